@@ -1,0 +1,57 @@
+AC_PREREQ([2.69])
+AC_INIT([threadtop], [0.1.0])
+AC_CONFIG_SRCDIR([bpf/abi.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([build-aux/m4])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+AM_GNU_GETTEXT_VERSION([0.19.8])
+AM_GNU_GETTEXT([external])
+
+AS_CASE([$host_cpu],
+	[x86_64], [BPF_ARCH=x86],
+	[aarch64], [BPF_ARCH=arm64],
+	[AC_MSG_ERROR([threadtop runs on x86-64 and aarch64, not on $host_cpu])])
+AC_SUBST([BPF_ARCH])
+
+AC_DEFUN([NEED_PROGRAM], [
+	AC_ARG_VAR([$1], [the $2 program])
+	AC_PATH_PROG([$1], [$2], [], [$PATH:/usr/sbin:/sbin])
+	AS_IF([test -z "$$1"], [AC_MSG_ERROR([$2 is missing; ./bootstrap packages lists what to install])])])
+NEED_PROGRAM([CLANG], [clang])
+NEED_PROGRAM([BPFTOOL], [bpftool])
+NEED_PROGRAM([PROTOC_C], [protoc-c])
+
+# clang -target bpf does not search the host's asm/ headers.
+multiarch=`$CC -print-multiarch 2>/dev/null`
+AS_IF([test -n "$multiarch"],
+	[BPF_INCLUDES="-idirafter /usr/include/$multiarch -idirafter /usr/$multiarch/include"])
+AC_SUBST([BPF_INCLUDES])
+
+PKG_CHECK_MODULES([DEPS],
+	[libbpf >= 1.1 libelf libdw ncursesw json-c libprotobuf-c zlib liblzma inih libcap])
+PKG_CHECK_MODULES([LIBBPF], [libbpf])
+# Its header only: the library is loaded when DEBUGINFOD_URLS is set, since it brings in libcurl.
+AC_CHECK_HEADERS([elfutils/debuginfod.h libiberty/demangle.h])
+AC_SEARCH_LIBS([cplus_demangle], [iberty], [],
+	[AC_MSG_ERROR([libiberty is missing; ./bootstrap packages lists what to install])])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([log2], [m])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([without cmocka, make check cannot run])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+AC_CONFIG_FILES([Makefile po/Makefile.in])
+AC_OUTPUT

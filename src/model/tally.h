@@ -1,0 +1,16 @@
+/* Counts of what became of thread creations, for a process, a site or the whole scope. */
+#pragma once
+
+#include <stdint.h>
+
+struct tally {
+	uint64_t spawned, exited, failed;
+	uint64_t short_lived; /* ended within 1 s */
+	uint64_t timed;	      /* of `spawned`, those whose latency is known */
+	uint64_t new_stacks;  /* of `timed`, those that mapped a stack rather than reuse one */
+	uint64_t slow;	      /* of `timed`, those over 1 ms; their time went to: */
+	uint64_t slow_cpu_ns, slow_memory_ns, slow_lock_ns;
+};
+
+void tally_add(struct tally *sum, const struct tally *more);
+void tally_subtract(struct tally *sum, const struct tally *less);

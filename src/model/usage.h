@@ -1,0 +1,21 @@
+/* What a process uses of each thing that can stop a creation, at one instant. -1 is unknown. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#define USAGE_UNLIMITED INT64_MAX
+
+struct usage {
+	uid_t uid;	       /* real */
+	int64_t threads;       /* as the kernel counts them: with a main thread that has exited */
+	int64_t user_tasks;    /* the user's, machine-wide */
+	int64_t nproc_max;     /* RLIMIT_NPROC; unlimited for those whom it does not bind */
+	int64_t address_space; /* bytes */
+	int64_t address_space_max;
+	int64_t map_count;
+	/* The cgroup with the fullest pids.max, from the process's own upward. */
+	int64_t cgroup_tasks, cgroup_max;
+	uint64_t cgroup_id;	/* inode of its directory; 0 where none has a limit */
+	uint64_t own_cgroup_id; /* the same for the process's own, in the pids hierarchy */
+};

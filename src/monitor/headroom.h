@@ -1,0 +1,19 @@
+/* Completes each process's limit and findings from cgroups and the kernel's settings. */
+#pragma once
+
+#include "model/table.h"
+
+struct headroom;
+
+struct headroom *headroom_new(void);
+void headroom_free(struct headroom *headroom);
+
+/*
+ * Called at each refresh with the model locked, once counts, sites and `usage` are current. Sets
+ * `limit` and `findings` of each process, and `tasks` and `tasks_max`. It runs over thousands of
+ * idle rows, so it reads no file for each. It may be called again within one interval.
+ */
+void headroom_update(struct headroom *headroom, struct table *table);
+
+/* Sets `cgroup`, `unit` and `user`, while the process lives. Reads files, so is called seldom. */
+void headroom_identify(struct headroom *headroom, struct process *process);

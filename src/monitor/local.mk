@@ -1,0 +1,3 @@
+libthreadtop_a_SOURCES += \
+	src/monitor/headroom.h \
+	src/monitor/monitor.h

@@ -1,0 +1,3 @@
+libthreadtop_a_SOURCES += \
+	src/proc/maps.h \
+	src/proc/memory.h

@@ -1,0 +1,29 @@
+/* A process's mappings, as /proc lists them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "util/vec.h"
+
+struct mapping {
+	uint64_t start, end, offset;
+	dev_t device;
+	uint64_t inode;
+	bool executable, writable;
+	bool deleted;
+	const char *path; /* interned; in the process's own root; "" if anonymous */
+};
+
+/* By address. Anonymous mappings that cannot be executed are left out: threads make thousands. */
+typedef VEC(struct mapping) mapping_vec;
+
+/* Goes through a live thread where the main one has exited. Keeps `maps` as it is on failure. */
+bool maps_read(pid_t pid, mapping_vec *maps);
+const struct mapping *maps_find(const mapping_vec *maps, uint64_t address);
+
+/* Opens the very file that is mapped, even if deleted or in a container; regular files only. */
+int maps_open(pid_t pid, const struct mapping *mapping);
+/* Opens a regular file by its path in the process's root, never following a link out of it. */
+int maps_open_in_root(pid_t pid, const char *path);

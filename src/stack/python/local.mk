@@ -1,0 +1,2 @@
+libthreadtop_a_SOURCES += \
+	src/stack/python/module.c

@@ -1,0 +1,39 @@
+/* A walk in progress, as a runtime module sees it. The walker owns it. */
+#pragma once
+
+#include "stack/target.h"
+
+enum {
+	WALK_MOST_FRAMES = 8192,
+};
+
+struct walk_frame {
+	const struct location *location;
+	/* The stack pointer in that frame: its locals lie from here up to the next frame's. */
+	uint64_t sp;
+	uint64_t pc; /* 0 for kernel and interpreted frames */
+};
+
+struct walk {
+	struct target *target;
+	const struct raw_sample *sample;
+
+	/* The frame that is to be named next. */
+	uint64_t pc, sp;
+	uint64_t r[ABI_REGISTERS]; /* by DWARF number; `sp` counts, not r[ABI_SP] */
+	uint32_t known;		   /* a bit for each of `r` that holds this frame's value */
+	bool interrupted;	   /* `pc` is the next instruction, not a return address */
+
+	VEC(struct walk_frame) frames; /* innermost first; kernel frames are added afterwards */
+	bool cut;		       /* the base was not reached; [cut] is added afterwards */
+	const char *wait, *note;       /* for walk_result; a module may set them */
+};
+
+/* Reads the stack: from the sample's copy, and beyond it from the process where that is sound. */
+bool walk_read(struct walk *walk, uint64_t address, void *out, size_t size);
+/* Appends a frame with the present `pc` and `sp`. */
+void walk_push(struct walk *walk, const struct location *location);
+/* Inserts an interpreted frame before frames.at[index], that is, as its callee. */
+void walk_insert(struct walk *walk, size_t index, const struct location *location);
+/* Moves to a caller of which only these registers are known. */
+void walk_jump(struct walk *walk, uint64_t pc, uint64_t sp, uint64_t fp);

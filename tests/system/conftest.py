@@ -1,0 +1,47 @@
+"""Fixtures that every test may use, and the rules of a run."""
+
+import os
+import subprocess
+
+import pytest
+
+import harness
+
+
+def pytest_sessionstart(session):
+    if not os.environ.get("THREADTOP_ISOLATED"):
+        pytest.exit("start the tests with tests/run, which keeps probes off the machine", 2)
+
+
+def pytest_unconfigure(config):
+    stats = config.pluginmanager.get_plugin("terminalreporter").stats
+    passed, failed, errors, skipped = (
+        len(stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")
+    )
+    print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    """No test reads the user's settings or writes among their profiles."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER", "DEBUGINFOD_URLS", "NO_COLOR", "LANGUAGE"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def start():
+    """start(PROGRAM, ARG...) gives a harness.Child, which is killed when the test ends."""
+    children = []
+
+    def start_child(*command, **options):
+        options.setdefault("stdin", subprocess.PIPE)
+        options.setdefault("stdout", subprocess.PIPE)
+        children.append(harness.Child([str(word) for word in command], **options))
+        return children[-1]
+
+    yield start_child
+    for child in reversed(children):
+        child.end()

@@ -1,0 +1,142 @@
+"""Builds test programs, runs threadtop, and reads what it prints."""
+
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).resolve().parent.parent
+PROGRAMS = TESTS / "programs"
+BUILD = Path(os.environ.get("THREADTOP_BUILD", TESTS.parent / "_build")).resolve()
+THREADTOP = Path(os.environ.get("THREADTOP", BUILD / "threadtop"))
+RUNTIMES = Path(os.environ.get("THREADTOP_RUNTIMES", "/nonexistent"))
+BUILT = BUILD / "tests" / "built"
+
+COMPILERS = {".c": "gcc", ".cc": "g++"}
+
+
+def missing(what):
+    """Skips the test; in CI, which installs everything, fails it."""
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is not installed")
+    pytest.skip(f"{what} is not installed")
+
+
+def need(program):
+    """The path of a program that the test cannot do without."""
+    return shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin:/sbin") or missing(program)
+
+
+def runtime(name):
+    """The prefix of a runtime that .ci/runtimes lists, such as "python-3.12"."""
+    return RUNTIMES / name if (RUNTIMES / name).is_dir() else missing(name)
+
+
+def cached(name, inputs, make):
+    """A file or folder that make(path) creates, once for each value of `inputs`."""
+    folder = BUILT / hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "done").exists():
+            make(folder / name)
+            (folder / "done").touch()
+    return folder / name
+
+
+def build(source, *flags, compiler=None):
+    """Compiles a C or C++ file of tests/programs as production code is: -O2, no frame pointers."""
+    path = PROGRAMS / source
+    command = [need(compiler or COMPILERS[path.suffix]), "-O2", "-g", "-fomit-frame-pointer",
+               "-pthread", "-D_GNU_SOURCE", "-Wall", "-Werror", str(path), *map(str, flags)]
+    texts = [file.read_bytes() for file in [path, *sorted(path.parent.glob("*.h"))]]
+    return cached(path.stem, (command, texts),
+                  lambda out: subprocess.run([*command, "-o", out], check=True))
+
+
+def wait_for(condition, what="a condition", timeout=60):
+    """Returns the first true value of condition()."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return value
+
+
+class Child(subprocess.Popen):
+    """A process in a group of its own, spoken to in lines."""
+
+    def __init__(self, command, **options):
+        options.setdefault("text", True)
+        super().__init__(command, start_new_session=True, **options)
+
+    def line(self):
+        line = self.stdout.readline()
+        assert line, f"{self.args[0]} ended early"
+        return line.rstrip("\n")
+
+    def tell(self, line=""):
+        self.stdin.write(line + "\n")
+        self.stdin.flush()
+
+    def end(self):
+        try:
+            os.killpg(self.pid, signal.SIGKILL)
+        except ProcessLookupError:
+            pass
+        self.wait()
+
+
+def threadtop(*args, status=0, **options):
+    """Runs threadtop to its end, and checks its exit status unless that is None."""
+    options.setdefault("text", True)
+    result = subprocess.run([THREADTOP, *map(str, args)], capture_output=True, **options)
+    assert status in (None, result.returncode), f"exit {result.returncode}: {result.stderr}"
+    return result
+
+
+class Watch:
+    """`threadtop -b --json` in the background. Its probes are in once this is made."""
+
+    def __init__(self, start, *args, **options):
+        self.child = start(THREADTOP, "-b", "--json", "-d", "0.1", *args, **options)
+        self.next()
+
+    def next(self):
+        self.last = json.loads(self.child.line())
+        return self.last
+
+    def until(self, pid, condition, timeout=60):
+        """The first row of that process for which condition(row) holds."""
+        deadline, row = time.monotonic() + timeout, None
+        while time.monotonic() < deadline:
+            for row in (row for row in self.next()["processes"] if row["pid"] == pid):
+                if condition(row):
+                    return row
+        pytest.fail(f"gave up; the last row was {row}")
+
+
+def folded(profile, *settings):
+    """A saved profile as {(outermost, ..., innermost): count}."""
+    lines = threadtop("report", "--format", "folded", *settings, profile).stdout.splitlines()
+    pairs = (line.rsplit(" ", 1) for line in lines)
+    return {tuple(path.split(";")): int(count) for path, count in pairs}
+
+
+def record(tmp_path, *args):
+    """Runs `threadtop profile ARGS`, and returns the file."""
+    path = tmp_path / f"{time.monotonic_ns()}.pb.gz"
+    threadtop("profile", "-o", path, *args)
+    return path
+
+
+def share(stacks, frame):
+    """The part of the samples, from 0 to 1, whose stack holds a frame."""
+    return sum(count for stack, count in stacks.items() if frame in stack) / sum(stacks.values())
