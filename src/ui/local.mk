@@ -1,1 +1,2 @@
-# Sources of src/ui.
+libthreadtop_a_SOURCES += \
+	src/ui/ui.h
