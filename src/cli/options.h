@@ -1,0 +1,70 @@
+/*
+ * The command line. One table declares each option; parsing and --help come from it.
+ * Strings point into argv; options_free() releases the rest.
+ */
+#pragma once
+
+#include "model/settings.h"
+#include "model/tree.h"
+#include "util/error.h"
+
+enum command_id {
+	COMMAND_TOP,
+	COMMAND_BATCH,
+	COMMAND_SNOOP,
+	COMMAND_PROFILE,
+	COMMAND_REPORT,
+	COMMAND_VIEW,
+	COMMAND_PROFILES,
+	COMMAND_CHECK,
+	COMMAND_COUNT,
+};
+
+enum report_format {
+	REPORT_TREE,
+	REPORT_FOLDED,
+	REPORT_HTML,
+	REPORT_PPROF,
+};
+
+/* SCOPE, as it was typed. */
+struct scope_options {
+	VEC(pid_t) pids;
+	const char *comm;
+	const char *cgroup;
+	bool children;
+	char **command; /* what follows "--", ended by NULL; or NULL */
+};
+
+struct options {
+	enum command_id command;
+	struct settings settings; /* with the config files and the flags applied */
+	struct scope_options scope;
+	const char *config; /* --config, or NULL */
+	const char *output; /* -o; NULL if not given, "-" for standard output */
+	bool help, version, verbose;
+	bool json, prometheus;
+	uint64_t iterations;  /* -n; 0 for no end */
+	uint64_t duration_ns; /* -D; 0 if not given */
+
+	/* snoop */
+	bool wall_clock, wide, only_failed;
+	uint64_t min_latency_ns;
+
+	/* profile. The values are in `settings`, where -i has already turned the budget off. */
+	bool interval_given, budget_given;
+	VEC(char *) hosts; /* --host, split at commas; none is empty */
+
+	/* report, view */
+	enum report_format format;
+	bool diff; /* then there are two files */
+	struct tree_settings tree;
+	VEC(const char *) files; /* at least one */
+};
+
+/*
+ * Reads the flags and the config files. It has checked that each flag suits the command, and that
+ * `profile` has a SCOPE. Returns 0, or the exit status with `err` set.
+ */
+int options_parse(struct options *options, int argc, char **argv, struct error *err);
+void options_free(struct options *options);

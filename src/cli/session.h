@@ -1,0 +1,53 @@
+/*
+ * What every command that watches processes needs: the scope, a started COMMAND, the monitor, and
+ * signals. The session owns all of them.
+ *
+ *	session_open(); set up; session_start();
+ *	do news = session_wait(); while (!(news & SESSION_OVER));
+ *	monitor_settle(); print; return session_close(session, status);
+ */
+#pragma once
+
+#include "cli/options.h"
+#include "monitor/monitor.h"
+
+/* These come together with monitor_news. */
+enum session_news {
+	SESSION_INTERRUPTED = 1 << 16, /* SIGINT, SIGTERM or SIGHUP */
+	SESSION_ENDED = 1 << 17,       /* COMMAND has ended, or nothing is left in scope */
+	SESSION_TIMEOUT = 1 << 18,
+	SESSION_OVER = SESSION_INTERRUPTED | SESSION_ENDED | SESSION_TIMEOUT,
+};
+
+/* What a command asks of the monitor; the rest comes from the options. */
+struct session_needs {
+	bool latency; /* probes, unless the user has turned them off */
+	bool events;
+	bool all_details;
+	bool allow_reduced;
+	bool screen; /* COMMAND's output goes to a file, and signals are left to the screen */
+};
+
+struct session;
+
+/* Returns with the probes in and COMMAND held before its first instruction, or NULL. */
+struct session *session_open(const struct options *options, struct session_needs needs,
+			     struct error *err);
+struct monitor *session_monitor(const struct session *session);
+/* The file that takes COMMAND's output under the screen, or NULL. */
+const char *session_command_output(const struct session *session);
+
+/* Lets COMMAND run, if there is one. False if it could not be executed. */
+bool session_start(struct session *session, struct error *err);
+
+/*
+ * Waits for news, until `deadline_ns` on the monotonic clock unless that is 0. It prints each of
+ * the table's notices once, on standard error.
+ */
+unsigned int session_wait(struct session *session, uint64_t deadline_ns);
+
+/*
+ * Removes the probes and returns the exit status: `status` if that is not 0, else COMMAND's. A
+ * COMMAND that still runs is sent SIGTERM and waited for.
+ */
+int session_close(struct session *session, int status);

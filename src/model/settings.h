@@ -1,0 +1,43 @@
+/*
+ * What the user has chosen: the defaults, then the config files, then the flags.
+ * Plain data. Its strings are interned; settings_free() releases the rest.
+ */
+#pragma once
+
+#include "model/column.h"
+#include "model/profile.h"
+
+/* A rule from the config file that puts samples in a category. */
+struct settings_rule {
+	enum category category;
+	bool on_thread;	     /* it tests the thread's name, not the names of frames */
+	const char *pattern; /* a POSIX extended regular expression, known to compile */
+};
+
+struct settings {
+	bool color;
+	bool ascii; /* asked for, or the locale is not UTF-8 */
+	bool mouse;
+
+	uint64_t refresh_ns;
+	uint64_t window_ns; /* 0 for all */
+	enum column_id sort;
+	bool latency;		    /* plant probes */
+	uint64_t latency_yellow_ns; /* yellow from here */
+	uint64_t latency_red_ns;    /* red over this */
+
+	bool profiler_enabled;
+	const char *profiler_disabled_by; /* the file that turned it off, or NULL */
+	uint64_t sample_interval_ns;
+	uint64_t profile_duration_ns;
+	double budget_percent; /* of a core; 0 for no limit */
+	const char *directory; /* of saved profiles; NULL where the caller has no home */
+
+	double yellow_percent, red_percent; /* a node over this share of the samples */
+	double min_percent;		    /* a node under it is omitted */
+	VEC(struct settings_rule) rules;    /* they go before the built-in ones */
+};
+
+/* The defaults, with no `directory`. */
+struct settings settings_default(void);
+void settings_free(struct settings *settings);
