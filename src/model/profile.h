@@ -14,6 +14,7 @@ enum sample_state {
 	SAMPLE_WAITING,
 	SAMPLE_RUNNING, /* on a CPU, or ready for one */
 	SAMPLE_PARKED,	/* no thread: a parked greenlet or a waiting asyncio task */
+	SAMPLE_UNKNOWN, /* another tool's file does not say */
 };
 
 enum category {

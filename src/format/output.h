@@ -1,0 +1,23 @@
+/*
+ * A file that appears whole or not at all: it is written aside, mode 0600, and renamed. Standard
+ * output ("-"), a device, a pipe and a symbolic link are written in place instead. Files are made
+ * with the rights of whoever called sudo. The caller owns the struct.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "util/error.h"
+
+struct output {
+	FILE *stream;
+	char *path;
+	char *aside; /* NULL where it is written in place */
+};
+
+/* Open it before the work, so that a place that cannot be written is refused at once. */
+bool output_open(struct output *output, const char *path, struct error *err);
+/* Closes it, and puts it in place if every write succeeded. Either way it is released. */
+bool output_commit(struct output *output, struct error *err);
+/* Releases it and leaves what was at its path. Harmless when it is zeroed or released. */
+void output_abandon(struct output *output);
