@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "format/report.h"
 #include "model/settings.h"
-#include "model/tree.h"
 #include "util/error.h"
 
 enum command_id {
@@ -18,13 +18,6 @@ enum command_id {
 	COMMAND_PROFILES,
 	COMMAND_CHECK,
 	COMMAND_COUNT,
-};
-
-enum report_format {
-	REPORT_TREE,
-	REPORT_FOLDED,
-	REPORT_HTML,
-	REPORT_PPROF,
 };
 
 /* SCOPE, as it was typed. */
@@ -55,10 +48,9 @@ struct options {
 	bool interval_given, budget_given;
 	VEC(char *) hosts; /* --host, split at commas; none is empty */
 
-	/* report, view */
+	/* report, view. The tree settings are in `settings`. */
 	enum report_format format;
 	bool diff; /* then there are two files */
-	struct tree_settings tree;
 	VEC(const char *) files; /* at least one */
 };
 

@@ -5,14 +5,7 @@
 #pragma once
 
 #include "model/column.h"
-#include "model/profile.h"
-
-/* A rule from the config file that puts samples in a category. */
-struct settings_rule {
-	enum category category;
-	bool on_thread;	     /* it tests the thread's name, not the names of frames */
-	const char *pattern; /* a POSIX extended regular expression, known to compile */
-};
+#include "model/tree_settings.h"
 
 struct settings {
 	bool color;
@@ -33,9 +26,7 @@ struct settings {
 	double budget_percent; /* of a core; 0 for no limit */
 	const char *directory; /* of saved profiles; NULL where the caller has no home */
 
-	double yellow_percent, red_percent; /* a node over this share of the samples */
-	double min_percent;		    /* a node under it is omitted */
-	VEC(struct settings_rule) rules;    /* they go before the built-in ones */
+	struct tree_settings tree; /* its `rules`, NULL unless a file adds some, are owned here */
 };
 
 /* The defaults, with no `directory`. */
