@@ -6,15 +6,23 @@
 
 #include "model/profile.h"
 
+enum category_subject {
+	CATEGORY_BY_FRAME,  /* a function's name, as the tree spells it */
+	CATEGORY_BY_FILE,   /* a frame's source file, with its path */
+	CATEGORY_BY_THREAD, /* the thread's full name */
+};
+
 struct category_rules;
-struct settings;
 
-/* The user's rules, unless `settings` is NULL; then those for well-known servers and job runners.
- */
-struct category_rules *category_rules_new(const struct settings *settings);
+/* Starts with the rules for well-known servers and job runners. */
+struct category_rules *category_rules_new(void);
 void category_rules_free(struct category_rules *rules);
+/* `pattern` is a shell wildcard for the whole name, and is copied. It outranks the built-in rules.
+ */
+void category_rules_add(struct category_rules *rules, enum category category,
+			enum category_subject subject, const char *pattern);
 
-/* Never CATEGORY_UNSET. Only the user's rules override the category that a file gave a sample. */
+/* Never CATEGORY_UNSET. Only added rules override the category that a file gave a sample. */
 enum category category_of(struct category_rules *rules, const struct sample *sample);
 
 /* "web", "background", "other" */

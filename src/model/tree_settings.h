@@ -38,9 +38,6 @@ struct tree_settings {
 #define TREE_SETTINGS_DEFAULT                                                                      \
 	((struct tree_settings){ .min_percent = 0.05, .yellow_percent = 10, .red_percent = 30 })
 
-/* The defaults with the user's thresholds. `rules` is left for the caller to set. */
-struct tree_settings tree_settings_from(const struct settings *settings);
-
 /* The words of --state and --group-by: "all", "running", ...; "none", "thread", ... */
 const char *tree_state_name(enum tree_state state);
 const char *tree_group_name(enum tree_group group);
