@@ -29,6 +29,9 @@ struct raw_sample {
 	const uint8_t *stack;
 	size_t stack_size;
 
+	/* In a function with a return probe, the first stands on the stack for the second; or 0. */
+	uint64_t uretprobe_trampoline, uretprobe_return;
+
 	const uint64_t *kernel; /* return addresses, innermost first */
 	size_t kernel_depth;
 
