@@ -1,2 +1,32 @@
 libthreadtop_a_SOURCES += \
-	src/stack/dotnet/module.c
+	src/stack/dotnet/assembly.c \
+	src/stack/dotnet/assembly.h \
+	src/stack/dotnet/bounds.c \
+	src/stack/dotnet/bounds.h \
+	src/stack/dotnet/clr.c \
+	src/stack/dotnet/clr.h \
+	src/stack/dotnet/code.c \
+	src/stack/dotnet/code.h \
+	src/stack/dotnet/jitted.c \
+	src/stack/dotnet/metadata.c \
+	src/stack/dotnet/metadata.h \
+	src/stack/dotnet/method.c \
+	src/stack/dotnet/method.h \
+	src/stack/dotnet/module.c \
+	src/stack/dotnet/names.c \
+	src/stack/dotnet/names.h \
+	src/stack/dotnet/pdb.c \
+	src/stack/dotnet/pdb.h \
+	src/stack/dotnet/pe.c \
+	src/stack/dotnet/pe.h \
+	src/stack/dotnet/places.c \
+	src/stack/dotnet/places.h \
+	src/stack/dotnet/precompiled.c \
+	src/stack/dotnet/span.c \
+	src/stack/dotnet/span.h \
+	src/stack/dotnet/step.c \
+	src/stack/dotnet/step.h \
+	src/stack/dotnet/threads.c \
+	src/stack/dotnet/threads.h \
+	src/stack/dotnet/unwind.c \
+	src/stack/dotnet/unwind.h

@@ -1,0 +1,127 @@
+#include "stack/dotnet/threads.h"
+
+#include <stdlib.h>
+
+#include "util/clock.h"
+#include "util/intern.h"
+#include "util/text.h"
+
+enum {
+	MOST_THREADS = 1 << 16,
+	MOST_CHARACTERS = 256,
+
+	OS_ID_TO_HANDLE = 8, /* Thread::m_ExposedObject, which leads to the managed Thread */
+	THREAD_NAME = 24,    /* System.Threading.Thread._name */
+	STRING_LENGTH = 8,
+	STRING_CHARACTERS = 12,
+};
+
+/* The flags of a MethodTable whose objects hold items of two bytes. */
+#define ITEM_SIZE_MASK 0x8000ffffU
+#define ITEM_SIZE_TWO 0x80000002U
+
+/* Following the list costs a read for each thread, so a long one is followed less often. */
+#define PAUSE_PER_THREAD_NS (100 * NS_PER_US)
+/* A native thread joins the list when it first calls managed code. */
+#define ABSENCE_NS (5 * NS_PER_S)
+
+struct entry {
+	uint64_t os_id;	  /* the address of that field in its Thread; 0 if it has none */
+	uint64_t scan_ns; /* when that was found */
+};
+
+static void remember(struct clr_threads *threads, uint32_t tid, uint64_t os_id, uint64_t now_ns)
+{
+	struct entry *entry = xmalloc(sizeof(*entry));
+
+	*entry = (struct entry){ os_id, now_ns };
+	free(hash_put(&threads->by_tid, tid, entry));
+}
+
+static bool drop_outdated(void *item, void *now_ns)
+{
+	struct entry *entry = item;
+
+	if (!entry->os_id && *(uint64_t *)now_ns - entry->scan_ns < ABSENCE_NS)
+		return false;
+	free(entry);
+	return true;
+}
+
+static void scan(struct clr_threads *threads, const struct clr *clr, uint64_t now_ns)
+{
+	uint64_t store = clr_pointer(clr, clr_global(clr, clr->layout->thread_store_slot), 0);
+	uint64_t link = clr_pointer(clr, store, clr->layout->store_first_link);
+	unsigned count = 0;
+
+	hash_remove_if(&threads->by_tid, drop_outdated, &now_ns);
+	/* New threads come last, so they replace dead ones that had the same id. */
+	for (; link && count < MOST_THREADS; link = clr_pointer(clr, link, 0), count++) {
+		uint64_t os_id = link + clr->layout->link_to_os_id;
+
+		remember(threads, memory_u32(clr->memory, os_id), os_id, now_ns);
+	}
+	threads->next_scan_ns = now_ns + count * PAUSE_PER_THREAD_NS;
+}
+
+static uint64_t find_os_id(struct clr_threads *threads, const struct clr *clr, uint32_t tid,
+			   uint64_t now_ns)
+{
+	const struct entry *entry = hash_get(&threads->by_tid, tid);
+
+	if (entry && entry->os_id && memory_u32(clr->memory, entry->os_id) == tid)
+		return entry->os_id;
+	if (entry && !entry->os_id && now_ns - entry->scan_ns < ABSENCE_NS)
+		return 0;
+	if (now_ns < threads->next_scan_ns)
+		return 0;
+
+	scan(threads, clr, now_ns);
+	entry = hash_get(&threads->by_tid, tid);
+	if (!entry)
+		remember(threads, tid, 0, now_ns);
+	return entry ? entry->os_id : 0;
+}
+
+static const char *intern_utf16(const uint16_t *units, size_t count)
+{
+	char text[4 * MOST_CHARACTERS];
+	size_t length = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint32_t character = units[i];
+
+		if ((character & 0xfc00) == 0xd800 && i + 1 < count &&
+		    (units[i + 1] & 0xfc00) == 0xdc00)
+			character = 0x10000 + ((character & 0x3ff) << 10 | (units[++i] & 0x3ff));
+		length += text_encode_utf8(character, text + length);
+	}
+	return intern_n(text, length);
+}
+
+/* The collector may have moved it, so it must still look like a string. */
+static const char *read_string(const struct clr *clr, uint64_t string)
+{
+	uint64_t type = clr_pointer(clr, string, 0) & ~UINT64_C(7);
+	size_t count = MIN(clr_field(clr, string, STRING_LENGTH, 4), MOST_CHARACTERS);
+	uint16_t units[MOST_CHARACTERS];
+
+	if ((clr_field(clr, type, 0, 4) & ITEM_SIZE_MASK) != ITEM_SIZE_TWO || !count ||
+	    !memory_read(clr->memory, string + STRING_CHARACTERS, units, 2 * count) || !units[0])
+		return NULL;
+	return intern_utf16(units, count);
+}
+
+const char *clr_threads_name(struct clr_threads *threads, const struct clr *clr, pid_t own_tid,
+			     uint64_t now_ns)
+{
+	uint64_t os_id = find_os_id(threads, clr, own_tid, now_ns);
+	uint64_t thread = clr_pointer(clr, clr_pointer(clr, os_id, OS_ID_TO_HANDLE), 0);
+
+	return read_string(clr, clr_pointer(clr, thread, THREAD_NAME));
+}
+
+void clr_threads_free(struct clr_threads *threads)
+{
+	hash_free(&threads->by_tid, free);
+}
