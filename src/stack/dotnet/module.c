@@ -32,7 +32,9 @@ static const struct mapping *find_runtime(struct target *target)
 	const mapping_vec *maps = target_maps(target);
 	const struct mapping *program = NULL;
 
-	vec_each(mapping, maps) {
+	for (size_t i = 0; i < maps->count; i++) {
+		const struct mapping *mapping = &maps->at[i];
+
 		if (!mapping->executable || mapping->path[0] != '/')
 			continue;
 		if (!strcmp(text_basename(mapping->path), "libcoreclr.so"))
