@@ -2,7 +2,13 @@
 
 #include <string.h>
 
+#include "util/i18n.h"
 #include "util/intern.h"
+#include "util/text.h"
+
+enum {
+	LONGEST_LIST = 1000, /* bytes of the hosts, or the commands, of merged profiles */
+};
 
 struct profile *profile_new(void)
 {
@@ -78,4 +84,83 @@ void profile_note(struct profile *profile, const char *line)
 		if (*note == kept)
 			return;
 	vec_push(&profile->notes, kept);
+}
+
+static void copy_notes(struct profile *profile, const struct profile *from)
+{
+	for (size_t i = 0; i < from->notes.count; i++)
+		profile_note(profile, from->notes.at[i]);
+}
+
+void profile_describe_as(struct profile *profile, const struct profile *model)
+{
+	profile->host = model->host;
+	profile->command = model->command;
+	profile->collected_ns = model->collected_ns;
+	profile->duration_ns = model->duration_ns;
+	profile->interval_ns = model->interval_ns;
+	profile->longest_interval_ns = model->longest_interval_ns;
+	profile->dropped = model->dropped;
+	profile->missed_ticks = model->missed_ticks;
+	copy_notes(profile, model);
+}
+
+static const char *add_to_list(const char *list, const char *item)
+{
+	if (!list || !item)
+		return list ? list : item;
+
+	char *padded = xasprintf(", %s, ", list), *wanted = xasprintf(", %s, ", item);
+	const char *last = strlen(list) < LONGEST_LIST ? item : "...";
+
+	if (!strstr(padded, wanted) && !text_ends_with(list, ", ...")) {
+		char *longer = xasprintf("%s, %s", list, last);
+
+		list = intern(longer);
+		free(longer);
+	}
+	free(padded);
+	free(wanted);
+	return list;
+}
+
+/* Recordings that were made side by side last as long as the longer; others add up. */
+static void merge_times(struct profile *profile, const struct profile *more)
+{
+	bool overlap = more->collected_ns < profile->collected_ns + profile->duration_ns &&
+		       profile->collected_ns < more->collected_ns + more->duration_ns;
+
+	profile->duration_ns = overlap ? MAX(profile->duration_ns, more->duration_ns)
+				       : profile->duration_ns + more->duration_ns;
+	if (!profile->collected_ns ||
+	    (more->collected_ns && more->collected_ns < profile->collected_ns))
+		profile->collected_ns = more->collected_ns;
+
+	profile->longest_interval_ns = MAX(profile->longest_interval_ns, more->longest_interval_ns);
+	if (!profile->samples.count) {
+		profile->interval_ns = more->interval_ns;
+	} else if (more->samples.count && profile->interval_ns != more->interval_ns) {
+		profile->interval_ns = 0;
+		profile_note(profile, _("The merged profiles have different sample intervals; "
+					"their counts are added as they are."));
+	}
+}
+
+void profile_merge(struct profile *profile, const struct profile *more, const char *host)
+{
+	merge_times(profile, more);
+	profile->host = add_to_list(profile->host, host ? host : more->host);
+	profile->command = add_to_list(profile->command, more->command);
+	profile->dropped += more->dropped;
+	profile->missed_ticks += more->missed_ticks;
+	copy_notes(profile, more);
+	for (size_t i = 0; i < more->samples.count; i++) {
+		const struct sample *sample = more->samples.at[i];
+		struct sample_labels labels = sample->labels;
+
+		if (host || !labels.host)
+			labels.host = host ? host : more->host;
+		profile_add(profile, &labels, sample->stack->at, sample->stack->depth,
+			    sample->count);
+	}
 }

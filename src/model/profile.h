@@ -71,3 +71,8 @@ struct sample *profile_add(struct profile *profile, const struct sample_labels *
 void profile_add_again(struct profile *profile, struct sample *sample, uint64_t count);
 /* Adds a line, unless it is there. */
 void profile_note(struct profile *profile, const char *line);
+
+/* Adds all that is in `more`. Its samples are labelled with `host`, unless that is NULL. */
+void profile_merge(struct profile *profile, const struct profile *more, const char *host);
+/* Copies what describes a recording: all but the samples and their sums. */
+void profile_describe_as(struct profile *profile, const struct profile *model);

@@ -1,6 +1,17 @@
 libthreadtop_a_SOURCES += \
+	src/model/category.c \
 	src/model/category.h \
+	src/model/category_known.c \
+	src/model/category_known.h \
+	src/model/numbering.h \
+	src/model/paths.c \
+	src/model/paths.h \
 	src/model/profile.c \
 	src/model/profile.h \
+	src/model/selection.c \
+	src/model/selection.h \
+	src/model/tree.c \
 	src/model/tree.h \
+	src/model/tree_build.c \
+	src/model/tree_settings.c \
 	src/model/tree_settings.h

@@ -46,7 +46,7 @@ enum tree_heat {
 };
 
 struct tree *tree_build(const struct profile *profile, const struct tree_settings *settings);
-/* The paths of both. Siblings are ordered by the largest change within them. */
+/* The paths of both, unless `old` is NULL. Siblings are ordered by how much changed within them. */
 struct tree *tree_build_diff(const struct profile *old, const struct profile *profile,
 			     const struct tree_settings *settings);
 void tree_free(struct tree *tree);

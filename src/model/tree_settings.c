@@ -1,0 +1,78 @@
+#include "model/tree_settings.h"
+
+#include <regex.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "util/i18n.h"
+
+const char *tree_state_name(enum tree_state state)
+{
+	static const char *const names[TREE_STATE_COUNT] = { "all", "running", "waiting" };
+
+	return names[state];
+}
+
+const char *tree_group_name(enum tree_group group)
+{
+	static const char *const names[TREE_GROUP_COUNT] = {
+		"none", "thread", "category", "state", "process", "host",
+	};
+
+	return names[group];
+}
+
+bool tree_settings_check(const struct tree_settings *settings, struct error *err)
+{
+	char cause[128];
+	regex_t regex;
+	int code;
+
+	if (!settings->thread)
+		return true;
+	code = regcomp(&regex, settings->thread, REG_EXTENDED | REG_NOSUB);
+	if (!code) {
+		regfree(&regex);
+		return true;
+	}
+	regerror(code, &regex, cause, sizeof(cause));
+	return error_set(err, _("'%s' is not a regular expression: %s"), settings->thread, cause);
+}
+
+/* Takes over `flag`. */
+static void append(char **text, char *flag)
+{
+	char *longer = xasprintf("%s%s%s", *text, **text ? " " : "", flag);
+
+	free(*text);
+	free(flag);
+	*text = longer;
+}
+
+char *tree_settings_describe(const struct tree_settings *settings)
+{
+	const struct {
+		bool on;
+		const char *flag;
+	} switches[] = {
+		{ settings->lines, "--lines" },	  { settings->invert, "--invert" },
+		{ settings->native, "--native" }, { settings->kernel, "--kernel" },
+		{ settings->parked, "--parked" },
+	};
+	char *text = xstrdup("");
+
+	if (settings->category)
+		append(&text, xasprintf("--category %s", category_name(settings->category)));
+	if (settings->state)
+		append(&text, xasprintf("--state %s", tree_state_name(settings->state)));
+	if (settings->thread)
+		append(&text, xasprintf("--thread '%s'", settings->thread));
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
+		if (switches[i].on)
+			append(&text, xstrdup(switches[i].flag));
+	if (settings->min_percent != TREE_SETTINGS_DEFAULT.min_percent)
+		append(&text, xasprintf("--min-percent %g", settings->min_percent));
+	if (settings->group_by)
+		append(&text, xasprintf("--group-by %s", tree_group_name(settings->group_by)));
+	return text;
+}
