@@ -1,7 +1,64 @@
+/* Copies the current thread's chain of CPython frames. User space checks and names them. */
 #pragma once
 
-static __always_inline void python_capture(const struct abi_plan *plan,
+#include "python_abi.h"
+
+/* 0 where it cannot be read. */
+static __always_inline __u64 python_word(__u64 address)
+{
+	__u64 word;
+
+	bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+static __always_inline __u64 python_find_thread(const struct abi_python_plan *plan, __u64 holder,
+						__u64 thread_pointer)
+{
+	if (python_word(holder + plan->thread_id) == thread_pointer)
+		return holder;
+	for (int i = 0; i < ABI_PYTHON_SLOTS; i++) {
+		__u64 state = python_word(thread_pointer + plan->slots[i]);
+
+		if (python_word(state + plan->thread_id) == thread_pointer)
+			return state;
+	}
+	return 0;
+}
+
+static __always_inline void python_capture(const struct abi_plan *any_plan,
 					   const struct interp_thread *thread,
 					   struct interp_copy *copy)
 {
+	const struct abi_python_plan *plan = (const void *)any_plan->words;
+	struct abi_python_copy *out = (void *)copy->data;
+
+	bpf_probe_read_user(&out->gil, sizeof(out->gil), (void *)plan->holder);
+	out->thread = python_find_thread(plan, out->gil.holder, thread->thread_pointer);
+	if (!out->thread)
+		return;
+	out->cframe = python_word(out->thread + plan->thread_cframe);
+	out->top = python_word(plan->cframe_frame ? out->cframe + plan->cframe_frame
+						  : out->thread + plan->thread_frame);
+
+	/* Counted in memory, where the verifier loses track: all ways out then look alike to it. */
+	volatile __u32 *size = &copy->size;
+	struct abi_python_frame *frame = out->frames;
+	__u64 address = out->top;
+
+	*size = __builtin_offsetof(struct abi_python_copy, frames);
+#pragma nounroll
+	for (int i = 0; i < ABI_PYTHON_FRAMES && address; i++, frame++) {
+		bpf_probe_read_user(&frame->code, 8, (void *)address + plan->frame_code);
+		bpf_probe_read_user(&frame->previous, 8, (void *)address + plan->frame_previous);
+		bpf_probe_read_user(frame->tail, sizeof(frame->tail),
+				    (void *)address + plan->frame_position);
+		bpf_probe_read_user(&frame->first_line, 4,
+				    (void *)(frame->code & ~ABI_PYTHON_TAG_BITS) +
+					    plan->code_first_line);
+		copy->path = copy->path * 1000003 + frame->code * 8191 +
+			     (frame->tail[0] & plan->position_mask);
+		*size += sizeof(*frame);
+		address = frame->previous;
+	}
 }

@@ -1,8 +1,276 @@
-#include "stack/runtime.h"
+/* CPython's entry in the walker's table of runtimes. */
+#include <string.h>
+#include <sys/syscall.h>
 
-static void *attach(UNUSED struct target *target)
+#include "stack/python/detect.h"
+#include "stack/python/greenlets.h"
+#include "stack/python/merge.h"
+#include "stack/python/tasks.h"
+#include "stack/runtime.h"
+#include "util/i18n.h"
+#include "util/intern.h"
+
+struct python {
+	struct target *target;
+	struct python_build build;
+	struct python_heap heap;
+	struct python_threads threads;
+	struct python_codes codes;
+	struct python_merger merger;
+	struct python_frames frames; /* of the walk in progress */
+
+	struct python_global active_threads;
+	struct python_hint name_hint;
+
+	bool sought_extensions; /* in this round */
+	struct python_tasks tasks;
+	struct python_greenlets greenlets;
+};
+
+/* What is known of a sampled thread besides its frames. */
+struct thread {
+	uint64_t state, cframe;
+	bool holds_gil;
+};
+
+static void find_loop(struct python *python)
 {
-	return NULL;
+	static const char *const parts[] = { "_PyEval_EvalFrameDefault",
+					     "_PyEval_EvalFrameDefault.cold" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		struct python_range *range = &python->merger.loop[i];
+
+		range->start =
+			target_symbol(python->target, &python->build.file, parts[i], &range->size);
+	}
 }
 
-const struct runtime_ops python_runtime = { .attach = attach };
+static void *attach(struct target *target)
+{
+	struct python_build build;
+
+	if (!python_detect(target, &build))
+		return NULL;
+
+	struct python *python = xcalloc(1, sizeof(*python));
+
+	python->target = target;
+	python->build = build;
+	python->heap = (struct python_heap){ .memory = target_memory(target),
+					     .minor = build.layout.minor,
+					     .at = build.layout.offsets };
+	python->threads.heap = python->merger.heap = python->greenlets.heap = &python->heap;
+	python->threads.runtime = build.runtime;
+	python->active_threads = (struct python_global){ .module = "threading", .name = "_active" };
+	python_tasks_init(&python->tasks, &python->heap);
+	if (build.layout.minor == 9)
+		find_loop(python);
+	return python;
+}
+
+static void detach(void *state)
+{
+	struct python *python = state;
+
+	python_greenlets_free(&python->greenlets);
+	vec_free(&python->frames.list);
+	python_codes_free(&python->codes);
+	python_threads_free(&python->threads);
+	python_heap_free(&python->heap);
+	free(python);
+}
+
+static const char *describe(void *state)
+{
+	const struct python *python = state;
+
+	return python->build.name;
+}
+
+static void begin(void *state)
+{
+	struct python *python = state;
+
+	python->codes.round++;
+	python->threads.listed = false;
+	python->sought_extensions = false;
+}
+
+/* They may be imported at any time, and are never unloaded. */
+static void seek_extensions(struct python *python)
+{
+	const struct mapping *file;
+
+	if (python->sought_extensions)
+		return;
+	python->sought_extensions = true;
+	if (!python->merger.greenlet.size &&
+	    (file = python_find_extension(python->target, "_greenlet.")))
+		python->merger.greenlet =
+			(struct python_range){ file->start, file->end - file->start };
+	if (python->heap.minor >= 14 && !python->tasks.published) {
+		file = python_find_extension(python->target, "_asyncio.");
+		python->tasks.published = target_section(
+			python->target, file ? file : &python->build.file, ".AsyncioDebug", NULL);
+	}
+}
+
+static bool is_held_by(const struct abi_python_gil *gil, uint64_t state)
+{
+	return gil->locked == 1 && gil->holder == state;
+}
+
+static bool read_copy(struct python *python, const struct raw_sample *sample, struct thread *thread)
+{
+	struct abi_python_copy copy;
+	size_t size = MIN(sample->interp_size, sizeof(copy));
+	size_t count = (size - offsetof(struct abi_python_copy, frames)) / sizeof(copy.frames[0]);
+
+	memcpy(&copy, sample->interp, size);
+	*thread = (struct thread){ copy.thread, copy.cframe, is_held_by(&copy.gil, copy.thread) };
+	if (!python_frames_add_copy(&python->frames, &python->heap, &copy, count))
+		return false;
+	if (sample->kind == RAW_RUNNING)
+		python_frames_extend(&python->frames, &python->heap);
+	return true;
+}
+
+static bool read_live(struct python *python, const struct raw_sample *sample, struct thread *thread)
+{
+	struct python_heap *heap = &python->heap;
+	struct python_threads *threads = &python->threads;
+	struct python_frames *frames = &python->frames;
+	struct abi_python_gil gil;
+
+	thread->state = python_thread_find(threads, sample->registers.thread_pointer);
+	if (!thread->state)
+		return true;
+	thread->cframe = python_word(heap, thread->state, heap->at.thread_cframe);
+	thread->holds_gil =
+		memory_read(heap->memory,
+			    python_thread_gil(threads, thread->state) + heap->at.gil_holder, &gil,
+			    sizeof(gil)) &&
+		is_held_by(&gil, thread->state);
+
+	uint64_t top = python_thread_top_frame(threads, thread->state);
+
+	if (!python_frames_add_chain(frames, heap, top))
+		return false;
+	/* Of a running thread that BPF did not find, only frames that stand still will do. */
+	return sample->kind == RAW_STILL ||
+	       (python_frames_unchanged(frames, heap, 0, frames->list.count) &&
+		python_thread_top_frame(threads, thread->state) == top);
+}
+
+static void show_gil(struct python *python, const struct thread *thread, struct walk *walk)
+{
+	const struct abi_registers *registers = &walk->sample->registers;
+	uint64_t gil = python_thread_gil(&python->threads, thread->state);
+
+	if (thread->holds_gil) {
+		walk->note = intern(_("holds the GIL"));
+	} else if (gil && registers->syscall == SYS_futex &&
+		   registers->arguments[0] - gil < (uint64_t)python->heap.at.gil_size) {
+		walk->wait = intern("GIL");
+	}
+}
+
+static bool finish(void *state, struct walk *walk)
+{
+	struct python *python = state;
+	struct python_frames *frames = &python->frames;
+	const struct raw_sample *sample = walk->sample;
+	bool is_past = sample->kind == RAW_CREATOR;
+	bool is_copied = sample->interp_size >= offsetof(struct abi_python_copy, frames);
+	struct thread thread = { 0 };
+
+	if (!python->build.readable || (is_past && !is_copied))
+		return true;
+	seek_extensions(python);
+	/* A page that was read for another thread may be older than this sample. */
+	memory_forget(python->heap.memory);
+	python_frames_clear(frames);
+
+	bool whole = (is_copied ? read_copy : read_live)(python, sample, &thread);
+	size_t named = python_frames_name(frames, &python->codes, &python->heap);
+
+	if (!whole || named < frames->list.count) {
+		/* A creation cannot be sampled again: keep the calls whose code is still there. */
+		if (!is_past)
+			return false;
+		frames->list.count = named;
+		frames->cut = true;
+	}
+	if (is_past && !named)
+		return true;
+	if (!is_past)
+		show_gil(python, &thread, walk);
+	return python_merge(&python->merger, frames, thread.cframe, walk) || is_past;
+}
+
+static const char *thread_name(void *state, UNUSED pid_t own_tid, uint64_t thread_pointer)
+{
+	struct python *python = state;
+	struct python_heap *heap = &python->heap;
+	char name[PYTHON_TEXT_BYTES];
+
+	if (!python->build.readable)
+		return NULL;
+
+	uint64_t interp = python_main_interp(&python->threads);
+	uint64_t active = python_global_get(heap, interp, &python->active_threads);
+	uint64_t thread = python_dict_get_number(heap, active, thread_pointer);
+
+	return python_text(heap, python_attribute(heap, thread, "_name", &python->name_hint), name)
+		       ? intern(name)
+		       : NULL;
+}
+
+static void each_parked(void *state, parked_fn *visit, void *context)
+{
+	struct python *python = state;
+	python_waiter_vec waiters = { 0 };
+
+	if (!python->build.readable)
+		return;
+
+	uint64_t interp = python_main_interp(&python->threads);
+
+	seek_extensions(python);
+	python_tasks_list(&python->tasks, interp, &waiters);
+	if (python->merger.greenlet.size && python->build.layout.free_threaded)
+		target_add_note(python->target,
+				_("Parked greenlets cannot be found in a free-threaded Python."));
+	else if (python->merger.greenlet.size && interp)
+		python_greenlets_list(&python->greenlets, interp, &waiters);
+	python_parked_visit(&waiters, &python->codes, &python->heap, visit, context);
+	vec_free(&waiters);
+}
+
+static bool plan(void *state, struct abi_plan *any_plan)
+{
+	struct python *python = state;
+	struct abi_python_plan words;
+
+	if (!python->build.readable)
+		return false;
+	memory_forget(python->heap.memory);
+
+	bool final = python_threads_plan(&python->threads, &words);
+
+	*any_plan = (struct abi_plan){ .interp = ABI_INTERP_PYTHON };
+	memcpy(any_plan->words, &words, sizeof(words));
+	return final;
+}
+
+const struct runtime_ops python_runtime = {
+	.attach = attach,
+	.detach = detach,
+	.describe = describe,
+	.begin = begin,
+	.finish = finish,
+	.thread_name = thread_name,
+	.each_parked = each_parked,
+	.plan = plan,
+};

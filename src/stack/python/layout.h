@@ -1,0 +1,59 @@
+/* Where each version of CPython keeps the fields that are read. Layouts are plain values. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "proc/memory.h"
+
+/* Offsets in bytes, unless they say otherwise. A field that a version lacks is 0. */
+struct python_offsets {
+	/* _PyRuntime. From 3.12 the GIL is the main interpreter's, which moves between releases. */
+	int32_t runtime_interpreters, runtime_gil, runtime_main_thread;
+
+	/* PyInterpreterState. Three generations of objects and the frozen ones lie in a row. */
+	int32_t interp_next, interp_threads, interp_modules, interp_gil, interp_gc, gc_generations;
+	int32_t gil_size, gil_holder;
+
+	/* PyThreadState. The top frame is in it, or in a CFrame on the C stack. */
+	int32_t thread_next, thread_interp, thread_id, thread_frame, thread_cframe;
+	int32_t cframe_frame, cframe_previous;
+
+	/* A frame is a PyFrameObject until 3.10, and then an _PyInterpreterFrame. */
+	int32_t frame_object_size, frame_object_frame;
+	int32_t frame_code, frame_previous, frame_position, frame_owner, frame_bytecode_index;
+	/* Its stack of values: `top` is a pointer where `values` is absent, and else a count. */
+	int32_t frame_values, frame_top, frame_state;
+
+	/* PyCodeObject. From 3.11 the bytecode starts at `code_size`. */
+	int32_t code_size, code_name, code_file, code_first_line, code_lines;
+	int32_t code_first_traceable, code_version, code_bytecodes;
+
+	/* Generators and coroutines. States below `state_executing` are those of waiting. */
+	int32_t generator_frame, generator_state, state_created, state_executing;
+
+	int32_t object_size, object_type, object_dict;
+	int32_t type_name, type_size, type_flags, type_base, type_dict_offset, type_keys;
+	int32_t bytes_data;
+	int32_t string_state, string_kind_bit, string_ascii_size, string_compact_size;
+	int32_t dict_keys, dict_values, values_items, keys_count, keys_indices;
+	int32_t set_mask, set_table;
+};
+
+struct python_layout {
+	int minor;
+	bool free_threaded;
+	struct python_offsets offsets;
+	/* From 3.13: where in _Py_DebugOffsets the runtime gives its own value of each offset. */
+	struct python_offsets published;
+};
+
+/* By version; the last has `minor` 0. */
+extern const struct python_layout python_layouts[];
+
+/*
+ * The layout of CPython 3.`minor` whose _PyRuntime is at `runtime`: the table's, overridden by
+ * what the runtime publishes. False if there is no table, or what is published makes no sense.
+ */
+bool python_layout_choose(struct python_layout *layout, int minor, struct memory *memory,
+			  uint64_t runtime);

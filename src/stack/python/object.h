@@ -1,0 +1,55 @@
+/*
+ * Reads objects of a live interpreter. Any address may be given: what is not the object expected
+ * gives 0, false or NULL. The caller owns the struct and its `memory`.
+ */
+#pragma once
+
+#include "stack/python/layout.h"
+#include "util/hash.h"
+
+enum {
+	PYTHON_TEXT_BYTES = 1024, /* longer names and paths are cut */
+	PYTHON_MOST_BASES = 32,
+};
+
+struct python_heap {
+	struct memory *memory;
+	int minor;
+	struct python_offsets at;
+	struct hash kinds; /* by the address of a type */
+};
+
+/* An object's type, or the type that it derives from. */
+enum python_kind {
+	PYTHON_OTHER = 1,
+	PYTHON_BYTES,
+	PYTHON_CODE,
+	PYTHON_DICT,
+	PYTHON_FRAME,
+	PYTHON_GENERATOR, /* or a coroutine, or an asynchronous generator */
+	PYTHON_GREENLET,
+	PYTHON_MODULE,
+	PYTHON_RESUMER, /* awaitable, and resumes the generator that is its first field */
+	PYTHON_SET,
+	PYTHON_STRING,
+	PYTHON_TASK, /* of _asyncio */
+	PYTHON_WEAKREF,
+};
+
+void python_heap_free(struct python_heap *heap);
+
+static inline uint64_t python_word(struct python_heap *heap, uint64_t address, int64_t offset)
+{
+	return address ? memory_u64(heap->memory, address + offset) : 0;
+}
+
+/* The first field after the header: a module's dict, a weak reference's object, a length. */
+static inline uint64_t python_first_field(struct python_heap *heap, uint64_t object)
+{
+	return python_word(heap, object, heap->at.object_size);
+}
+
+enum python_kind python_kind_of(struct python_heap *heap, uint64_t object);
+
+/* A str as UTF-8. */
+bool python_text(struct python_heap *heap, uint64_t object, char out[PYTHON_TEXT_BYTES]);
