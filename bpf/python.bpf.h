@@ -38,8 +38,8 @@ static __always_inline void python_capture(const struct abi_plan *any_plan,
 	if (!out->thread)
 		return;
 	out->cframe = python_word(out->thread + plan->thread_cframe);
-	out->top = python_word(plan->cframe_frame ? out->cframe + plan->cframe_frame
-						  : out->thread + plan->thread_frame);
+	out->top = python_word(plan->thread_frame ? out->thread + plan->thread_frame
+						  : out->cframe + plan->cframe_frame);
 
 	/* Counted in memory, where the verifier loses track: all ways out then look alike to it. */
 	volatile __u32 *size = &copy->size;

@@ -121,6 +121,15 @@ static bool is_held_by(const struct abi_python_gil *gil, uint64_t state)
 	return gil->locked == 1 && gil->holder == state;
 }
 
+static bool holds_gil_now(struct python *python, uint64_t state)
+{
+	uint64_t address = python_thread_gil(&python->threads, state) + python->heap.at.gil_holder;
+	struct abi_python_gil gil;
+
+	return memory_read(python->heap.memory, address, &gil, sizeof(gil)) &&
+	       is_held_by(&gil, state);
+}
+
 static bool read_copy(struct python *python, const struct raw_sample *sample, struct thread *thread)
 {
 	struct abi_python_copy copy;
@@ -129,6 +138,9 @@ static bool read_copy(struct python *python, const struct raw_sample *sample, st
 
 	memcpy(&copy, sample->interp, size);
 	*thread = (struct thread){ copy.thread, copy.cframe, is_held_by(&copy.gil, copy.thread) };
+	/* There, an early plan points BPF at the main thread in place of the GIL's holder. */
+	if (python->build.layout.free_threaded)
+		thread->holds_gil &= holds_gil_now(python, copy.thread);
 	if (!python_frames_add_copy(&python->frames, &python->heap, &copy, count))
 		return false;
 	if (sample->kind == RAW_RUNNING)
@@ -141,17 +153,12 @@ static bool read_live(struct python *python, const struct raw_sample *sample, st
 	struct python_heap *heap = &python->heap;
 	struct python_threads *threads = &python->threads;
 	struct python_frames *frames = &python->frames;
-	struct abi_python_gil gil;
 
 	thread->state = python_thread_find(threads, sample->registers.thread_pointer);
 	if (!thread->state)
 		return true;
 	thread->cframe = python_word(heap, thread->state, heap->at.thread_cframe);
-	thread->holds_gil =
-		memory_read(heap->memory,
-			    python_thread_gil(threads, thread->state) + heap->at.gil_holder, &gil,
-			    sizeof(gil)) &&
-		is_held_by(&gil, thread->state);
+	thread->holds_gil = holds_gil_now(python, thread->state);
 
 	uint64_t top = python_thread_top_frame(threads, thread->state);
 

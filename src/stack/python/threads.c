@@ -29,7 +29,7 @@ uint64_t python_thread_top_frame(struct python_threads *threads, uint64_t state)
 {
 	struct python_heap *heap = threads->heap;
 
-	if (!heap->at.cframe_frame)
+	if (heap->at.thread_frame)
 		return python_word(heap, state, heap->at.thread_frame);
 	return python_word(heap, python_word(heap, state, heap->at.thread_cframe),
 			   heap->at.cframe_frame);
