@@ -1,0 +1,215 @@
+"""Python's frames, thread names, GIL, spawn sites and parked stacks, in each version of CPython."""
+
+import json
+import re
+import shutil
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import harness
+from harness import PROGRAMS, Watch, folded, record, share
+
+DEBIAN = "/usr/bin/python3"
+SCRIPTS = PROGRAMS / "python"
+WITH_GREENLET = ["debian", "3.9", "3.10", "3.12", "3.13", "3.14"]
+WITH_GIL = [*WITH_GREENLET, "3.15"]
+VERSIONS = [*WITH_GIL, "3.13t", "3.14t"]
+
+
+def python(version):
+    return DEBIAN if version == "debian" else harness.runtime(f"python-{version}") / "bin/python"
+
+
+def run(start, version, script, *args):
+    child = start(python(version), SCRIPTS / script, *args)
+    assert child.line() == "ready"
+    return child
+
+
+def sample(tmp_path, pid, duration="0.1", interval="20ms"):
+    return record(tmp_path, "-p", pid, "-D", duration, "-i", interval)
+
+
+def by_thread(profile, *settings):
+    """{thread name: {stack: count}}"""
+    threads = {}
+    for (name, *stack), count in folded(profile, "--group-by", "thread", *settings).items():
+        threads.setdefault(name, {})[tuple(stack)] = count
+    return threads
+
+
+def bare(stack):
+    """Without the classes and enclosing functions, which versions before 3.11 do not record."""
+    return tuple(name.rsplit(".", 1)[-1] for name in stack)
+
+
+def assert_stacks_equal_pythons(tmp_path, child, pid=None):
+    expected = json.loads(child.line())
+    threads = by_thread(sample(tmp_path, pid or child.pid), "--lines")
+    assert len(expected["recursion"]) > 900
+    for name, frames in expected.items():
+        stack = tuple(f"{function} ({Path(file).name}:{line})" for function, file, line in frames)
+        assert [*threads[name]] == [stack]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_parked_threads_equal_pythons_own_view(start, tmp_path, version):
+    assert_stacks_equal_pythons(tmp_path, start(python(version), SCRIPTS / "parked.py"))
+
+
+def test_virtualenv_whose_interpreter_was_deleted(start, tmp_path):
+    subprocess.run([DEBIAN, "-m", "venv", "--copies", "--without-pip", tmp_path / "env"], check=True)
+    child = start(tmp_path / "env/bin/python", SCRIPTS / "parked.py")
+    shutil.rmtree(tmp_path / "env/bin")
+    assert_stacks_equal_pythons(tmp_path, child)
+
+
+def test_container(start, tmp_path):
+    """Its interpreter is at a path that exists only inside, and its thread ids are its own."""
+    inside = f"mount -t tmpfs none /mnt && cp {DEBIAN} /mnt/app && exec /mnt/app $0"
+    child = start("unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", inside,
+                  SCRIPTS / "parked.py")
+    children = Path(f"/proc/{child.pid}/task/{child.pid}/children")
+    assert_stacks_equal_pythons(tmp_path, child, int(harness.wait_for(children.read_text)))
+
+
+@pytest.mark.parametrize("linkage", ["shared", "static"])
+def test_embedded(start, tmp_path, linkage):
+    config = [harness.need("python3-config", path="/usr/bin"), "--includes", "--ldflags", "--embed"]
+    flags = subprocess.check_output(config, text=True).split()
+    if linkage == "static":
+        flags = [re.sub(r"^-l(python.*)", r"-l:lib\1.a", flag) for flag in flags]
+        flags += ["-no-pie", "-rdynamic", "-lz", "-lexpat"]
+    program = harness.build("python/embed.c", "-s", *flags)
+    assert_stacks_equal_pythons(tmp_path, start(program, SCRIPTS / "parked.py"))
+
+
+def assert_only_native_frames(start, tmp_path, interpreter, reason):
+    child = start(interpreter, SCRIPTS / "contend.py", "sort")
+    child.line()
+    profile = tmp_path / "profile"
+    result = harness.threadtop("profile", "-p", child.pid, "-D", "0.1", "-o", profile)
+    assert result.stderr.count(reason) == 1
+    stacks = folded(profile, "--lines")
+    assert all("_PyEval_EvalFrameDefault" in str(stack) for stack in stacks)
+    assert stacks and ".py:" not in str(stacks)
+
+
+def test_old_version(start, tmp_path):
+    assert_only_native_frames(start, tmp_path, python("3.8"), "older than 3.9")
+
+
+def patched_python(tmp_path, symbol, offset, value):
+    """A copy of Debian's, with one word changed."""
+    def table(*command):
+        return subprocess.check_output([*command, DEBIAN], text=True)
+
+    address = int(re.search(rf"(\w+) \w {symbol}\n", table("nm", "-D"))[1], 16) + offset
+    segments = re.findall(r"LOAD +(\w+) (\w+)", table("readelf", "-lW"))
+    position = [address - int(at, 16) + int(place, 16) for place, at in segments
+                if int(at, 16) <= address][-1]
+    with open(shutil.copy(DEBIAN, tmp_path), "r+b") as copy:
+        copy.seek(position)
+        copy.write(struct.pack("Q", value))
+    return copy.name
+
+
+def test_future_version(start, tmp_path):
+    future = patched_python(tmp_path, "Py_Version", 0, 0x036300f0)
+    assert_only_native_frames(start, tmp_path, future, "CPython 3.99.0 is unknown")
+
+
+def test_unusual_structures(start, tmp_path):
+    larger_code_objects = patched_python(tmp_path, "PyCode_Type", 32, 256)
+    assert_only_native_frames(start, tmp_path, larger_code_objects, "structures that differ")
+
+
+def possible_paths(depth):
+    base = ("<module>", *["descend"] * (depth + 1), "work")
+    paths = {base}
+    for side in "heavy", "light":
+        numbers, leaf = f"{side}_numbers", f"{side}_leaf"
+        paths |= {(*base, side, *calls) for calls in [(), (leaf,), (numbers,), (numbers, leaf)]}
+    return paths
+
+
+@pytest.mark.parametrize("version, depth", [*((v, 3) for v in VERSIONS), ("debian", 400)])
+def test_busy_program(start, tmp_path, version, depth):
+    child = run(start, version, "busy.py", depth)
+    stacks, dropped = harness.sample_at_least(tmp_path, child.pid, 1500)
+    assert set(stacks) <= possible_paths(depth)
+    assert share(stacks, "heavy") == pytest.approx(0.7, abs=0.05)
+    assert share(stacks, "light") == pytest.approx(0.3, abs=0.05)
+    assert dropped < 0.01 * sum(stacks.values())
+
+
+def in_order(stack, *parts):
+    frames = iter(stack)
+    return all(any(part in frame for frame in frames) for part in parts)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_native_frames_lie_among_pythons(start, tmp_path, version):
+    child = run(start, version, "contend.py", "sort", "compress")
+    profile = sample(tmp_path, child.pid)
+    threads = by_thread(profile, "--native")
+    for stack in threads["sort"]:
+        assert in_order(bare(stack), "run", "sort", "ffi_call", "qsort", "compare", "ffi_call",
+                        "pause")
+        for function in "sort", "compare":
+            caller = next(name for name in reversed(stack[:stack.index(function)])
+                          if not name.startswith("Thread."))
+            assert caller.startswith("_PyEval_Eval")
+    assert any(in_order(stack, "compress", "deflate") for stack in threads["compress"])
+    assert {bare(stack)[-2:] for stack in by_thread(profile)["compress"]} == {("run", "compress")}
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_spawn_sites_are_the_lines_that_called_start(start, version):
+    child = run(start, version, "spawner.py")
+    watch = Watch(start, "-p", child.pid)
+    child.tell()
+
+    def counts(row):
+        return {bare(site["stack"]): site["spawned"] for site in row["sites"]}
+
+    watch.until(child.pid, lambda row: counts(row) == {
+        ("<module>", "serve", "send_mail", "start"): 20,
+        ("<module>", "serve", "resize_image", "start"): 10,
+    })
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_waiting_tasks(start, tmp_path, version):
+    profile = sample(tmp_path, run(start, version, "tasks.py").pid)
+    assert {bare(stack)[-1] for stack in folded(profile)} == {"spin"}
+    tasks = by_thread(profile, "--parked")
+    ticks = sum(tasks.pop("MainThread").values())
+    assert {(name, bare(stack)): count / ticks for name in tasks
+            for stack, count in tasks[name].items()} == {
+        ("asyncio task", ("main",)): 1,
+        ("asyncio task", ("fetch", "query", "sleep")): 50,
+        ("streamer", ("stream", "rows", "wait")): 1,
+        ("in Python", ("query", "sleep")): 1,
+    }
+
+
+@pytest.mark.parametrize("version, library", [
+    *((version, "greenlet") for version in WITH_GREENLET),
+    ("debian", "gevent"),
+    ("debian", "eventlet"),
+])
+def test_greenlets(start, tmp_path, version, library):
+    if subprocess.run([python(version), "-c", f"import {library}"]).returncode:
+        harness.missing(library)
+    profile = sample(tmp_path, run(start, version, "greenlets.py", library).pid)
+    (running, ticks), = folded(profile).items()
+    assert running[-1] == "spin" and "<module>" not in running
+    parked = by_thread(profile, "--parked")["greenlet"]
+    assert sum(count for stack, count in parked.items()
+               if in_order(stack, "client", "wait_for_reply", "pause")) == 100 * ticks
+    assert share(parked, "<module>") > 0
+    assert share(parked, "spin") == 0
