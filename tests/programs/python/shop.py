@@ -1,4 +1,4 @@
-"""A WSGI application whose handler both works and waits."""
+"""A handler that both works and waits, for WSGI and for ASGI."""
 
 import time
 
@@ -12,3 +12,9 @@ def checkout(environ, start_response):
     time.sleep(0.005)
     start_response("200 OK", [("Content-Length", str(len(body)))])
     return [body]
+
+
+async def checkout_async(scope, receive, send):
+    body = str(price_cart()).encode()
+    await send({"type": "http.response.start", "status": 200})
+    await send({"type": "http.response.body", "body": body})
