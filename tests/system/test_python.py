@@ -5,6 +5,7 @@ import re
 import shutil
 import struct
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -78,7 +79,7 @@ def test_container(start, tmp_path):
 
 @pytest.mark.parametrize("linkage", ["shared", "static"])
 def test_embedded(start, tmp_path, linkage):
-    config = [harness.need("python3-config", path="/usr/bin"), "--includes", "--ldflags", "--embed"]
+    config = [harness.need("/usr/bin/python3-config"), "--includes", "--ldflags", "--embed"]
     flags = subprocess.check_output(config, text=True).split()
     if linkage == "static":
         flags = [re.sub(r"^-l(python.*)", r"-l:lib\1.a", flag) for flag in flags]
@@ -139,7 +140,12 @@ def possible_paths(depth):
 @pytest.mark.parametrize("version, depth", [*((v, 3) for v in VERSIONS), ("debian", 400)])
 def test_busy_program(start, tmp_path, version, depth):
     child = run(start, version, "busy.py", depth)
-    stacks, dropped = harness.sample_at_least(tmp_path, child.pid, 1500)
+    stacks, dropped = Counter(), 0
+    # So many that chance alone moves a share by 5 points once in 100,000 runs.
+    while stacks.total() < 1700:
+        profile = sample(tmp_path, child.pid, "0.5", "1ms")
+        stacks.update(folded(profile))
+        dropped += count_dropped(profile)
     assert set(stacks) <= possible_paths(depth)
     assert share(stacks, "heavy") == pytest.approx(0.7, abs=0.05)
     assert share(stacks, "light") == pytest.approx(0.3, abs=0.05)

@@ -61,11 +61,10 @@ bool python_frames_add_one(struct python_frames *frames, struct python_heap *hea
 	return true;
 }
 
-/* In a chain that loops, the last frame of so many has come up before. */
 static bool loops(const struct python_frames *frames, uint64_t next)
 {
-	vec_each(frame, &frames->list)
-		if (frame->address == next)
+	for (size_t i = 0; i < frames->list.count; i++)
+		if (frames->list.at[i].address == next)
 			return true;
 	return false;
 }

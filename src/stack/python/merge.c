@@ -58,12 +58,13 @@ static uint64_t read_cframe(const struct cursor *cursor, uint64_t cframe, int32_
 /* Moves to the native frame of the present CFrame, and makes its caller's the present one. */
 static void pop_cframe(struct cursor *cursor)
 {
+	const struct walk *walk = cursor->walk;
 	uint64_t cframe = cursor->cframe;
 	uint64_t outer = read_cframe(cursor, cframe, cursor->merger->heap->at.cframe_previous);
 
 	seek_locals(cursor, cframe ? cframe : UINT64_MAX);
 	/* The outermost is not on the stack at all. */
-	cursor->cframe = outer > cframe ? outer : 0;
+	cursor->cframe = outer > cframe && (walk->cut || outer < walk->sp) ? outer : 0;
 }
 
 /* Inserts the frames up to `end`. */
