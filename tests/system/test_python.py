@@ -62,9 +62,9 @@ def test_parked_threads_equal_pythons_own_view(start, tmp_path, version):
 
 
 def test_virtualenv_whose_interpreter_was_deleted(start, tmp_path):
-    subprocess.run([DEBIAN, "-m", "venv", "--copies", "--without-pip", tmp_path / "env"], check=True)
-    child = start(tmp_path / "env/bin/python", SCRIPTS / "parked.py")
-    shutil.rmtree(tmp_path / "env/bin")
+    subprocess.run([DEBIAN, "-m", "venv", "--copies", "--without-pip", tmp_path], check=True)
+    child = start(tmp_path / "bin/python", SCRIPTS / "parked.py")
+    shutil.rmtree(tmp_path / "bin")
     assert_stacks_equal_pythons(tmp_path, child)
 
 
@@ -128,6 +128,12 @@ def test_unusual_structures(start, tmp_path):
     assert_only_native_frames(start, tmp_path, larger_code_objects, "structures that differ")
 
 
+def count_dropped(profile):
+    report = harness.threadtop("report", profile).stdout
+    said = re.search(r"([\d,]+) samples? that could not", report)
+    return int(said[1].replace(",", "")) if said else 0
+
+
 def possible_paths(depth):
     base = ("<module>", *["descend"] * (depth + 1), "work")
     paths = {base}
@@ -150,6 +156,13 @@ def test_busy_program(start, tmp_path, version, depth):
     assert share(stacks, "heavy") == pytest.approx(0.7, abs=0.05)
     assert share(stacks, "light") == pytest.approx(0.3, abs=0.05)
     assert dropped < 0.01 * sum(stacks.values())
+
+
+@pytest.mark.parametrize("version", ["3.9", "debian", "3.14"])
+def test_code_at_a_reused_address_gets_its_own_name(start, tmp_path, version):
+    stacks = folded(sample(tmp_path, run(start, version, "recompile.py").pid, "0.4", "2ms"))
+    assert {stack[1::2] for stack in stacks if "from_" in stack[-1]} == {
+        ("tick", "from_tick"), ("tock", "from_tock")}
 
 
 def in_order(stack, *parts):
