@@ -27,3 +27,15 @@ const struct mapping *maps_find(const mapping_vec *maps, uint64_t address);
 int maps_open(pid_t pid, const struct mapping *mapping);
 /* Opens a regular file by its path in the process's root, never following a link out of it. */
 int maps_open_in_root(pid_t pid, const char *path);
+/* The same under any folder, given as a descriptor; with -1, in our own root. */
+int maps_open_under(int root, const char *path);
+/* A descriptor for maps_open_under() that outlasts the process; -1 if its root is ours, or gone. */
+int maps_open_root(pid_t pid);
+
+/* A value that changes when another file takes this mapping's place; 0 if none is there. */
+uint64_t maps_stamp(pid_t pid, const struct mapping *mapping);
+/* `pid` itself, or a live thread where the main one has exited; 0 if the process has gone. */
+pid_t maps_live_thread(pid_t pid);
+/* Reads one line of a maps file, which it changes. False for a bad line, or one that is left out.
+ */
+bool maps_parse_line(char *line, struct mapping *mapping);

@@ -16,7 +16,7 @@ struct target;
 /* `named` is called, on any thread, after pending locations have been resolved. */
 struct walker *walker_new(void (*named)(void *context), void *context);
 void walker_free(struct walker *walker);
-/* Looks up pending names for a short while, if no thread could be made for that. */
+/* Closes idle files; and looks up names for a short while, if no thread could be made for that. */
 void walker_work(struct walker *walker);
 /* Returns when no location is pending. Downloads are not waited for beyond a few seconds. */
 void walker_settle(struct walker *walker);
@@ -84,5 +84,7 @@ uint64_t target_symbol(struct target *target, const struct mapping *mapping, con
 /* Where a section (".bss") of that file lies in the process, or 0. */
 uint64_t target_section(struct target *target, const struct mapping *mapping, const char *name,
 			uint64_t *size);
+/* Where the function that holds an address starts, by .eh_frame; or 0. Cache it if it is hot. */
+uint64_t target_function_start(struct target *target, uint64_t address);
 /* Adds a line for target_note(), unless it is there. */
 void target_add_note(struct target *target, const char *line);

@@ -27,7 +27,26 @@ struct walk {
 	VEC(struct walk_frame) frames; /* innermost first; kernel frames are added afterwards */
 	bool cut;		       /* the base was not reached; [cut] is added afterwards */
 	const char *wait, *note;       /* for walk_result; a module may set them */
+
+	/* The walker's own. */
+	bool doubtful;	/* a frame had no rule, so each return address must follow a call */
+	bool read_live; /* the copy did not hold all that was read */
+	uint64_t window_address;
+	size_t window_size;
 };
+
+/* Takes the pointer authentication code, if any, off a return address. */
+static inline uint64_t walk_strip(uint64_t address)
+{
+#ifdef __aarch64__
+	register uint64_t lr __asm__("x30") = address;
+
+	__asm__("hint #7" : "+r"(lr)); /* xpaclri, which older processors pass over */
+	return lr;
+#else
+	return address;
+#endif
+}
 
 /* Reads the stack: from the sample's copy, and beyond it from the process where that is sound. */
 bool walk_read(struct walk *walk, uint64_t address, void *out, size_t size);

@@ -1,0 +1,160 @@
+#include "object/rulebook.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "object/layout.h"
+#include "util/vec.h"
+
+enum {
+	ENTRY_BYTES = 64, /* the loader's entry has no rules, and runs constructors */
+};
+
+struct rulebook {
+	struct layout layout;
+	Elf *elf;
+	Dwarf_CFI *eh_frame;
+
+	bool tried_debug_frame;
+	Elf *debug_elf;
+	Dwarf *debug_frame;
+};
+
+/* Without section headers, libdw reads from .eh_frame to the end of the file. */
+static bool is_eh_frame_bounded(Elf *elf, int fd)
+{
+	GElf_Shdr header;
+	struct stat status;
+
+	if (!fstat(fd, &status) && (uint64_t)status.st_size <= IMAGE_MOST_BYTES)
+		return true;
+	return image_section(elf, ".eh_frame", &header) && header.sh_size <= IMAGE_MOST_BYTES &&
+	       (!image_section(elf, ".eh_frame_hdr", &header) ||
+		header.sh_size <= IMAGE_MOST_BYTES);
+}
+
+struct rulebook *rulebook_open(int fd)
+{
+	struct rulebook *book = xcalloc(1, sizeof(*book));
+
+	book->elf = image_open(fd);
+	if (!book->elf)
+		return book;
+	layout_read(book->elf, &book->layout);
+	if (is_eh_frame_bounded(book->elf, fd))
+		book->eh_frame = dwarf_getcfi_elf(book->elf);
+	image_detach(book->elf);
+	return book;
+}
+
+void rulebook_close(struct rulebook *book)
+{
+	if (!book)
+		return;
+	dwarf_end(book->debug_frame);
+	elf_end(book->debug_elf);
+	dwarf_cfi_end(book->eh_frame);
+	elf_end(book->elf);
+	free(book);
+}
+
+static void load_debug_frame(struct rulebook *book, const struct source *source)
+{
+	static const char *const wanted[] = { "frame", NULL };
+	Elf *elf = image_open(source->fd);
+	int separate = -1;
+
+	if (elf && !image_has_dwarf(elf, "frame")) {
+		separate = debugfile_open(source, elf);
+		elf_end(elf);
+		elf = image_open(separate);
+	}
+	if (elf) {
+		book->debug_frame = image_dwarf(elf, wanted, IMAGE_MOST_BYTES);
+		book->debug_elf = elf;
+		image_detach(elf);
+	}
+	if (separate >= 0)
+		close(separate);
+}
+
+static bool from_debug_frame(struct rulebook *book, const struct source *source, uint64_t address,
+			     struct rule *rule)
+{
+	if (!book->tried_debug_frame)
+		load_debug_frame(book, source);
+	book->tried_debug_frame = true;
+	return book->debug_frame && rule_from_cfi(rule, dwarf_getcfi(book->debug_frame), address);
+}
+
+/* Whether `pattern` starts at most `before` bytes before the address, or `after` bytes after. */
+static bool is_near(const struct rulebook *book, int fd, uint64_t address, const char *pattern,
+		    size_t length, size_t before, size_t after)
+{
+	uint8_t code[64];
+	size_t got =
+		layout_fetch(&book->layout, fd, address - before, code, before + after + length);
+
+	return memmem(code, got, pattern, length);
+}
+
+/* The code that calls rt_sigreturn() has no rules in musl, in Go, or in the vDSO of aarch64. */
+static bool is_signal_return(const struct rulebook *book, int fd, uint64_t address)
+{
+#ifdef __x86_64__
+	static const char code[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05";
+#else
+	static const char code[] = "\x68\x11\x80\xd2\x01\0\0\xd4";
+#endif
+	return is_near(book, fd, address, code, sizeof(code) - 1, sizeof(code) - 1, 1);
+}
+
+/* glibc's rules stop short of the system call, since they would be wrong in the child. */
+static bool is_in_clone(UNUSED const struct rulebook *book, UNUSED int fd, UNUSED uint64_t address)
+{
+#ifdef __x86_64__
+	static const char code[] = "\x0f\x05\x48\x85\xc0\x7c"; /* syscall; test %rax,%rax; jl */
+
+	return is_near(book, fd, address, code, sizeof(code) - 1, 9, 0);
+#else
+	return false;
+#endif
+}
+
+struct rule rulebook_find(struct rulebook *book, const struct source *source, uint64_t address)
+{
+	struct rule rule = { .kind = RULE_NONE };
+
+	if (is_signal_return(book, source->fd, address))
+		return (struct rule){ .kind = RULE_SIGNAL };
+	if (rule_from_cfi(&rule, book->eh_frame, address))
+		return rule;
+	if (is_in_clone(book, source->fd, address)) {
+		rule = rule_at_entry();
+		rule.kind = RULE_CLONE;
+		return rule;
+	}
+	if (address - book->layout.entry < ENTRY_BYTES && book->layout.entry)
+		return (struct rule){ .kind = RULE_BASE };
+	from_debug_frame(book, source, address, &rule);
+	return rule;
+}
+
+bool rulebook_ends_call(const struct rulebook *book, int fd, uint64_t address)
+{
+#ifdef __x86_64__
+	uint8_t code[7];
+
+	layout_fetch(&book->layout, fd, address + 1 - sizeof(code), code, sizeof(code));
+	for (size_t i = 0; i + 1 < sizeof(code); i++)
+		if (code[i] == 0xff && (code[i + 1] & 0x38) == 0x10)
+			return true;
+	return code[2] == 0xe8;
+#else
+	uint32_t code;
+
+	layout_fetch(&book->layout, fd, address - 3, &code, sizeof(code));
+	return (code & 0xfc000000) == 0x94000000 || (code & 0xfefff000) == 0xd63f0000;
+#endif
+}

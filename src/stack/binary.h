@@ -1,0 +1,71 @@
+/*
+ * The ELF files that processes map, and what has been learnt of their addresses. Copies of a file
+ * share one binary, which outlives its processes; the cache owns it. Descriptors are held apart
+ * from binaries, few and briefly, and are opened again when a new address turns up.
+ */
+#pragma once
+
+#include "object/layout.h"
+#include "object/rule.h"
+#include "object/spans.h"
+#include "proc/maps.h"
+#include "stack/namer.h"
+#include "util/hash.h"
+
+/* One address of a binary. It lasts as long as the binary. */
+struct spot {
+	const struct location *location;
+	bool ends_call; /* the next address can be a return address */
+	struct rule rule;
+};
+
+struct binary {
+	uint64_t identity;
+	const char *path; /* interned; where it was first seen */
+	struct layout layout;
+	struct build_id build_id;
+	const char *go_version; /* "Go 1.19", interned; or NULL */
+
+	size_t users;
+	uint64_t used_ns;
+	struct hash spots, extents;
+	struct arena storage;
+	struct subject *subject;
+
+	/* While new addresses keep turning up. */
+	struct rulebook *rulebook;
+	int root;
+	span_vec functions;
+};
+
+struct binaries;
+
+/* A binary as one process maps it. */
+struct mapped {
+	struct binaries *cache;
+	struct binary *binary;
+	pid_t pid;
+	const struct mapping *mapping;
+};
+
+enum binary_status {
+	BINARY_FOUND,
+	BINARY_FOREIGN, /* not an ELF file for this machine */
+	BINARY_UNREADABLE,
+};
+
+struct binaries *binaries_new(struct namer *namer);
+void binaries_free(struct binaries *cache);
+/* Closes and frees what has been idle. */
+void binaries_trim(struct binaries *cache, uint64_t now_ns);
+
+/* Sets `mapped->binary`, which stays until binary_release(). */
+enum binary_status binary_acquire(struct mapped *mapped);
+void binary_release(struct binary *binary);
+
+/* Addresses are the file's. NULL if the address is new and the file can no longer be read. */
+const struct spot *binary_spot(const struct mapped *mapped, uint64_t address);
+/* Each returns 0 where there is none. */
+uint64_t binary_symbol(const struct mapped *mapped, const char *name, uint64_t *size);
+uint64_t binary_section(const struct mapped *mapped, const char *name, uint64_t *size);
+uint64_t binary_function_start(const struct mapped *mapped, uint64_t address);

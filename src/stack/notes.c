@@ -1,0 +1,66 @@
+/* Says which files lack names, and how to get them. */
+#include <string.h>
+
+#include "stack/state.h"
+#include "util/i18n.h"
+#include "util/intern.h"
+
+enum {
+	MOST_NOTES = 64,
+};
+
+void target_add_note(struct target *target, const char *line)
+{
+	line = intern(line);
+	vec_each(note, &target->notes)
+		if (*note == line)
+			return;
+	if (target->notes.count < MOST_NOTES)
+		vec_push(&target->notes, line);
+}
+
+static char *describe_lack(const struct region *region, const struct mapping *mapping)
+{
+	const struct binary *binary = region->binary;
+	unsigned int lacks = binary ? namer_lacks(binary->subject) : 0;
+
+	if (!mapping->executable || mapping->path[0] != '/')
+		return NULL;
+	if (region->status == BINARY_UNREADABLE)
+		return xasprintf(
+			_("%s cannot be opened, so its frames have no names and may be cut. "
+			  "A deleted file needs CAP_SYS_ADMIN."),
+			mapping->path);
+	if ((lacks & LACKS_SYMBOLS) && binary->build_id.size)
+		return xasprintf(
+			_("%s is stripped, so some frames have no names. Install its debug "
+			  "symbols (a -dbgsym or -debuginfo package), or set DEBUGINFOD_URLS."),
+			mapping->path);
+	if (lacks & LACKS_SYMBOLS)
+		return xasprintf(
+			_("%s is stripped and has no build id, so some frames have no names. "
+			  "Run a copy that is not stripped."),
+			mapping->path);
+	if (lacks & LACKS_MEMORY)
+		return xasprintf(_("The debug information of %s needs more memory than is free, so "
+				   "its frames have no lines."),
+				 mapping->path);
+	return NULL;
+}
+
+/* These are made afresh each time, since a download may cure them. */
+const char *target_note(struct target *target, size_t index)
+{
+	if (index < target->notes.count)
+		return target->notes.at[index];
+	index -= target->notes.count;
+	for (size_t i = 0; i < target->maps.count; i++) {
+		char *text = describe_lack(&target->regions[i], &target->maps.at[i]);
+		const char *note = text && !index-- ? intern(text) : NULL;
+
+		free(text);
+		if (note)
+			return note;
+	}
+	return NULL;
+}

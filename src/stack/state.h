@@ -1,0 +1,94 @@
+/* What a walker and a target hold, for the files of this folder. Runtime modules do not use it. */
+#pragma once
+
+#include "stack/binary.h"
+#include "stack/runtime.h"
+
+enum {
+	RECENT_SPOTS = 4096,
+	WINDOW_BYTES = 32768,
+};
+
+/* What is known of one of a target's mappings. */
+struct region {
+	struct binary *binary; /* NULL until it is needed, or where there is none */
+	uint64_t bias;	       /* from the file's addresses to the process's */
+	enum binary_status status;
+	uint64_t tried_ns;
+	uint64_t stamp;
+	uint64_t sure_until; /* the last round in which the file is known to be still there */
+};
+
+/* Saves a walk from searching the mappings and then the binary. */
+struct recent_spot {
+	uint64_t address;
+	uint64_t layout; /* the target's, when this was noted */
+	const struct spot *spot;
+	const struct region *region;
+};
+
+struct walker {
+	struct namer *namer;
+	struct binaries *binaries;
+	uint64_t layouts;
+	struct recent_spot recent[RECENT_SPOTS];
+
+	struct subject *kernel;
+	struct hash kernel_locations;
+
+	struct walk walk;
+	VEC(const struct location *) result;
+	uint8_t window[WINDOW_BYTES];
+};
+
+struct attachment {
+	const struct runtime_ops *ops;
+	void *state;
+};
+
+struct target {
+	struct walker *walker;
+	pid_t pid;
+	pid_t live_thread; /* one that /proc still has mappings for */
+	struct memory *memory;
+
+	mapping_vec maps;
+	struct region *regions; /* one for each of `maps` */
+	uint64_t layout;	/* a number that no other set of mappings has had */
+	uint64_t round;		/* counts target_begin() */
+	uint64_t read_in_round, next_read_ns;
+	bool maps_read;
+
+	VEC(struct attachment) runtimes;
+	struct perf_map *perf_map;
+	VEC(const char *) notes;
+};
+
+/* Reads the mappings again, unless that was just done or keeps finding nothing. True if done. */
+bool target_look_again(struct target *target);
+
+/* Takes `fresh` over, and keeps what is known of mappings that are in both. True if they differ. */
+bool regions_replace(struct target *target, mapping_vec *fresh);
+/* Opens the file if need be. NULL where the mapping is not of a readable ELF file. */
+struct region *regions_bind(struct target *target, const struct mapping *mapping,
+			    struct mapped *mapped);
+/* The spot at an address of the process; NULL outside ELF files. It may read the mappings again. */
+const struct spot *regions_find_spot(struct target *target, uint64_t address);
+/* The location of executable code that is not in a readable ELF file. */
+const struct location *regions_locate_other(struct target *target, const struct mapping *mapping,
+					    uint64_t address);
+
+static inline struct recent_spot *regions_recent(const struct target *target, uint64_t address)
+{
+	return &target->walker->recent[hash_mix(0, address ^ target->layout) % RECENT_SPOTS];
+}
+
+static inline const struct spot *regions_spot(struct target *target, uint64_t address)
+{
+	const struct recent_spot *recent = regions_recent(target, address);
+
+	if (recent->address == address && recent->layout == target->layout &&
+	    recent->region->sure_until >= target->round)
+		return recent->spot;
+	return regions_find_spot(target, address);
+}

@@ -1,0 +1,9 @@
+/* Moves a walk from one native frame to its caller. */
+#pragma once
+
+#include "object/rule.h"
+#include "stack/runtime.h"
+
+/* Neither pushes a frame. Without a rule, the frame pointer is followed. */
+enum step step_by_rule(struct walk *walk, const struct rule *rule);
+enum step step_by_frame_pointer(struct walk *walk);

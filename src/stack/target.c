@@ -1,0 +1,281 @@
+#include <string.h>
+
+#include "stack/perfmap.h"
+#include "stack/state.h"
+#include "util/clock.h"
+
+/* Reads of the mappings that find nothing new take at most this part of our time. */
+enum {
+	FRUITLESS_SHARE = 200,
+};
+
+static const struct runtime_ops *const all_runtimes[] = {
+	&java_runtime,
+	&dotnet_runtime,
+	&python_runtime,
+	&ruby_runtime,
+};
+
+struct walker *walker_new(void (*named)(void *context), void *context)
+{
+	struct walker *walker = xcalloc(1, sizeof(*walker));
+
+	walker->namer = namer_new(named, context);
+	walker->binaries = binaries_new(walker->namer);
+	walker->kernel = namer_add_subject(NULL);
+	return walker;
+}
+
+void walker_free(struct walker *walker)
+{
+	if (!walker)
+		return;
+	binaries_free(walker->binaries);
+	namer_release_subject(walker->namer, walker->kernel);
+	namer_free(walker->namer);
+	hash_free(&walker->kernel_locations, NULL);
+	vec_free(&walker->walk.frames);
+	vec_free(&walker->result);
+	free(walker);
+}
+
+void walker_work(struct walker *walker)
+{
+	binaries_trim(walker->binaries, clock_now());
+	namer_work(walker->namer);
+}
+
+void walker_settle(struct walker *walker)
+{
+	namer_settle(walker->namer);
+}
+
+struct target *target_open(struct walker *walker, pid_t pid)
+{
+	struct target *target = xcalloc(1, sizeof(*target));
+
+	target->walker = walker;
+	target->pid = target->live_thread = pid;
+	target->memory = memory_open(pid);
+	target->round = 1;
+	regions_replace(target, &(mapping_vec){ 0 });
+	return target;
+}
+
+void target_close(struct target *target)
+{
+	if (!target)
+		return;
+	vec_each(runtime, &target->runtimes)
+		runtime->ops->detach(runtime->state);
+	regions_replace(target, &(mapping_vec){ 0 });
+	free(target->regions);
+	perf_map_close(target->perf_map);
+	memory_close(target->memory);
+	vec_free(&target->runtimes);
+	vec_free(&target->notes);
+	free(target);
+}
+
+static void attach_runtime(struct target *target, const struct runtime_ops *ops)
+{
+	vec_each(runtime, &target->runtimes)
+		if (runtime->ops == ops)
+			return;
+
+	void *state = ops->attach(target);
+
+	if (!state)
+		return;
+	vec_push(&target->runtimes, (struct attachment){ ops, state });
+	if (ops->begin)
+		ops->begin(state);
+}
+
+static bool read_maps(struct target *target, bool *changed)
+{
+	mapping_vec fresh = { 0 };
+	pid_t live = maps_live_thread(target->pid);
+
+	target->read_in_round = target->round;
+	if (!live || !maps_read(live, &fresh))
+		return false;
+	target->live_thread = live;
+	target->maps_read = true;
+	*changed = regions_replace(target, &fresh);
+	for (size_t i = 0; i < ARRAY_SIZE(all_runtimes); i++)
+		attach_runtime(target, all_runtimes[i]);
+	return true;
+}
+
+bool target_refresh(struct target *target)
+{
+	bool changed;
+
+	return read_maps(target, &changed);
+}
+
+bool target_look_again(struct target *target)
+{
+	if (target->read_in_round == target->round || clock_now() < target->next_read_ns)
+		return false;
+
+	uint64_t before_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	bool changed = false;
+
+	if (!read_maps(target, &changed))
+		return false;
+	if (!changed)
+		target->next_read_ns =
+			clock_now() +
+			FRUITLESS_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+	return true;
+}
+
+void target_add_mapping(struct target *target, const struct mapping *mapping)
+{
+	const struct mapping *known = maps_find(&target->maps, mapping->start);
+	mapping_vec fresh = { 0 };
+
+	if (mapping->start >= mapping->end ||
+	    (known && known->executable && known->end >= mapping->end &&
+	     known->inode == mapping->inode &&
+	     known->start - known->offset == mapping->start - mapping->offset))
+		return;
+	vec_reserve(&fresh, target->maps.count + 1);
+	vec_each(old, &target->maps)
+		if (old->end <= mapping->start)
+			vec_push(&fresh, *old);
+	vec_push(&fresh, *mapping);
+	vec_each(old, &target->maps)
+		if (old->start >= mapping->end)
+			vec_push(&fresh, *old);
+	regions_replace(target, &fresh);
+}
+
+void target_begin(struct target *target)
+{
+	target->round++;
+	memory_forget(target->memory);
+	vec_each(runtime, &target->runtimes)
+		if (runtime->ops->begin)
+			runtime->ops->begin(runtime->state);
+	if (!target->maps_read)
+		target_refresh(target);
+}
+
+const struct location *target_locate(struct target *target, uint64_t address)
+{
+	const struct spot *spot = regions_spot(target, address);
+
+	if (spot)
+		return spot->location;
+
+	const struct mapping *mapping = maps_find(&target->maps, address);
+
+	if (mapping && mapping->executable)
+		return regions_locate_other(target, mapping, address);
+	return location_of(0, &(struct frame){ .name = "[unknown]", .kind = FRAME_MARK }, 1);
+}
+
+const char *target_thread_name(struct target *target, pid_t own_tid, uint64_t thread_pointer)
+{
+	const char *name = NULL;
+
+	vec_each(runtime, &target->runtimes)
+		if (!name && runtime->ops->thread_name)
+			name = runtime->ops->thread_name(runtime->state, own_tid, thread_pointer);
+	return name;
+}
+
+void target_each_parked(struct target *target, parked_fn *visit, void *context)
+{
+	vec_each(runtime, &target->runtimes)
+		if (runtime->ops->each_parked)
+			runtime->ops->each_parked(runtime->state, visit, context);
+}
+
+const char *target_runtime(const struct target *target)
+{
+	const char *name = NULL;
+
+	for (size_t i = 0; !name && i < target->runtimes.count; i++)
+		name = target->runtimes.at[i].ops->describe(target->runtimes.at[i].state);
+	for (size_t i = 0; !name && i < target->maps.count; i++)
+		if (target->regions[i].binary)
+			name = target->regions[i].binary->go_version;
+	return name;
+}
+
+bool target_plan(struct target *target, struct abi_plan *plan)
+{
+	vec_each(runtime, &target->runtimes)
+		if (runtime->ops->plan && runtime->ops->plan(runtime->state, plan))
+			return true;
+	return false;
+}
+
+pid_t target_pid(const struct target *target)
+{
+	return target->pid;
+}
+
+struct memory *target_memory(struct target *target)
+{
+	return target->memory;
+}
+
+const mapping_vec *target_maps(const struct target *target)
+{
+	return &target->maps;
+}
+
+/* Only the executable mapping tells for sure where a file was loaded. */
+static const struct region *bind_file(struct target *target, const struct mapping *mapping,
+				      struct mapped *mapped)
+{
+	const struct mapping *best = maps_find(&target->maps, mapping->start);
+	uint64_t least = UINT64_MAX;
+
+	vec_each(other, &target->maps) {
+		uint64_t distance =
+			MAX(other->start, mapping->start) - MIN(other->start, mapping->start);
+
+		if (other->executable && other->inode == mapping->inode &&
+		    other->device == mapping->device && distance < least) {
+			best = other;
+			least = distance;
+		}
+	}
+	return best ? regions_bind(target, best, mapped) : NULL;
+}
+
+uint64_t target_symbol(struct target *target, const struct mapping *mapping, const char *name,
+		       uint64_t *size)
+{
+	struct mapped mapped;
+	const struct region *region = bind_file(target, mapping, &mapped);
+	uint64_t address = region ? binary_symbol(&mapped, name, size) : 0;
+
+	return address ? address + region->bias : 0;
+}
+
+uint64_t target_section(struct target *target, const struct mapping *mapping, const char *name,
+			uint64_t *size)
+{
+	struct mapped mapped;
+	const struct region *region = bind_file(target, mapping, &mapped);
+	uint64_t address = region ? binary_section(&mapped, name, size) : 0;
+
+	return address ? address + region->bias : 0;
+}
+
+uint64_t target_function_start(struct target *target, uint64_t address)
+{
+	const struct mapping *mapping = maps_find(&target->maps, address);
+	struct mapped mapped;
+	const struct region *region = mapping ? regions_bind(target, mapping, &mapped) : NULL;
+	uint64_t start = region ? binary_function_start(&mapped, address - region->bias) : 0;
+
+	return start ? start + region->bias : 0;
+}

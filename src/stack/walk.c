@@ -1,0 +1,233 @@
+#include <string.h>
+
+#include "stack/state.h"
+#include "stack/step.h"
+#include "stack/wait.h"
+
+enum {
+	PAGE = 4096,
+};
+
+static bool copy_from(uint64_t start, const uint8_t *bytes, size_t length, uint64_t address,
+		      void *out, size_t size)
+{
+	uint64_t offset = address - start;
+
+	if (offset >= length || size > length - offset)
+		return false;
+	memcpy(out, bytes + offset, size);
+	return true;
+}
+
+/* One page that is not mapped fails a whole read, as happens near the base of the stack. */
+static void fill_window(struct walk *walk, uint64_t address)
+{
+	struct target *target = walk->target;
+
+	walk->window_address = address & -(uint64_t)PAGE;
+	for (walk->window_size = WINDOW_BYTES; walk->window_size >= PAGE; walk->window_size /= 2)
+		if (memory_read_now(target->memory, walk->window_address, target->walker->window,
+				    walk->window_size))
+			return;
+	walk->window_size = 0;
+}
+
+bool walk_read(struct walk *walk, uint64_t address, void *out, size_t size)
+{
+	const struct raw_sample *sample = walk->sample;
+
+	if (copy_from(sample->stack_address, sample->stack, sample->stack_size, address, out, size))
+		return true;
+	if (sample->kind == RAW_CREATOR)
+		return false;
+
+	const uint8_t *window = walk->target->walker->window;
+
+	walk->read_live = true;
+	if (address - walk->window_address >= walk->window_size)
+		fill_window(walk, address);
+	return copy_from(walk->window_address, window, walk->window_size, address, out, size) ||
+	       (walk->window_size && memory_read_now(walk->target->memory, address, out, size));
+}
+
+void walk_push(struct walk *walk, const struct location *location)
+{
+	vec_push(&walk->frames, (struct walk_frame){ location, walk->sp, walk->pc });
+}
+
+void walk_insert(struct walk *walk, size_t index, const struct location *location)
+{
+	size_t count = walk->frames.count;
+
+	index = MIN(index, count);
+	vec_reserve(&walk->frames, count + 1);
+
+	struct walk_frame *frame = &walk->frames.at[index];
+	uint64_t sp = index < count ? frame->sp : walk->sp;
+
+	memmove(frame + 1, frame, (count - index) * sizeof(*frame));
+	*frame = (struct walk_frame){ location, sp, 0 };
+	walk->frames.count++;
+}
+
+void walk_jump(struct walk *walk, uint64_t pc, uint64_t sp, uint64_t fp)
+{
+	walk->pc = walk_strip(pc);
+	walk->sp = sp;
+	walk->r[ABI_FP] = fp;
+	walk->known = REGISTER_BIT(ABI_FP);
+	walk->interrupted = false;
+}
+
+static enum step step_outside_files(struct walk *walk, uint64_t address)
+{
+	struct target *target = walk->target;
+
+	vec_each(runtime, &target->runtimes) {
+		enum step step = runtime->ops->step ? runtime->ops->step(runtime->state, walk)
+						    : STEP_NOT_MINE;
+
+		if (step != STEP_NOT_MINE)
+			return step;
+	}
+
+	const struct mapping *mapping = maps_find(&target->maps, address);
+
+	if (!mapping || !mapping->executable)
+		return STEP_LOST;
+	walk_push(walk, regions_locate_other(target, mapping, address));
+	return step_by_frame_pointer(walk);
+}
+
+static enum step step_once(struct walk *walk)
+{
+	/* Code that sets up a stack of its own ends the chain with a return address of 0. */
+	if (!walk->pc)
+		return walk->interrupted || walk->doubtful ? STEP_LOST : STEP_BASE;
+	if (walk->pc == walk->sample->uretprobe_trampoline)
+		walk->pc = walk->sample->uretprobe_return;
+
+	uint64_t address = walk->pc - !walk->interrupted;
+	const struct spot *spot = regions_spot(walk->target, address);
+
+	if (!spot)
+		return step_outside_files(walk, address);
+	if (walk->doubtful && !walk->interrupted && !spot->ends_call &&
+	    spot->rule.kind != RULE_SIGNAL && spot->rule.kind != RULE_BASE)
+		return STEP_LOST;
+	walk_push(walk, spot->location);
+	return step_by_rule(walk, &spot->rule);
+}
+
+static enum step follow(struct walk *walk)
+{
+	const struct abi_registers *registers = &walk->sample->registers;
+	enum step step = STEP_DONE;
+
+	memcpy(walk->r, registers->r, sizeof(walk->r));
+	walk->pc = registers->pc;
+	walk->sp = registers->r[ABI_SP];
+	walk->known = UINT32_MAX;
+	walk->interrupted = true;
+	walk->frames.count = walk->window_size = 0;
+	walk->doubtful = walk->read_live = false;
+	walk->wait = walk->note = NULL;
+
+	for (size_t i = 0; step == STEP_DONE; i++)
+		step = MAX(i, walk->frames.count) < WALK_MOST_FRAMES ? step_once(walk) : STEP_LOST;
+	walk->cut = step != STEP_BASE;
+	return step;
+}
+
+static uint64_t fingerprint(const struct walk *walk)
+{
+	return hash_bytes(walk->frames.at, walk->frames.count * sizeof(*walk->frames.at));
+}
+
+/* Whether the outermost return address that the copy holds is still on the stack. */
+static bool is_seam_intact(struct walk *walk)
+{
+	const struct raw_sample *sample = walk->sample;
+
+	for (size_t i = walk->frames.count; i-- > 1;) {
+		const struct walk_frame *frame = &walk->frames.at[i];
+		uint64_t slot = frame->sp - sizeof(slot), then, now;
+
+		if (copy_from(sample->stack_address, sample->stack, sample->stack_size, slot, &then,
+			      sizeof(then)) &&
+		    then == frame->pc)
+			return memory_read_now(walk->target->memory, slot, &now, sizeof(now)) &&
+			       now == then;
+	}
+	return true;
+}
+
+/* What lies beyond the copy of a running thread's stack is believed only if it holds still. */
+static bool holds_still(struct walk *walk)
+{
+	uint64_t first = fingerprint(walk);
+
+	return follow(walk) != STEP_TORN && fingerprint(walk) == first && is_seam_intact(walk);
+}
+
+static bool is_sound(struct walk *walk)
+{
+	const struct raw_sample *sample = walk->sample;
+	struct target *target = walk->target;
+
+	if (follow(walk) == STEP_TORN ||
+	    (sample->kind == RAW_RUNNING && walk->read_live && !holds_still(walk)))
+		return false;
+	vec_each(runtime, &target->runtimes)
+		if (runtime->ops->finish && !runtime->ops->finish(runtime->state, walk))
+			return false;
+	return sample->kind != RAW_STILL || !(walk->read_live || target->runtimes.count) ||
+	       !sample->unchanged || sample->unchanged(sample);
+}
+
+/* The location does not keep the address: a shared profile would give away the kernel's layout. */
+static const struct location *locate_in_kernel(struct walker *walker, uint64_t address)
+{
+	static const struct frame unnamed = { .name = "[kernel]",
+					      .module = "[kernel]",
+					      .kind = FRAME_KERNEL };
+	struct location *location = hash_get(&walker->kernel_locations, address);
+
+	if (!location) {
+		location = location_new_pending(0, &unnamed);
+		hash_put(&walker->kernel_locations, address, location);
+		namer_ask(walker->namer, walker->kernel, NULL, address, location);
+	}
+	return location;
+}
+
+enum walk_outcome target_walk(struct target *target, const struct raw_sample *sample,
+			      struct walk_result *result)
+{
+	struct walker *walker = target->walker;
+	struct walk *walk = &walker->walk;
+
+	walk->target = target;
+	walk->sample = sample;
+	*result = (struct walk_result){ 0 };
+	if (!is_sound(walk))
+		return WALK_TORN;
+
+	vec_reserve(&walker->result, sample->kernel_depth + walk->frames.count + 1);
+
+	const struct location **at = walker->result.at;
+
+	for (size_t i = 0; i < sample->kernel_depth; i++)
+		*at++ = locate_in_kernel(walker, sample->kernel[i] - 1);
+	for (size_t i = 0; i < walk->frames.count; i++)
+		*at++ = walk->frames.at[i].location;
+	if (walk->cut)
+		*at++ = location_cut();
+	result->at = walker->result.at;
+	result->depth = at - walker->result.at;
+	result->wait = walk->wait;
+	result->note = walk->note;
+	if (!result->wait && !sample->runnable)
+		result->wait = wait_call_name(sample->registers.syscall);
+	return walk->cut ? WALK_CUT : WALK_WHOLE;
+}
