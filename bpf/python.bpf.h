@@ -48,7 +48,7 @@ static __always_inline void python_capture(const struct abi_plan *any_plan,
 
 	*size = __builtin_offsetof(struct abi_python_copy, frames);
 #pragma nounroll
-	for (int i = 0; i < ABI_PYTHON_FRAMES && address; i++, frame++) {
+	for (__u64 i = 0; i < ABI_PYTHON_FRAMES && address; i++, frame++) {
 		bpf_probe_read_user(&frame->code, 8, (void *)address + plan->frame_code);
 		bpf_probe_read_user(&frame->previous, 8, (void *)address + plan->frame_previous);
 		bpf_probe_read_user(frame->tail, sizeof(frame->tail),
