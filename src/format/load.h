@@ -1,8 +1,17 @@
-/* Reads profiles: pprof or folded stacks, compressed or not, ours or another tool's. */
+/*
+ * Reads profiles: pprof or folded stacks, compressed or not, ours or another tool's. Each function
+ * gives a profile that the caller frees, or NULL.
+ */
 #pragma once
+
+#include <stdio.h>
 
 #include "model/profile.h"
 #include "util/error.h"
 
-/* Merges the files ("-" is standard input) into a profile that the caller frees, or gives NULL. */
+/* Merges the files, of which there is at least one. "-" is standard input. */
 struct profile *load_profiles(const char *const *paths, size_t count, struct error *err);
+/* `name` is for messages. */
+struct profile *load_stream(FILE *stream, const char *name, struct error *err);
+/* Quickly: the description and `total` are there, but the samples may not be. */
+struct profile *load_summary(const char *path, struct error *err);

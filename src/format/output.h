@@ -17,7 +17,7 @@ struct output {
 
 /* Open it before the work, so that a place that cannot be written is refused at once. */
 bool output_open(struct output *output, const char *path, struct error *err);
-/* Closes it, and puts it in place if every write succeeded. Either way it is released. */
+/* Releases it, and puts it in place if every write succeeded. A failure leaves its errno. */
 bool output_commit(struct output *output, struct error *err);
 /* Releases it and leaves what was at its path. Harmless when it is zeroed or released. */
 void output_abandon(struct output *output);

@@ -29,7 +29,8 @@ bool store_open(struct output *output, const char *directory, const char *subjec
 		struct error *err);
 /*
  * After recording: writes every frame and label to an output from store_open() or output_open(),
- * and commits it. Returns the file's path, interned, or NULL. `rules` may be NULL.
+ * and commits it. Returns the file's path, interned, or NULL; then `err` may name a temporary
+ * directory where it was saved instead. `rules` may be NULL.
  */
 struct category_rules;
 const char *store_save(struct output *output, const struct profile *profile,

@@ -42,6 +42,8 @@ const struct category_rule category_known[] = {
 	WEB("Microsoft.AspNetCore.*Middleware*"),
 	WEB("Microsoft.AspNetCore.Http.RequestDelegateFactory*"),
 	WEB("Microsoft.AspNetCore.Mvc.Infrastructure.*"),
+	WEB("Microsoft.AspNetCore.SignalR.*Dispatcher*"),
+	WEB("Grpc.AspNetCore.Server.*CallHandler*"),
 
 	/* WSGI */
 	WEB("*handle_request", IN("*gunicorn/workers/*")),
@@ -127,7 +129,6 @@ const struct category_rule category_known[] = {
 	BACKGROUND("System.Threading.TimerQueue*"),
 	BACKGROUND("System.Threading.ThreadPoolWorkQueue.Dispatch"),
 	BACKGROUND("Microsoft.Extensions.Hosting.BackgroundService*"),
-	BACKGROUND("*<ExecuteAsync>*.MoveNext"),
 	BACKGROUND("*.ExecuteAsync"),
 	BACKGROUND("Hangfire.Server.*"),
 	BACKGROUND("Quartz.Core.*"),

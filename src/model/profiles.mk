@@ -3,6 +3,8 @@ libthreadtop_a_SOURCES += \
 	src/model/category.h \
 	src/model/category_known.c \
 	src/model/category_known.h \
+	src/model/excerpt.c \
+	src/model/excerpt.h \
 	src/model/numbering.h \
 	src/model/paths.c \
 	src/model/paths.h \

@@ -1,0 +1,20 @@
+/* The most that is read from one profile. threadtop-profile(5) states these: keep it in step. */
+#pragma once
+
+enum {
+	BOUND_CONTENT_MIB = 512, /* after decompression */
+	/* Beyond so much content, a file that has expanded so many times is taken for a bomb. */
+	BOUND_ANY_RATIO_MIB = 64,
+	BOUND_RATIO = 500,
+	BOUND_RECORD_MIB = 4,	 /* a line of folded stacks, or one field of pprof */
+	BOUND_TABLES_MIB = 1024, /* the decoded names and locations of pprof */
+	BOUND_NAME = 16384,	 /* bytes; the rest of a longer string is left off */
+	BOUND_DEPTH = 65536,	 /* frames of one stack, with the inlined ones */
+	BOUND_FRAMES = 1 << 28,	 /* of all stacks */
+	BOUND_RECORDS = 1 << 24, /* sample records, or lines */
+	BOUND_NOTES = 100,
+};
+
+#define MIB(count) ((size_t)(count) << 20)
+/* Of the sum of all counts: exact as a double, and safe to add up over merged files. */
+#define BOUND_TOTAL (UINT64_C(1) << 53)

@@ -1,0 +1,136 @@
+#include "format/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proc/caller.h"
+#include "util/alloc.h"
+#include "util/i18n.h"
+#include "util/text.h"
+
+static bool is_standard(const char *path)
+{
+	return !strcmp(path, "-");
+}
+
+static bool fail(const struct output *output, struct error *err)
+{
+	return error_set_errno(err, _("cannot write %s"),
+			       is_standard(output->path) ? _("to standard output") : output->path);
+}
+
+/* Takes one block now, so that a full disk is found before the work rather than after. */
+static bool has_room(int fd)
+{
+	return !fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, 1) || (errno != ENOSPC && errno != EDQUOT);
+}
+
+static int open_aside(struct output *output)
+{
+	int folder = text_basename(output->path) - output->path;
+	char *aside = xasprintf("%.*s.threadtop-XXXXXX", folder, output->path);
+	int fd = mkostemp(aside, O_CLOEXEC);
+
+	if (fd < 0)
+		free(aside);
+	else
+		output->aside = aside;
+	return fd;
+}
+
+static int open_descriptor(struct output *output)
+{
+	struct stat status;
+
+	if (is_standard(output->path))
+		return fflush(stdout) ? -1 : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	if (lstat(output->path, &status))
+		return errno == ENOENT && *output->path ? open_aside(output) : -1;
+	if (S_ISREG(status.st_mode))
+		return open_aside(output);
+	/* Not truncated yet: a link's target must survive a recording that never starts. */
+	return open(output->path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0600);
+}
+
+bool output_open(struct output *output, const char *path, struct error *err)
+{
+	*output = (struct output){ 0 };
+	if (!caller_rights_begin(err))
+		return false;
+	output->path = xstrdup(path);
+
+	int fd = open_descriptor(output);
+
+	caller_rights_end();
+	if (fd >= 0 && (!output->aside || has_room(fd)))
+		output->stream = fdopen(fd, "w");
+	if (output->stream)
+		return true;
+	fail(output, err);
+	if (fd >= 0)
+		close(fd);
+	output_abandon(output);
+	return false;
+}
+
+/* Drops what is left of the earlier content of a link's target. */
+static bool cut_to_length(const struct output *output)
+{
+	int fd = fileno(output->stream);
+	struct stat status;
+
+	return is_standard(output->path) || fstat(fd, &status) || !S_ISREG(status.st_mode) ||
+	       !ftruncate(fd, ftello(output->stream));
+}
+
+static bool put_in_place(struct output *output, struct error *err)
+{
+	/* Without the sync, a crash could leave an empty file where a good one was. */
+	if (fsync(fileno(output->stream)) && errno != EINVAL)
+		return fail(output, err);
+	if (!caller_rights_begin(err))
+		return false;
+
+	bool renamed = !rename(output->aside, output->path);
+
+	caller_rights_end();
+	if (!renamed)
+		return fail(output, err);
+	free(output->aside);
+	output->aside = NULL;
+	return true;
+}
+
+bool output_commit(struct output *output, struct error *err)
+{
+	bool done;
+
+	if (fflush(output->stream) || ferror(output->stream))
+		done = fail(output, err);
+	else if (output->aside)
+		done = put_in_place(output, err);
+	else
+		done = cut_to_length(output) || fail(output, err);
+	output_abandon(output);
+	return done;
+}
+
+void output_abandon(struct output *output)
+{
+	int cause = errno;
+
+	if (output->stream)
+		fclose(output->stream);
+	if (output->aside && caller_rights_begin(NULL)) {
+		unlink(output->aside);
+		caller_rights_end();
+	}
+	free(output->aside);
+	free(output->path);
+	*output = (struct output){ 0 };
+	errno = cause;
+}
