@@ -1,0 +1,9 @@
+libthreadtop_a_SOURCES += \
+	src/cli/hosts.c \
+	src/cli/hosts.h \
+	src/cli/profile.c \
+	src/cli/progress.c \
+	src/cli/progress.h \
+	src/cli/remote.c \
+	src/cli/remote.h \
+	src/cli/report.c

@@ -1,0 +1,83 @@
+#include "cli/remote.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/clock.h"
+#include "util/i18n.h"
+
+/*
+ * ssh does not pass signals on, so a subshell waits for a line and signals the shell's PID, which
+ * by then is threadtop's. It is given to sh because the login shell may be of another family.
+ */
+#define STOPPABLE                                                                                  \
+	"exec 3<&0; (read -r line <&3 && kill $$) >/dev/null 2>&1 & exec \"$@\" 3<&- </dev/null"
+
+/* ssh joins its arguments, and the remote shell splits them again. */
+static void write_word(FILE *out, const char *word)
+{
+	fputs(" '", out);
+	for (; *word; word++)
+		if (*word == '\'' || *word == '\\') /* fish reads a backslash within quotes */
+			fprintf(out, "'\\%c'", *word);
+		else
+			putc(*word, out);
+	putc('\'', out);
+}
+
+static void write_option(FILE *out, const char *flag, const char *value)
+{
+	if (!value)
+		return;
+	fprintf(out, " %s", flag);
+	write_word(out, value);
+}
+
+static void write_time(FILE *out, const char *flag, uint64_t ns)
+{
+	fprintf(out, " %s %" PRIu64 ".%09" PRIu64, flag, ns / NS_PER_S, ns % NS_PER_S);
+}
+
+/* Merged counts must each stand for the same time, so our interval goes before a host's own. */
+static void write_sampling(FILE *out, const struct settings *settings, uint64_t duration_ns)
+{
+	if (duration_ns)
+		write_time(out, "-D", duration_ns);
+	write_time(out, "-i", settings->sample_interval_ns);
+	if (settings->budget_percent)
+		fprintf(out, " --budget %f", settings->budget_percent);
+}
+
+static void write_scope(FILE *out, const struct scope_options *scope)
+{
+	for (size_t i = 0; i < scope->pids.count; i++)
+		fprintf(out, "%s%d", i ? "," : " -p ", scope->pids.at[i]);
+	write_option(out, "-C", scope->comm);
+	write_option(out, "--cgroup", scope->cgroup);
+	if (scope->children)
+		fputs(" --children", out);
+	if (scope->command)
+		fputs(" --", out);
+	for (char **word = scope->command; word && *word; word++)
+		write_word(out, *word);
+}
+
+char *remote_command(const struct options *options, uint64_t duration_ns)
+{
+	const char *program = getenv("THREADTOP_REMOTE");
+	char *command = NULL;
+	size_t size;
+	FILE *out = open_memstream(&command, &size);
+
+	if (!out)
+		error_die(_("out of memory"));
+	fputs("exec sh -c", out);
+	write_word(out, STOPPABLE);
+	/* The user's own shell words, such as "sudo -n threadtop". */
+	fprintf(out, " sh %s profile -o -", program && *program ? program : "threadtop");
+	write_sampling(out, &options->settings, duration_ns);
+	write_scope(out, &options->scope);
+	if (fclose(out))
+		error_die(_("out of memory"));
+	return command;
+}
