@@ -1,0 +1,191 @@
+#include "stack/java/heap.h"
+
+#include <string.h>
+
+#include "util/macros.h"
+#include "util/text.h"
+
+enum {
+	MOST_FIELDS = 1024,
+	MOST_SUPERCLASSES = 16,
+	MOST_CHARACTERS = (JAVA_TEXT_SIZE - 1) / 3, /* each unit of UTF-16 gives 3 bytes at most */
+	COMPACT_CLASS_SHIFT = 42,
+};
+
+static bool is_named(const struct java_vm *vm, uint64_t pool, uint32_t index, const char *name)
+{
+	char found[JAVA_TEXT_SIZE];
+
+	return java_vm_constant(vm, pool, index, found) && !strcmp(found, name);
+}
+
+/* Up to 20, a field is six 16-bit numbers. The last two hold its offset above a two-bit tag. */
+static uint32_t field_in_array(const struct java_vm *vm, uint64_t class, uint64_t pool,
+			       const char *name)
+{
+	const struct java_layout *layout = &vm->layout;
+	uint64_t field = memory_u64(vm->memory, class + layout->class_fields) + layout->array_data;
+	size_t count = java_vm_u16(vm, class + layout->class_field_count);
+
+	for (size_t i = 0; i < MIN(count, MOST_FIELDS); i++, field += 12)
+		if (is_named(vm, pool, java_vm_u16(vm, field + 2), name))
+			return memory_u32(vm->memory, field + 8) >> 2;
+	return 0;
+}
+
+static uint32_t field_in_stream(const struct java_vm *vm, uint64_t class, uint64_t pool,
+				const char *name)
+{
+	/* The flags that each bring one more number: initialised, generic and contended. */
+	const uint32_t with_extra = 1 << 0 | 1 << 2 | 1 << 4;
+	uint64_t array = memory_u64(vm->memory, class + vm->layout.class_field_stream);
+	struct java_stream stream = { .vm = vm, .address = array + vm->layout.array_data };
+	size_t count = java_stream_unsigned(&stream);
+
+	java_stream_unsigned(&stream); /* how many fields the JVM has added after those */
+	for (size_t i = 0; i < MIN(count, MOST_FIELDS); i++) {
+		enum {
+			NAME,
+			SIGNATURE,
+			OFFSET,
+			ACCESS,
+			FLAGS,
+			PARTS
+		};
+		uint32_t field[PARTS];
+
+		for (size_t part = 0; part < PARTS; part++)
+			field[part] = java_stream_unsigned(&stream);
+		if (is_named(vm, pool, field[NAME], name))
+			return field[OFFSET];
+		for (int extra = __builtin_popcount(field[FLAGS] & with_extra); extra; extra--)
+			java_stream_unsigned(&stream);
+	}
+	return 0;
+}
+
+uint32_t java_heap_field(const struct java_vm *vm, uint64_t class, const char *name)
+{
+	for (size_t depth = 0; class && depth < MOST_SUPERCLASSES; depth++) {
+		uint64_t pool = memory_u64(vm->memory, class + vm->layout.class_pool);
+		uint32_t offset = java_has(vm->layout.class_field_stream)
+					  ? field_in_stream(vm, class, pool, name)
+					  : field_in_array(vm, class, pool, name);
+
+		if (offset)
+			return offset;
+		class = memory_u64(vm->memory, class + vm->layout.class_super);
+	}
+	return 0;
+}
+
+void java_heap_open(struct java_heap *heap, const struct java_vm *vm)
+{
+	const struct java_layout *layout = &vm->layout;
+	uint64_t string_class = memory_u64(vm->memory, layout->string_class_at);
+
+	*heap = (struct java_heap){
+		.vm = vm,
+		.narrow_references = java_vm_flag(vm, "UseCompressedOops", false),
+		.narrow_classes = java_vm_flag(vm, "UseCompressedClassPointers", true),
+		.compact_headers = java_vm_flag(vm, "UseCompactObjectHeaders", false),
+		.coloured = java_has(layout->z_load_shift) && java_vm_flag(vm, "UseZGC", false) &&
+			    java_vm_flag(vm, "ZGenerational", true),
+		.reference_base = memory_u64(vm->memory, layout->oop_base_at),
+		.reference_shift = memory_u32(vm->memory, layout->oop_shift_at) % 64,
+		.class_base = memory_u64(vm->memory, layout->class_base_at),
+		.class_shift = memory_u32(vm->memory, layout->class_shift_at) % 64,
+		.string_class = string_class,
+		.string_value = java_heap_field(vm, string_class, "value"),
+		.string_coder = java_heap_field(vm, string_class, "coder"),
+	};
+}
+
+/*
+ * The older ZGC maps the heap once for each colour, so its references need nothing. The
+ * generational one sets one of bits 12 to 15, and on x86-64 the address begins just above that bit.
+ */
+uint64_t java_heap_follow_root(const struct java_heap *heap, uint64_t root)
+{
+	uint64_t reference = memory_u64(heap->vm->memory, root);
+
+	if (!heap->coloured)
+		return reference;
+	return reference & 0xf000 ? reference >> (__builtin_ctzll(reference & 0xf000) + 1) : 0;
+}
+
+uint64_t java_heap_follow(const struct java_heap *heap, uint64_t field)
+{
+	if (!heap->narrow_references)
+		return java_heap_follow_root(heap, field);
+
+	uint64_t narrow = memory_u32(heap->vm->memory, field);
+
+	return narrow ? heap->reference_base + (narrow << heap->reference_shift) : 0;
+}
+
+uint64_t java_heap_class_of(const struct java_heap *heap, uint64_t object)
+{
+	struct memory *memory = heap->vm->memory;
+
+	if (!heap->narrow_classes)
+		return memory_u64(memory, object + 8);
+
+	uint64_t narrow = heap->compact_headers ? memory_u64(memory, object) >> COMPACT_CLASS_SHIFT
+						: memory_u32(memory, object + 8);
+
+	return heap->class_base + (narrow << heap->class_shift);
+}
+
+/* Finds the elements of a byte[] or char[], by what its class says of their place and size. */
+static bool find_elements(const struct java_heap *heap, uint64_t array, uint64_t *start,
+			  uint64_t *size)
+{
+	const struct java_vm *vm = heap->vm;
+	uint64_t class = java_heap_class_of(heap, array);
+	uint32_t shape = memory_u32(vm->memory, class + vm->layout.class_layout);
+	bool of_primitives = shape >> 30 == 3;
+	unsigned header = shape >> 16 & 0xff, element_shift = shape & 0xff;
+	unsigned length_at = heap->compact_headers ? 8 : heap->narrow_classes ? 12 : 16;
+
+	if (!of_primitives || element_shift > 1)
+		return false;
+	*start = array + header;
+	*size = (uint64_t)memory_u32(vm->memory, array + length_at) << element_shift;
+	return true;
+}
+
+static void encode(const uint16_t *units, size_t count, char *out)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint32_t character = units[i];
+
+		if (character >> 10 == 0x36 && i + 1 < count && units[i + 1] >> 10 == 0x37)
+			character = 0x10000 + ((character & 0x3ff) << 10 | (units[++i] & 0x3ff));
+		out += text_encode_utf8(character, out);
+	}
+	*out = '\0';
+}
+
+bool java_heap_string(const struct java_heap *heap, uint64_t string, char out[JAVA_TEXT_SIZE])
+{
+	uint64_t start, size;
+
+	if (java_heap_class_of(heap, string) != heap->string_class ||
+	    !find_elements(heap, java_heap_follow(heap, string + heap->string_value), &start,
+			   &size))
+		return false;
+
+	struct java_stream coder = { .vm = heap->vm, .address = string + heap->string_coder };
+	size_t width = heap->string_coder && !java_stream_byte(&coder) ? 1 : 2;
+	size_t count = MIN(size / width, MOST_CHARACTERS);
+	uint8_t bytes[2 * MOST_CHARACTERS];
+	uint16_t units[MOST_CHARACTERS] = { 0 };
+
+	if (count && !memory_read(heap->vm->memory, start, bytes, count * width))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		memcpy(&units[i], bytes + i * width, width);
+	encode(units, count, out);
+	return true;
+}

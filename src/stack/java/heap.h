@@ -1,0 +1,30 @@
+/*
+ * Objects on the Java heap: references, fields and strings. A collector may move them at any time,
+ * so no address is worth keeping, and what is read must be checked. Plain data.
+ */
+#pragma once
+
+#include "stack/java/vm.h"
+
+struct java_heap {
+	const struct java_vm *vm;
+	bool narrow_references, narrow_classes, compact_headers;
+	bool coloured; /* generational ZGC */
+	uint64_t reference_base, class_base;
+	unsigned reference_shift, class_shift;
+
+	uint64_t string_class;
+	uint32_t string_value, string_coder; /* 8 has no coder */
+};
+
+void java_heap_open(struct java_heap *heap, const struct java_vm *vm);
+
+/* The object that a field at this address refers to, or 0. */
+uint64_t java_heap_follow(const struct java_heap *heap, uint64_t field);
+/* The same for a reference outside the heap, which is never compressed. */
+uint64_t java_heap_follow_root(const struct java_heap *heap, uint64_t root);
+uint64_t java_heap_class_of(const struct java_heap *heap, uint64_t object);
+/* The offset of a field that the class declares or inherits, or 0. */
+uint32_t java_heap_field(const struct java_vm *vm, uint64_t class, const char *name);
+/* A String as UTF-8. False if the object is none. */
+bool java_heap_string(const struct java_heap *heap, uint64_t string, char out[JAVA_TEXT_SIZE]);
