@@ -1,8 +1,329 @@
-#include "stack/runtime.h"
+/* CRuby, behind the walker's table of operations. */
+#include <stdio.h>
+#include <string.h>
 
-static void *attach(UNUSED struct target *target)
+#include "stack/ruby/native.h"
+#include "stack/ruby/thread.h"
+#include "util/clock.h"
+#include "util/i18n.h"
+#include "util/intern.h"
+#include "util/text.h"
+
+#ifdef __x86_64__
+#define MACHINE_IS_SUPPORTED true
+#else
+#define MACHINE_IS_SUPPORTED false
+#endif
+
+/* How long Ruby may take to start, before something that is missing counts as not there. */
+#define PATIENCE_NS (2 * NS_PER_S)
+
+enum {
+	MOST_PARKED = 100000,
+};
+
+struct ruby {
+	struct target *target;
+	char version[16];
+	struct ruby_range text;
+	struct ruby_vm vm; /* with no layout for a Ruby that cannot be read */
+
+	bool discovered; /* all of `vm` */
+	uint64_t attached_ns, next_search_ns;
+	bool proven; /* some stack has been named */
+
+	struct ruby_names names;
+	struct ruby_calls calls;
+	ruby_frame_vec frames;
+};
+
+/* `format` has one %s, for the version. */
+#define add_note(ruby, format)                                                                     \
+	do {                                                                                       \
+		char line[512];                                                                    \
+		snprintf(line, sizeof(line), format, (ruby)->version);                             \
+		target_add_note((ruby)->target, line);                                             \
+	} while (0)
+
+static bool read_exported(struct target *target, const struct mapping *mapping, const char *name,
+			  char *out, size_t size)
 {
+	uint64_t address = target_symbol(target, mapping, name, NULL);
+
+	return address && memory_string(target_memory(target), address, out, size);
+}
+
+static bool is_cruby(struct target *target, const struct mapping *mapping)
+{
+	char engine[8];
+
+	return read_exported(target, mapping, "ruby_engine", engine, sizeof(engine)) &&
+	       strcmp(engine, "ruby") == 0;
+}
+
+/* The code of libruby, or of the program itself if it has Ruby linked in. */
+static const struct mapping *find_interpreter(struct target *target)
+{
+	const mapping_vec *maps = target_maps(target);
+	bool first = true;
+
+	for (size_t i = 0; i < maps->count; i++) {
+		const struct mapping *mapping = &maps->at[i];
+
+		if (!mapping->executable || !mapping->inode)
+			continue;
+		if ((first || strstr(text_basename(mapping->path), "ruby")) &&
+		    is_cruby(target, mapping))
+			return mapping;
+		first = false;
+	}
 	return NULL;
 }
 
-const struct runtime_ops ruby_runtime = { .attach = attach };
+static struct ruby_range section(struct target *target, const struct mapping *mapping,
+				 const char *name)
+{
+	struct ruby_range range = { 0 };
+
+	range.start = target_section(target, mapping, name, &range.size);
+	return range;
+}
+
+static void *attach(struct target *target)
+{
+	const struct mapping *mapping = find_interpreter(target);
+	struct ruby *ruby;
+
+	if (!mapping)
+		return NULL;
+	ruby = xcalloc(1, sizeof(*ruby));
+	ruby->target = target;
+	ruby->vm.memory = target_memory(target);
+	read_exported(target, mapping, "ruby_version", ruby->version, sizeof(ruby->version));
+	text_make_printable(ruby->version);
+	ruby->attached_ns = ruby->names.now_ns = clock_now();
+	if (!MACHINE_IS_SUPPORTED) {
+		add_note(ruby,
+			 _("Ruby %s is read only on x86-64, so only native frames are shown."));
+		return ruby;
+	}
+	ruby->vm.layout = ruby_layout_for(ruby->version);
+	if (!ruby->vm.layout) {
+		add_note(ruby, _("This threadtop does not know Ruby %s, so only native frames are "
+				 "shown."));
+		return ruby;
+	}
+	ruby->text = section(target, mapping, ".text");
+	ruby->vm.data = section(target, mapping, ".data");
+	ruby->vm.bss = section(target, mapping, ".bss");
+	return ruby;
+}
+
+static void detach(void *state)
+{
+	struct ruby *ruby = state;
+
+	ruby_names_free(&ruby->names);
+	vec_free(&ruby->calls.list);
+	vec_free(&ruby->frames);
+	free(ruby);
+}
+
+static const char *describe(void *state)
+{
+	const struct ruby *ruby = state;
+	char text[32];
+
+	snprintf(text, sizeof(text), "Ruby %s", ruby->version);
+	return intern(text);
+}
+
+static void note_strange_layout(struct ruby *ruby)
+{
+	add_note(ruby, _("This build of Ruby %s is not laid out as its release is, so only native "
+			 "frames are shown."));
+}
+
+/* A search takes about a millisecond, so fruitless ones come ever more seldom. */
+static void discover(struct ruby *ruby)
+{
+	uint64_t now = clock_now(), age = now - ruby->attached_ns;
+
+	if (ruby->discovered || !ruby->vm.layout || now < ruby->next_search_ns)
+		return;
+	memory_forget(ruby->vm.memory);
+	ruby->discovered = ruby_vm_discover(&ruby->vm);
+	ruby->next_search_ns = now + age / 16;
+	/* With no symbol table either, the program has merely not started its interpreter. */
+	if (age > PATIENCE_NS && !ruby->vm.symbols != !ruby_vm_has_threads(&ruby->vm))
+		note_strange_layout(ruby);
+}
+
+static bool is_readable(const struct ruby *ruby)
+{
+	return ruby_vm_has_threads(&ruby->vm) && ruby->vm.symbols;
+}
+
+static void begin(void *state)
+{
+	struct ruby *ruby = state;
+
+	ruby->names.now_ns = clock_now();
+	discover(ruby);
+}
+
+static bool plan(void *state, struct abi_plan *out)
+{
+	struct ruby *ruby = state;
+	const struct ruby_vm *vm = &ruby->vm;
+	struct ruby_plan words;
+
+	discover(ruby);
+	if (!is_readable(ruby))
+		return false;
+	words = (struct ruby_plan){
+		.tls_module = vm->tls_module,
+		.tls_offset = vm->tls_offset,
+		.thread_native = vm->layout->thread_native,
+		.pthread = vm->layout->pthread,
+		.ractor_holder = vm->ractor_threads + vm->layout->gvl_holder,
+		.frame_size = vm->layout->frame_size,
+	};
+	*out = (struct abi_plan){ .interp = ABI_INTERP_RUBY };
+	memcpy(out->words, &words, sizeof(words));
+	return true;
+}
+
+static enum step step(void *state, struct walk *walk)
+{
+	const struct ruby *ruby = state;
+
+	return ruby->vm.layout ? ruby_native_step(walk, ruby->text) : STEP_NOT_MINE;
+}
+
+static void show_gvl(const struct ruby *ruby, struct walk *walk, bool holds, bool awaits)
+{
+	if (!ruby->vm.knows_gvl)
+		return;
+	if (holds)
+		walk->note = intern(_("holds the GVL"));
+	else if (awaits)
+		walk->wait = intern("GVL");
+}
+
+/* Fills ruby->calls, with none for a thread that is not Ruby's. */
+static bool collect_calls(struct ruby *ruby, struct walk *walk)
+{
+	const struct raw_sample *sample = walk->sample;
+	const struct ruby_vm *vm = &ruby->vm;
+	uint64_t thread;
+	bool holds;
+
+	if (sample->kind != RAW_STILL &&
+	    ruby_calls_unpack(&ruby->calls, sample->interp, sample->interp_size, &holds)) {
+		show_gvl(ruby, walk, holds, false);
+		return true;
+	}
+
+	ruby->calls.list.count = 0;
+	thread = ruby_thread_find(vm, sample->registers.thread_pointer);
+	if (!thread)
+		return true;
+	if (sample->kind != RAW_STILL)
+		return false;
+	show_gvl(ruby, walk, ruby_thread_holds_gvl(vm, thread), ruby_thread_awaits_gvl(vm, thread));
+	return ruby_calls_read(&ruby->calls, vm, ruby_thread_ec(vm, thread), WALK_MOST_FRAMES / 2);
+}
+
+/* For a stack that made no sense: whether to keep its native frames rather than sample again. */
+static bool settle_for_native(struct ruby *ruby, const struct raw_sample *sample)
+{
+	if (sample->kind == RAW_CREATOR)
+		return true;
+	if (ruby->proven || ruby->names.now_ns - ruby->attached_ns < PATIENCE_NS)
+		return false;
+	note_strange_layout(ruby);
+	return true;
+}
+
+static bool finish(void *state, struct walk *walk)
+{
+	struct ruby *ruby = state;
+
+	if (!is_readable(ruby))
+		return true;
+	if (!collect_calls(ruby, walk) ||
+	    !ruby_names_resolve(&ruby->names, &ruby->vm, &ruby->calls, &ruby->frames))
+		return settle_for_native(ruby, walk->sample);
+	if (ruby->frames.count == 0)
+		return true;
+
+	ruby->proven = true;
+	ruby_native_merge(walk, &ruby->frames, ruby->names.interpreter);
+	if (ruby->calls.cut)
+		walk->cut = true;
+	else
+		ruby_native_hide_cut(walk);
+	return true;
+}
+
+static const char *thread_name(void *state, UNUSED pid_t own_tid, uint64_t thread_pointer)
+{
+	const struct ruby *ruby = state;
+	uint64_t thread = ruby_thread_find(&ruby->vm, thread_pointer);
+
+	return thread ? ruby_thread_name(&ruby->vm, thread) : NULL;
+}
+
+/* Nothing tells whether a thread with no native thread has run, so it is read twice over. */
+static bool read_parked(struct ruby *ruby, uint64_t thread, struct ruby_calls *again)
+{
+	const struct ruby_vm *vm = &ruby->vm;
+	struct ruby_calls *calls = &ruby->calls;
+
+	if (ruby_thread_pointer(vm, thread) ||
+	    !ruby_calls_read(calls, vm, ruby_thread_ec(vm, thread), WALK_MOST_FRAMES))
+		return false;
+	memory_forget(vm->memory);
+	return !ruby_thread_pointer(vm, thread) && calls->list.count > 0 &&
+	       ruby_calls_read(again, vm, ruby_thread_ec(vm, thread), WALK_MOST_FRAMES) &&
+	       again->list.count == calls->list.count &&
+	       !memcmp(again->list.at, calls->list.at, calls->list.count * sizeof(*calls->list.at));
+}
+
+/* With RUBY_MN_THREADS=1, a thread that waits gives up its native thread. */
+static void each_parked(void *state, parked_fn *visit, void *context)
+{
+	struct ruby *ruby = state;
+	VEC(const struct location *) stack = { 0 };
+	struct ruby_calls again = { 0 };
+	uint64_t thread = 0;
+
+	for (int i = 0; i < MOST_PARKED && (thread = ruby_thread_next(&ruby->vm, thread)); i++) {
+		if (!read_parked(ruby, thread, &again) ||
+		    !ruby_names_resolve(&ruby->names, &ruby->vm, &ruby->calls, &ruby->frames))
+			continue;
+		stack.count = 0;
+		vec_each(frame, &ruby->frames)
+			if (frame->location)
+				vec_push(&stack, frame->location);
+		if (ruby->calls.cut)
+			vec_push(&stack, location_cut());
+		visit(context, ruby_thread_name(&ruby->vm, thread) ?: intern("Thread"), stack.at,
+		      stack.count);
+	}
+	vec_free(&stack);
+	vec_free(&again.list);
+}
+
+const struct runtime_ops ruby_runtime = {
+	.attach = attach,
+	.detach = detach,
+	.describe = describe,
+	.begin = begin,
+	.step = step,
+	.finish = finish,
+	.thread_name = thread_name,
+	.each_parked = each_parked,
+	.plan = plan,
+};

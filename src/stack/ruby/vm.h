@@ -1,0 +1,55 @@
+/*
+ * One CRuby virtual machine in another process, and how to find it with no symbols: a stripped
+ * libruby exports none that help. The caller owns the structure and `memory`.
+ */
+#pragma once
+
+#include "proc/memory.h"
+#include "stack/ruby/layout.h"
+
+struct ruby_range {
+	uint64_t start, size;
+};
+
+struct ruby_vm {
+	struct memory *memory;
+	const struct ruby_layout *layout;
+	struct ruby_range data, bss; /* the interpreter's sections */
+
+	/* Each is 0 until it has been found. */
+	uint64_t address;
+	uint64_t tls_module, tls_offset; /* as in struct ruby_plan */
+	uint64_t ractor_threads;	 /* where in a ractor its list of threads starts */
+	uint64_t symbols;		 /* the variable that holds the names of all IDs */
+	uint64_t shapes;
+
+	/* Whether these parts of the layout have passed their checks. */
+	bool knows_classes, knows_gvl;
+};
+
+/* The layout that most likely fits a version such as "3.4.1"; NULL for an unknown series. */
+const struct ruby_layout *ruby_layout_for(const char *version);
+
+/* Looks for whatever is still missing, as it is while Ruby starts. True if nothing is. */
+bool ruby_vm_discover(struct ruby_vm *vm);
+
+static inline bool ruby_vm_has_threads(const struct ruby_vm *vm)
+{
+	return vm->tls_module && vm->ractor_threads;
+}
+
+static inline uint64_t ruby_word(const struct ruby_vm *vm, uint64_t address)
+{
+	return memory_u64(vm->memory, address);
+}
+
+static inline uint32_t ruby_u32(const struct ruby_vm *vm, uint64_t address)
+{
+	return memory_u32(vm->memory, address);
+}
+
+/* Rules out nil, small integers and their like without a read. */
+static inline bool ruby_is_pointer(uint64_t value)
+{
+	return value % 8 == 0 && value >= 0x10000 && value >> 47 == 0;
+}

@@ -1,0 +1,12 @@
+# Sleeps in a block that the C extension named by the argument has called.
+require ARGV.fetch(0)
+
+def outer = Relay.pass { inner }
+def inner = Relay.pass { sleep }
+
+thread = Thread.new { outer }
+thread.name = "relay"
+Thread.pass until thread.stop?
+puts "ready"
+$stdout.flush
+$stdin.read

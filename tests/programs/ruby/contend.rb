@@ -1,0 +1,9 @@
+# Three threads compete for the GVL, and one has no need of it.
+def spin = loop { 1 + 1 }
+
+threads = Array.new(3) { |i| Thread.new { spin }.tap { |thread| thread.name = "spinner-#{i}" } }
+threads << Thread.new { sleep }.tap { |thread| thread.name = "sleeper" }
+sleep 0.01 until threads.last.stop?
+puts "ready"
+$stdout.flush
+$stdin.read

@@ -1,0 +1,18 @@
+# Forks a child for each job, as Resque does. Each lives for a third of a second.
+class Job
+  def self.perform
+    deadline = Time.now + 0.15
+    nil while Time.now < deadline
+    sleep 0.15
+  end
+end
+
+puts "ready"
+$stdout.flush
+loop do
+  child = fork do
+    Job.perform
+    exit!
+  end
+  Process.wait(child)
+end
