@@ -1,0 +1,68 @@
+#!/usr/bin/python3
+"""The CPU time of profiling 200 Python threads, 30 frames deep, at 10 Hz: threadtop and py-spy.
+
+usage: tests/isolate tests/bench/python.py [SECONDS]
+
+The target is a fiftieth of py-spy's time where the threads wait. Threads that wake ten times a
+second, so that no stack can be counted again unread, are measured beside that.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent.parent
+THREADTOP = Path(os.environ.get("THREADTOP_BUILD", TESTS.parent / "_build")) / "threadtop"
+RUNTIMES = Path(os.environ.get("THREADTOP_RUNTIMES", Path.home() / ".cache/threadtop/runtimes"))
+PY_SPY = RUNTIMES / "py-spy/bin/py-spy"
+THREADS, DEPTH, TARGET = 200, 30, 50
+
+
+def cpu_seconds(*command: object) -> float:
+    """User and system time of a command, from its start to its end."""
+    child = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL,
+                             stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{command[0]} failed")
+    return usage.ru_utime + usage.ru_stime
+
+
+def count_whole_stacks(folded: str) -> int:
+    lines = (line.rsplit(" ", 1) for line in folded.splitlines())
+    return sum(int(count) for stack, count in lines
+               if "descend" in stack and stack.count(";") + 1 == DEPTH)
+
+
+def compare(title: str, seconds: int, out: Path, *wake: str) -> float:
+    """Prints both tools' costs, and returns how many times cheaper threadtop was."""
+    command = ["/usr/bin/python3", str(TESTS / "programs/python/pool.py"), str(THREADS), str(DEPTH)]
+    with subprocess.Popen([*command, *wake], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as pool:
+        assert pool.stdout and pool.stdout.readline()
+        ours = cpu_seconds(THREADTOP, "profile", "-p", pool.pid, "-D", seconds, "-i", "100ms",
+                           "-o", out)
+        our_stacks = count_whole_stacks(subprocess.check_output(
+            [THREADTOP, "report", "--format", "folded", out], text=True))
+        theirs = cpu_seconds(PY_SPY, "record", "--idle", "--nonblocking", "--pid", pool.pid,
+                             "--duration", seconds, "--rate", 10, "--format", "raw", "-o", out)
+        their_stacks = count_whole_stacks(out.read_text())
+    print(f"{title}: threadtop {ours:.3f} s for {our_stacks} stacks, "
+          f"py-spy {theirs:.3f} s for {their_stacks}: 1/{theirs / ours:.0f}")
+    return theirs / ours
+
+
+def main() -> None:
+    seconds = int(sys.argv[1]) if sys.argv[1:] else 10
+    if not PY_SPY.exists():
+        sys.exit(f"{PY_SPY} is missing: micromamba create -p {PY_SPY.parents[1]} py-spy")
+    with tempfile.TemporaryDirectory() as folder:
+        ratio = compare("waiting", seconds, Path(folder) / "out")
+        compare("waking", seconds, Path(folder) / "out", "0.1")
+    if ratio < TARGET:
+        sys.exit(f"missed the target of 1/{TARGET}")
+
+
+if __name__ == "__main__":
+    main()
