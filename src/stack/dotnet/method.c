@@ -8,6 +8,7 @@ enum {
 	METHOD_CHUNK_INDEX = 2,
 	METHOD_FLAGS = 6,
 	KIND_MASK = 7,
+	KIND_IMPORTED = 2,
 	KIND_DYNAMIC = 7,
 
 	/* MethodDescChunk, which its methods follow and which holds the top half of their tokens */
@@ -85,9 +86,10 @@ bool method_read(const struct clr *clr, uint64_t descriptor, struct method *meth
 	uint64_t index = clr_field(clr, descriptor, METHOD_CHUNK_INDEX, 1);
 	uint64_t chunk = descriptor - 8 * index - CHUNK_SIZE;
 	uint64_t type = clr_pointer(clr, chunk, CHUNK_TYPE);
+	unsigned kind = clr_field(clr, descriptor, METHOD_FLAGS, 2) & KIND_MASK;
 
-	*method = (struct method){ 0 };
-	if ((clr_field(clr, descriptor, METHOD_FLAGS, 2) & KIND_MASK) == KIND_DYNAMIC) {
+	*method = (struct method){ .imported = kind == KIND_IMPORTED };
+	if (kind == KIND_DYNAMIC) {
 		method->own_name = dynamic_name(clr, descriptor);
 		return method->own_name;
 	}

@@ -8,6 +8,7 @@ struct method {
 	/* Interned. Only for a method that was made at run time, which has nothing else. */
 	const char *own_name;
 
+	bool imported; /* a P/Invoke: the declaration of a C function */
 	struct pe_image image;
 	uint32_t type_row, row; /* in TypeDef and MethodDef */
 };

@@ -11,6 +11,26 @@ enum {
 	FAILURES_TO_REPORT = 8,
 };
 
+/* What the address in a key is. */
+enum {
+	KEY_RETURN,
+	KEY_INSTRUCTION,
+	KEY_IMPORT,
+};
+
+/* Returns the method's assembly, or NULL if the method cannot be named. */
+static const struct assembly *name_declared(struct place_cache *cache, const struct method *method,
+					    struct frame *frame)
+{
+	const struct assembly *assembly = assembly_get(&cache->assemblies, &method->image);
+
+	if (!assembly)
+		return NULL;
+	frame->module = assembly->path;
+	frame->name = names_method(&assembly->metadata, method->type_row, method->row);
+	return frame->name ? assembly : NULL;
+}
+
 static bool name_frame(struct place_cache *cache, const struct code *code, uint64_t address,
 		       struct frame *frame)
 {
@@ -29,14 +49,10 @@ static bool name_frame(struct place_cache *cache, const struct code *code, uint6
 		return true;
 	}
 
-	assembly = assembly_get(&cache->assemblies, &method.image);
-	if (!assembly)
-		return false;
-	frame->module = assembly->path;
-	frame->name = names_method(&assembly->metadata, method.type_row, method.row);
-	if (frame->name && assembly->pdb && bounds_find(cache->clr, code, address, &il_offset))
+	assembly = name_declared(cache, &method, frame);
+	if (assembly && assembly->pdb && bounds_find(cache->clr, code, address, &il_offset))
 		pdb_find_line(assembly->pdb, method.row, il_offset, frame);
-	return frame->name;
+	return assembly;
 }
 
 static void count_precompiled(struct place_cache *cache, bool named)
@@ -49,7 +65,7 @@ static void count_precompiled(struct place_cache *cache, bool named)
 }
 
 static enum place_result work_out(struct place_cache *cache, uint64_t pc, bool interrupted,
-				  struct place *place, bool *lasting)
+				  struct place *place)
 {
 	uint64_t address = interrupted ? pc : pc - 1;
 	struct frame frame = { .kind = FRAME_DOTNET };
@@ -75,12 +91,13 @@ static enum place_result work_out(struct place_cache *cache, uint64_t pc, bool i
 	place->method_start = code.start;
 	place->in_funclet = code.part != code.start;
 	/* Code that a better version has replaced stays where it is. */
-	*lasting = named && !(range.flags & CODE_RANGE_COLLECTIBLE);
+	place->lasting = named && !(range.flags & CODE_RANGE_COLLECTIBLE);
 	return PLACE_FOUND;
 }
 
-static void keep(struct hash *table, uint64_t key, const struct place *place)
+static void keep(struct place_cache *cache, uint64_t key, const struct place *place)
 {
+	struct hash *table = place->lasting ? &cache->lasting : &cache->passing;
 	struct place *copy = xmalloc(sizeof(*copy));
 
 	if (table->count >= MOST_PLACES)
@@ -89,22 +106,47 @@ static void keep(struct hash *table, uint64_t key, const struct place *place)
 	hash_put(table, key, copy);
 }
 
+static const struct place *recall(const struct place_cache *cache, uint64_t key)
+{
+	const struct place *known = hash_get(&cache->lasting, key);
+
+	return known ? known : hash_get(&cache->passing, key);
+}
+
 enum place_result place_find(struct place_cache *cache, uint64_t pc, bool interrupted,
 			     struct place *place)
 {
-	uint64_t key = pc << 1 | interrupted;
-	const struct place *known = hash_get(&cache->lasting, key);
+	uint64_t key = pc << 2 | (interrupted ? KEY_INSTRUCTION : KEY_RETURN);
+	const struct place *known = recall(cache, key);
 	enum place_result result;
-	bool lasting;
 
-	if (known || (known = hash_get(&cache->passing, key))) {
+	if (known) {
 		*place = *known;
 		return PLACE_FOUND;
 	}
-	result = work_out(cache, pc, interrupted, place, &lasting);
+	result = work_out(cache, pc, interrupted, place);
 	if (result == PLACE_FOUND)
-		keep(lasting ? &cache->lasting : &cache->passing, key, place);
+		keep(cache, key, place);
 	return result;
+}
+
+const struct location *place_import(struct place_cache *cache, const struct place *caller,
+				    uint64_t descriptor)
+{
+	uint64_t key = descriptor << 2 | KEY_IMPORT;
+	const struct place *known = recall(cache, key);
+	struct frame frame = { .kind = FRAME_DOTNET };
+	struct place place = { .lasting = caller->lasting };
+	struct method method;
+
+	if (known)
+		return known->location;
+	if (!method_read(cache->clr, descriptor, &method) || !method.imported ||
+	    !name_declared(cache, &method, &frame))
+		return NULL;
+	place.location = location_of(0, &frame, 1);
+	keep(cache, key, &place);
+	return place.location;
 }
 
 void place_cache_age(struct place_cache *cache)

@@ -12,6 +12,7 @@ struct place {
 	struct unwind_rule rule;
 	uint64_t method_start;
 	bool in_funclet;
+	bool lasting; /* it will hold for as long as the process runs */
 };
 
 struct place_cache {
@@ -34,6 +35,9 @@ enum place_result {
 /* `pc` is a return address unless `interrupted`. */
 enum place_result place_find(struct place_cache *cache, uint64_t pc, bool interrupted,
 			     struct place *place);
+/* The frame for a P/Invoke that `caller` is calling; NULL if that MethodDesc is no such thing. */
+const struct location *place_import(struct place_cache *cache, const struct place *caller,
+				    uint64_t descriptor);
 /* Forgets what may not hold for the next sample. */
 void place_cache_age(struct place_cache *cache);
 void place_cache_free(struct place_cache *cache);

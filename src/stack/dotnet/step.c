@@ -4,6 +4,12 @@
 
 enum {
 	MOST_STUB_PUSHES = 3,
+
+	/* The words of an InlinedCallFrame, and how many words of locals are searched for it. */
+	CALL_METHOD = 2,
+	CALL_SP = 3,
+	CALL_RETURN = 4,
+	MOST_SEARCHED = 256,
 };
 
 static bool knows_fp(const struct walk *walk)
@@ -11,9 +17,14 @@ static bool knows_fp(const struct walk *walk)
 	return walk->known >> ABI_FP & 1;
 }
 
+static uint64_t return_slot(const struct walk *walk, const struct unwind_rule *rule)
+{
+	return (rule->from_fp ? walk->r[ABI_FP] : walk->sp) + rule->return_offset;
+}
+
 static enum step return_by(struct walk *walk, const struct unwind_rule *rule)
 {
-	uint64_t slot = (rule->from_fp ? walk->r[ABI_FP] : walk->sp) + rule->return_offset;
+	uint64_t slot = return_slot(walk, rule);
 	uint64_t pc, fp = walk->r[ABI_FP];
 	bool fp_is_known = rule->fp_depth || knows_fp(walk);
 
@@ -25,6 +36,43 @@ static enum step return_by(struct walk *walk, const struct unwind_rule *rule)
 	if (!fp_is_known)
 		walk->known &= ~(1U << ABI_FP);
 	return STEP_DONE;
+}
+
+static bool has_called_native(const struct walk *walk)
+{
+	const struct location *callee;
+
+	if (walk->interrupted || !walk->frames.count)
+		return false;
+	callee = walk->frames.at[walk->frames.count - 1].location;
+	return atomic_load(&callee->frames)->at[0].kind == FRAME_NATIVE;
+}
+
+/*
+ * A P/Invoke has no code of its own. Its caller notes it among its locals, in an InlinedCallFrame,
+ * beside the stack pointer and the return address of the call.
+ */
+static void push_import(struct place_cache *places, struct walk *walk, const struct place *caller)
+{
+	uint64_t top = return_slot(walk, &caller->rule), words[MOST_SEARCHED];
+	size_t count = MIN((top - walk->sp) / 8, MOST_SEARCHED);
+
+	if (!walk_read(walk, top - 8 * count, words, 8 * count))
+		return;
+	for (const uint64_t *call = words; call + CALL_RETURN < words + count; call++) {
+		const struct location *import;
+
+		if (call[CALL_SP] != walk->sp || call[CALL_RETURN] != walk->pc)
+			continue;
+		import = place_import(places, caller, call[CALL_METHOD]);
+		/* Version 8 has one more word: the method is in the first unless a stub is shared.
+		 */
+		if (!import && places->clr->layout->major == 8)
+			import = place_import(places, caller, call[CALL_METHOD - 1]);
+		if (import)
+			walk_push(walk, import);
+		return;
+	}
 }
 
 /* What is remembered may be from an earlier walk. */
@@ -97,6 +145,8 @@ enum step clr_step(struct clr_stepper *stepper, struct walk *walk)
 
 	switch (place_find(&stepper->places, walk->pc, walk->interrupted, &place)) {
 	case PLACE_FOUND:
+		if (has_called_native(walk))
+			push_import(&stepper->places, walk, &place);
 		push(&stepper->funclet, walk, &place);
 		return return_by(walk, &place.rule);
 	case PLACE_STUB:

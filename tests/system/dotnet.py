@@ -1,0 +1,64 @@
+"""Builds the programs of tests/programs/dotnet, offline, and starts them on any .NET."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import harness
+
+VERSIONS = [8, 9, 10]
+
+# No diagnostics socket is opened, so none can have been used.
+QUIET = {"DOTNET_CLI_TELEMETRY_OPTOUT": "1", "DOTNET_NOLOGO": "1", "DOTNET_EnableDiagnostics": "0",
+         "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+
+
+def root(version):
+    return harness.runtime(f"dotnet-{version}") / "lib" / "dotnet"
+
+
+def find(version, pattern):
+    return max(root(version).glob(pattern))
+
+
+def environment(**settings):
+    return {**os.environ, **QUIET, **{f"DOTNET_{key}": str(settings[key]) for key in settings}}
+
+
+def run(dll, *args):
+    subprocess.run([root(8) / "dotnet", dll, *args], env=environment(), check=True)
+
+
+def build(name, debug="portable", framework="Microsoft.NETCore.App", libraries=(), version=8):
+    """A Release build of NAME.cs, which later versions run too. Returns the DLL."""
+    source = harness.PROGRAMS / "dotnet" / f"{name}.cs"
+    # Only .NET 8 is installed with its SDK.
+    pattern = "packs/*.App.Ref/*/ref/*/*.dll" if version == 8 else "shared/*/*/System.*.dll"
+    flags = ["-nologo", "-optimize", "-unsafe", "-warnaserror", f"-debug:{debug}", source,
+             *(f"-r:{dll}" for dll in [*sorted(root(version).glob(pattern)), *libraries])]
+    config = {"runtimeOptions": {"rollForward": "Major",
+                                 "framework": {"name": framework, "version": f"{version}.0.0"}}}
+
+    def make(dll):
+        run(find(8, "sdk/*/Roslyn/bincore/csc.dll"), f"-out:{dll}", *flags)
+        dll.with_suffix(".runtimeconfig.json").write_text(json.dumps(config))
+        for library in libraries:
+            shutil.copy(library, dll.parent)
+
+    return harness.cached(f"{name}.dll", (flags, config, source.read_bytes()), make)
+
+
+def pack(*args):
+    run(build("Pack", libraries=[find(8, "sdk/*/Microsoft.NET.HostModel.dll")]), *args)
+
+
+def launch(start, version, dll, *args, **settings):
+    return start(root(version) / "dotnet", dll, *args, env=environment(**settings))
+
+
+def line_of(name, marker):
+    """The number of the one line of NAME.cs that holds `marker`."""
+    lines = (harness.PROGRAMS / "dotnet" / f"{name}.cs").read_text().splitlines()
+    [number] = [index + 1 for index, line in enumerate(lines) if marker in line]
+    return number
