@@ -1,10 +1,9 @@
 #include "stack/java/caller.h"
 
-#include "stack/java/x86.h"
-
 enum {
 	/* The most that code pushes beyond its frame: all vector registers, or 255 arguments. */
 	MOST_PUSHED = 4096,
+	MOST_LOCALS = 8 * 65536 + MOST_PUSHED,
 	/* Dead parts of a frame hold old return addresses, so a guess must hold this far out. */
 	GUESS_DEPTH = 3,
 };
@@ -17,6 +16,8 @@ struct search {
 
 uint64_t java_register(const struct walk *walk, unsigned number)
 {
+	if (number == JAVA_RSP)
+		return walk->sp;
 	return walk->known >> number & 1 ? walk->r[number] : 0;
 }
 
@@ -52,10 +53,14 @@ static bool is_interpreted_frame(const struct search *search, struct java_place 
 
 	if (java_interpreter_is_frameless(interpreter, place.pc))
 		return java_x86_follows_call(search->jvm->vm.memory, place.pc);
-	return place.fp > place.sp &&
-	       java_interpreter_locate(interpreter,
-				       java_stack_word(search->walk, place.fp + JAVA_FRAME_METHOD),
-				       0, 0);
+
+	uint64_t method = java_stack_word(search->walk, place.fp + JAVA_FRAME_METHOD);
+	uint64_t caller_sp = java_stack_word(search->walk, place.fp + JAVA_FRAME_CALLER_SP);
+
+	return place.fp > place.sp && caller_sp - place.fp < MOST_LOCALS &&
+	       java_code_contains(&search->jvm->code,
+				  java_stack_word(search->walk, place.fp + 8)) &&
+	       java_interpreter_locate(interpreter, method, 0, 0);
 }
 
 /* Whether a frame could be returned to there, and so on through `depth` compiled frames. */
@@ -93,15 +98,10 @@ static bool accept_if(const struct search *search, struct java_place place, bool
 	return condition;
 }
 
-static bool accept(const struct search *search, struct java_place place, unsigned depth)
-{
-	return accept_if(search, place,
-			 place.sp >= search->walk->sp && is_sound(search, place, depth));
-}
-
 static bool guess(const struct search *search, struct java_place place)
 {
-	return accept(search, place, GUESS_DEPTH);
+	return accept_if(search, place,
+			 place.sp >= search->walk->sp && is_sound(search, place, GUESS_DEPTH));
 }
 
 bool java_caller_above(struct java_jvm *jvm, struct walk *walk, uint64_t slot,
@@ -138,8 +138,8 @@ bool java_caller_of_method(struct java_jvm *jvm, struct walk *walk, const struct
 	struct java_place whole = caller_at(walk, walk->sp + size);
 
 	*in_body = true;
-	if (site->scope.exact && !walk->interrupted && accept(&search, whole, 1))
-		return true;
+	if (site->scope.exact && !walk->interrupted && walk->sp % 16 == 0)
+		return accept_if(&search, whole, size && java_code_contains(&jvm->code, whole.pc));
 	if (leave_unfinished_frame(&search)) {
 		*in_body = false;
 		return true;
@@ -167,7 +167,7 @@ static bool enter_interpreter(const struct search *search)
 	uint64_t sp = java_register(walk, JAVA_R13), fp = java_register(walk, JAVA_RBP);
 	uint64_t rax = java_register(walk, JAVA_RAX);
 
-	if (sp && sp - walk->sp < 16 * MOST_PUSHED &&
+	if (sp && sp - walk->sp < MOST_LOCALS &&
 	    (guess(search, (struct java_place){ java_stack_word(walk, walk->sp), sp, fp }) ||
 	     guess(search, (struct java_place){ rax, sp, fp })))
 		return true;
@@ -180,20 +180,21 @@ static bool find_call_into(const struct search *search, const struct java_blob *
 {
 	struct walk *walk = search->walk;
 	uint64_t fp = java_register(walk, JAVA_RBP);
+	/* The entry barrier of methods keeps one word between its link and its return address. */
+	uint64_t reach = fp - walk->sp < MOST_PUSHED ? fp + 16 - walk->sp : MOST_PUSHED;
 
-	for (uint64_t slot = walk->sp; slot - walk->sp < MOST_PUSHED; slot += 8) {
-		bool is_linked = slot == fp + 8;
-		struct java_place place =
-			is_linked ? java_caller_by_fp(walk, fp) : bare_caller(walk, slot);
+	for (uint64_t slot = walk->sp; slot - walk->sp <= reach; slot += 8) {
+		struct java_place place = bare_caller(walk, slot);
 
-		if (java_code_contains(&search->jvm->code, place.pc)) {
-			uint64_t target = java_x86_call_target(search->jvm->vm.memory, place.pc);
+		if (!java_code_contains(&search->jvm->code, place.pc))
+			continue;
+		if (fp >= walk->sp && slot > fp)
+			place.fp = java_stack_word(walk, fp);
 
-			if (accept_if(search, place, target >= blob->code && target < blob->end))
-				return true;
-		}
-		if (is_linked)
-			break;
+		uint64_t target = java_x86_call_target(search->jvm->vm.memory, place.pc);
+
+		if (accept_if(search, place, target >= blob->code && target < blob->end))
+			return true;
 	}
 	return false;
 }

@@ -8,14 +8,8 @@
 #pragma once
 
 #include "stack/java/jvm.h"
+#include "stack/java/x86.h"
 #include "stack/walk.h"
-
-/* DWARF numbers. */
-enum java_register {
-	JAVA_RAX = 0,
-	JAVA_RBP = 6,
-	JAVA_R13 = 13,
-};
 
 /* A register of the walk's present frame; 0 where it is unknown. */
 uint64_t java_register(const struct walk *walk, unsigned number);

@@ -41,12 +41,12 @@ static enum step step_interpreted(struct java_jvm *jvm, struct walk *walk, struc
 	const struct location *location = java_code_locate_blob(&jvm->code, blob);
 	struct java_place caller;
 
-	if (java_interpreter_is_frameless(&jvm->interpreter, walk->pc))
-		return step_stub(jvm, walk, blob);
 	if (java_caller_of_leaving(jvm, walk, &caller)) {
 		walk_push(walk, location);
 		return jump(walk, caller);
 	}
+	if (java_interpreter_is_frameless(&jvm->interpreter, walk->pc))
+		return step_stub(jvm, walk, blob);
 	if (fp < walk->sp)
 		return STEP_LOST;
 	/* A frame that is being filled in does not yet say whose it is. */
@@ -88,6 +88,11 @@ static enum step step_method(struct java_jvm *jvm, struct walk *walk, struct jav
 	site = naming_site(jvm, walk, site);
 
 	bool found = java_caller_of_method(jvm, walk, site, &caller, &in_body);
+
+	/* A trampoline lies in the blob of the very method that has called it. */
+	if (found && !in_body && java_x86_is_trampoline(jvm->vm.memory, walk->pc))
+		return jump(walk, caller);
+
 	const struct location *location = in_body ? java_code_locate(&jvm->code, site)
 						  : java_code_locate_blob(&jvm->code, site->blob);
 

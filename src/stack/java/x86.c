@@ -3,14 +3,15 @@
 #include <string.h>
 
 enum {
-	REACH = 16, /* how much is read on each side of an address */
+	REACH = 48, /* how much is read on each side of an address */
 	REX_B = 0x41,
 	REX_W = 0x48,
 	PUSH_RBP = 0x55,
 	POP = 0x58,
 	POP_RBP = 0x5d,
-	LEAVE = 0xc9,
+	JUMP_IF_BELOW = 0x72,
 	CALL = 0xe8,
+	JUMP = 0xe9,
 	INDIRECT = 0xff, /* a call or a jump, by the next byte */
 };
 
@@ -94,6 +95,14 @@ bool java_x86_is_saving_fp(struct memory *memory, uint64_t pc, uint64_t frame_si
 	       (MATCHES(at, "\x48\x89\xac\x24") && displacement(at + 4) == slot);
 }
 
+bool java_x86_is_trampoline(struct memory *memory, uint64_t pc)
+{
+	struct window window;
+	const uint8_t *at = look(memory, pc, &window), *move = at[0] == JUMP ? at - 10 : at;
+
+	return MATCHES(move, "\x48\xbb") && move[10] == JUMP;
+}
+
 static unsigned dwarf_number(unsigned low_bits, bool extended)
 {
 	static const uint8_t first_eight[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
@@ -101,30 +110,42 @@ static unsigned dwarf_number(unsigned low_bits, bool extended)
 	return extended ? 8 + (low_bits & 7) : first_eight[low_bits & 7];
 }
 
-/* Whether a return starts at `leave`, and has an instruction at `at`. */
-static bool match_return(const uint8_t *leave, const uint8_t *at, struct java_x86_return *how)
+/* The length of an instruction that updates the JavaThread in r15 during a return, or 0. */
+static size_t bookkeeping_length(const uint8_t *at)
 {
-	bool extended = leave[1] == REX_B;
-	const uint8_t *pop = leave + 1 + extended, *move = pop + 1, *jump = move + 3;
-
-	if (leave[0] != LEAVE || (pop[0] & 0xf8) != POP || (move[0] & 0xfe) != REX_W ||
-	    move[1] != 0x8b || (move[2] & 0xf8) != 0xe0)
-		return false;
-	*how = (struct java_x86_return){
-		.pc_register = dwarf_number(pop[0], extended),
-		.sp_register = dwarf_number(move[2], move[0] & 1),
-		.popped = at > pop,
-	};
-	return at == leave + 1 || at == move || at == jump;
+	if (MATCHES(at, "\x41\xc6\x87")) /* mov byte [r15 + N], M */
+		return 8;
+	if (MATCHES(at, "\x49\xc7\x87")) /* mov qword [r15 + N], M */
+		return 11;
+	if (MATCHES(at, "\x49\x3b\xa7")) /* cmp rsp, [r15 + N] */
+		return 7;
+	return at[0] == JUMP_IF_BELOW ? 2 : 0;
 }
 
 bool java_x86_find_return(struct memory *memory, uint64_t pc, struct java_x86_return *how)
 {
 	struct window window;
-	const uint8_t *at = look(memory, pc, &window);
+	const uint8_t *at = look(memory, pc, &window), *end = at + REACH - 3;
 
-	for (int back = 1; back <= 6; back++)
-		if (match_return(at - back, at, how))
+	*how = (struct java_x86_return){ .sp_register = JAVA_RSP, .popped = true };
+	while (at <= end) {
+		bool extended = at[0] == REX_B;
+		size_t length = bookkeeping_length(at);
+
+		if (at[extended] == INDIRECT && (at[1 + extended] & 0xf8) == 0xe0) {
+			how->pc_register = dwarf_number(at[1 + extended], extended); /* jmp */
 			return true;
+		}
+		if ((at[extended] & 0xf8) == POP && how->popped) {
+			how->popped = false;
+			length = 1 + extended;
+		} else if ((at[0] & 0xfe) == REX_W && at[1] == 0x8b && (at[2] & 0xf8) == 0xe0) {
+			how->sp_register = dwarf_number(at[2], at[0] & 1); /* mov rsp, REGISTER */
+			length = 3;
+		}
+		if (!length)
+			break;
+		at += length;
+	}
 	return false;
 }
