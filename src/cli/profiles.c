@@ -49,7 +49,7 @@ static void shorten_command(char *command)
 	const char *slash = memrchr(command, '/', strcspn(command, " "));
 
 	if (slash)
-		memmove(command, slash + 1, strlen(slash));
+		memmove(command, slash + 1, strlen(slash + 1) + 1);
 	if (strlen(command) <= COMMAND_WIDTH)
 		return;
 

@@ -43,9 +43,14 @@ static bool next_line(struct reader *reader, struct span *line)
 	return size;
 }
 
+static bool is_space(char c)
+{
+	return c == ' ' || c == '\t' || c == '\r';
+}
+
 static void trim_end(struct span *span)
 {
-	while (span->length && memchr(" \t\r", span->text[span->length - 1], 3))
+	while (span->length && is_space(span->text[span->length - 1]))
 		span->length--;
 }
 
@@ -56,7 +61,7 @@ static bool take_count(struct span *line, uint64_t *count)
 
 	while (start && line->text[start - 1] >= '0' && line->text[start - 1] <= '9')
 		start--;
-	if (!start || start == line->length || !memchr(" \t", line->text[start - 1], 2))
+	if (!start || start == line->length || !is_space(line->text[start - 1]))
 		return false;
 	*count = 0;
 	for (size_t i = start; i < line->length; i++)

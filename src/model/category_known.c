@@ -8,10 +8,10 @@
 	{                                                                                          \
 		CATEGORY_BACKGROUND, .name = __VA_ARGS__                                           \
 	}
-#define IN(pattern) .file = pattern
+#define IN(pattern) .file = (pattern)
 #define THREAD(which, pattern)                                                                     \
 	{                                                                                          \
-		which, .thread = pattern                                                           \
+		which, .thread = (pattern)                                                         \
 	}
 
 /*

@@ -1,0 +1,66 @@
+#!/usr/bin/python3
+"""How long a profile of a million distinct stacks takes to open, and how that grows with its size.
+
+usage: tests/bench/million_stacks.py [REPEATS]
+
+Opening is `threadtop report`: it reads the file, builds the tree and prints it. Stacks are 20 frames
+deep, among 5,000 functions. The targets are 5 s, and about ten times the time of 100,000 stacks.
+"""
+
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent.parent
+THREADTOP = Path(os.environ.get("THREADTOP_BUILD", TESTS.parent / "_build")) / "threadtop"
+SIZES = (100_000, 1_000_000)
+TARGET_SECONDS, TARGET_GROWTH = 5, 15
+
+
+def write_stacks(path: Path, count: int) -> None:
+    """Each digit of a stack's number chooses among ten runs of calls, so no two are the same."""
+    chance = random.Random(1)
+    names = [f"shop::Module{i % 97}::function_{i}" for i in range(5000)]
+    runs = [[";".join(chance.sample(names, 3)) for _ in range(10)] for _ in range(6)]
+    with path.open("w") as out:
+        for number in chance.sample(range(10**6), count):
+            calls = ";".join(run[int(digit)] for run, digit in zip(runs, f"{number:06}"))
+            out.write(f"main;{calls};{chance.choice(names)} {chance.randint(1, 9)}\n")
+
+
+def measure(*args: object) -> tuple[float, float]:
+    """The CPU seconds and the peak megabytes of one run."""
+    child = subprocess.Popen([str(THREADTOP), *map(str, args)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit("threadtop failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def compare(kind: str, paths: list[Path], repeats: int) -> bool:
+    rounds = [[measure("report", path) for path in paths] for _ in range(repeats)]
+    small, large = (statistics.median(run[0] for run in runs) for runs in zip(*rounds))
+    met = large < TARGET_SECONDS and large / small < TARGET_GROWTH
+    print(f"{kind}: {SIZES[0]:,} stacks {small:.2f} s; {SIZES[1]:,} stacks {large:.2f} s and "
+          f"{rounds[0][1][1]:.0f} MB; {large / small:.1f} times: {'met' if met else 'MISSED'}")
+    return met
+
+
+def main() -> None:
+    repeats = int(sys.argv[1]) if sys.argv[1:] else 3
+    with tempfile.TemporaryDirectory() as folder:
+        folded = [Path(folder, f"{size}.folded") for size in SIZES]
+        pprof = [path.with_suffix(".pb.gz") for path in folded]
+        for size, source, converted in zip(SIZES, folded, pprof):
+            write_stacks(source, size)
+            measure("report", "--format", "pprof", "-o", converted, source)
+        met = [compare("pprof", pprof, repeats), compare("folded", folded, repeats)]
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    main()
