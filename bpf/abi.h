@@ -60,8 +60,239 @@ enum {
 	ABI_INTERP_BYTES = 8192, /* the most that is copied of an interpreter's frames */
 };
 
+struct interp_copy {
+	__u64 path; /* a hash of the calls copied: equal for equal stacks */
+	__u32 size; /* bytes used of `data` */
+	__u32 padding;
+	__u64 data[ABI_INTERP_BYTES / 8];
+};
+
 /* How to find an interpreter's frames in one process. A forked child inherits it. */
 struct abi_plan {
 	__u64 interp;	 /* enum abi_interp */
 	__u64 words[31]; /* addresses and offsets, laid out by that interpreter's module */
+};
+
+/* What a program learns of the running kernel by looking at our own thread. */
+struct abi_machine {
+	__u64 pid_namespace; /* its kernel address */
+	__u32 pid_level;
+	__u32 registers_offset; /* from the start of a task's kernel stack */
+};
+
+/* PIDs are reused, so a process is known by its start time too. Ids are of our PID namespace. */
+struct abi_process_key {
+	__u64 start_ns;
+	__u32 pid;
+	__u32 padding;
+};
+
+/* Counting spawns. */
+
+enum {
+	ABI_SHORT_LIFE_NS = 1000000000,
+	ABI_SLOW_NS = 1000000,
+	ABI_CREATOR_STACK_BYTES = 64 * 1024,
+	ABI_MAPPINGS = 8,
+};
+
+struct abi_scope {
+	__u8 limited; /* 0: every process */
+	__u8 children;
+	__u8 by_comm, by_cgroup;
+	__u32 cgroup_hierarchy; /* 0 for cgroup v2 */
+	__u64 cgroup_id;
+	__u64 comm[2], comm_mask[2];
+};
+
+/* Which program a process runs, and among which libraries. */
+struct abi_image {
+	__u64 inode;
+	__u32 device;
+	__u32 mount_namespace;
+};
+
+/* A process at one instant. -1 is unknown, and in a limit, unlimited. */
+struct abi_facts {
+	struct abi_process_key key;
+	struct abi_image image;
+	char comm[16];
+	__u32 parent, uid;
+	__u32 tasks; /* with a main thread that has exited */
+	__u8 leader_exited;
+	__u8 padding[3];
+	__s64 rss_pages, mapped_pages, map_count;
+	__s64 user_tasks;
+	__s64 nproc_max, address_space_max;
+	__s64 cgroup_tasks, cgroup_max;
+	__u64 cgroup_id, own_cgroup_id;
+};
+
+/* The fields of struct tally. */
+struct abi_tally {
+	__u64 spawned, exited, failed, short_lived, timed, new_stacks;
+	__u64 slow, slow_cpu_ns, slow_memory_ns, slow_lock_ns;
+};
+
+struct abi_histogram {
+	__u64 sum_ns, max_ns;
+	__u32 buckets[ABI_BUCKETS]; /* they may wrap: only differences are used */
+};
+
+/* The value for each process that has created or ended a thread. User space deletes it. */
+struct abi_activity {
+	struct abi_tally tally;
+	struct abi_histogram latency, lifetime;
+	struct abi_facts facts; /* at a recent spawn, for a process that no census will meet */
+	struct abi_facts failure_facts;
+	__u64 failure_ns, failure_route;
+	__u32 failure_error;
+	__u32 routes;
+	__u64 ended_ns;
+};
+
+/*
+ * Creations that look alike from the kernel: the same start function, stack depth and return
+ * addresses near the top of the stack. Routes are counted exactly. Most have one true stack; the
+ * stacks that are sampled say which, and divide the counts of those that have several.
+ */
+struct abi_route {
+	struct abi_process_key process;
+	struct abi_tally tally;
+	__u64 seen;
+	__u64 seen_at_sample, sample_ns; /* `sample_ns` is 0 while a stack is wanted at any cost */
+};
+
+/* For each live thread whose creation was seen. */
+struct abi_birth {
+	__u64 route;
+	__u64 ticket; /* of its creator's stack, or 0 */
+	__u32 creator;
+	__u32 padding;
+};
+
+enum abi_record_kind {
+	ABI_FORK,
+	ABI_EXEC,
+	ABI_LEADER_EXIT,
+	ABI_EXIT,
+	ABI_MAPPING,
+	ABI_INTERP, /* just before the ABI_STACK of the same ticket */
+	ABI_STACK,
+	ABI_OUTCOME,
+	ABI_RENAME,
+	ABI_THREAD_EXIT,
+};
+
+/* Starts each record of the ring that is always read. */
+struct abi_record {
+	struct abi_process_key process;
+	__u64 ticket; /* ties together the records of one sampled creation */
+	__u32 kind;
+	__u32 tid;
+};
+
+/* ABI_FORK to ABI_EXIT */
+struct abi_life_record {
+	struct abi_record head;
+	struct abi_image image;
+	char comm[16];
+};
+
+struct abi_mapping_record {
+	struct abi_record head;
+	__u64 start, end, offset, inode;
+	__u32 device;
+	__u32 path_size; /* 0 if the path did not fit */
+	char path[768];	 /* its parts, last first, each ending in NUL */
+};
+
+struct abi_interp_record {
+	struct abi_record head;
+	struct interp_copy copy; /* cut after `size` bytes of data */
+};
+
+struct abi_stack_record {
+	struct abi_record head;
+	struct abi_registers registers;
+	__u64 route;
+	__u64 weight;	     /* how many creations it stands for */
+	__u64 start_address; /* 0 if taken in the kernel, with no probe in pthread_create */
+	__u64 stack_size;    /* asked for; 0 for the default */
+	__u64 stack_rlimit;
+	char comm[16];
+	__u32 own_tid;
+	__u32 size;
+	__u8 stack[]; /* from the stack pointer */
+};
+
+struct abi_outcome_record {
+	struct abi_record head; /* `tid` is the new thread's */
+	struct abi_tally tally; /* of this one creation */
+	__s64 latency_ns;
+	__u64 thread_pointer;
+	__u64 stack_size; /* as given to clone3, or 0 */
+	__u32 own_tid;
+	__u32 error;
+};
+
+/* ABI_RENAME and ABI_THREAD_EXIT */
+struct abi_thread_record {
+	struct abi_record head;
+	__u64 lifetime_ns;
+	char comm[16];
+};
+
+/* The ring that is filled only while someone reads events. */
+struct abi_event {
+	struct abi_process_key process;
+	__u64 time_ns;
+	__u64 route, ticket;
+	__u64 start_address;
+	__s64 latency_ns;
+	__u32 creator, tid;
+	__u32 error;
+	__u32 lost; /* the count of events lost, as it stood */
+	char comm[16];
+};
+
+/* Sampling. */
+
+enum {
+	ABI_KERNEL_FRAMES = 48,
+	ABI_RED_ZONE = 128,
+	ABI_RUNNING_STACK_BYTES = 256 * 1024,
+};
+
+struct abi_thread {
+	__u64 task; /* its kernel address */
+	__u64 start_ns;
+	__u64 switches;
+	__u64 cpu_ns;
+	__u32 pid, tid, kernel_tid;
+	__u32 state;	  /* the kernel's bits; 0 is runnable */
+	__s32 cpu;	  /* the one that it is on, or -1 */
+	__u32 has_detail; /* in a listing: an abi_detail follows, with `kernel_depth` frames */
+	char comm[16];
+};
+
+struct abi_detail {
+	struct abi_registers registers;
+	__u64 stack_top; /* 0 where unknown */
+	__u64 uretprobe_trampoline, uretprobe_return;
+	__u32 own_tid;
+	__u32 kernel_depth;
+	__u64 kernel[ABI_KERNEL_FRAMES];
+};
+
+enum abi_look {
+	ABI_LOOK_SWITCHES, /* only whether it has run */
+	ABI_LOOK_REGISTERS,
+	ABI_LOOK_STACK, /* run on its CPU */
+};
+
+enum abi_sighting {
+	ABI_GONE,
+	ABI_SEEN,
+	ABI_ELSEWHERE, /* for ABI_LOOK_STACK: it has left that CPU */
 };

@@ -6,13 +6,6 @@
 
 #include "abi.h"
 
-struct interp_copy {
-	__u64 path; /* a hash of the calls copied: equal for equal stacks */
-	__u32 size; /* bytes used of `data` */
-	__u32 padding;
-	__u64 data[ABI_INTERP_BYTES / 8];
-};
-
 /* The current thread. */
 struct interp_thread {
 	__u64 thread_pointer, sp;

@@ -10,7 +10,7 @@
 
 struct histogram {
 	uint64_t count;
-	uint64_t sum_ns; /* exact in totals; from the buckets' middles in a window */
+	uint64_t sum_ns;
 	uint64_t max_ns;
 	uint64_t buckets[ABI_BUCKETS];
 };

@@ -1,17 +1,25 @@
 libthreadtop_a_SOURCES += \
 	src/model/event.h \
+	src/model/histogram.c \
 	src/model/histogram.h \
 	src/model/location.c \
 	src/model/location.h \
+	src/model/origin.c \
 	src/model/origin.h \
+	src/model/process.c \
 	src/model/process.h \
+	src/model/site.c \
 	src/model/site.h \
 	src/model/stack.c \
 	src/model/stack.h \
+	src/model/table.c \
 	src/model/table.h \
+	src/model/tally.c \
 	src/model/tally.h \
 	src/model/thread.h \
-	src/model/usage.h
+	src/model/usage.h \
+	src/model/window.c \
+	src/model/window.h
 
 include src/model/profiles.mk
 include src/model/findings.mk

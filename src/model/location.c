@@ -89,12 +89,17 @@ struct location *location_new_pending(uint64_t address, const struct frame *prov
 	return location;
 }
 
-void location_resolve(struct location *location, const struct frame *frames, size_t count)
+void location_rename(struct location *location, const struct frame *frames, size_t count)
 {
 	if (count)
 		location->frames = fill(allocate(list_size(count)), frames, count);
-	location->pending = false;
 	generation++;
+}
+
+void location_resolve(struct location *location, const struct frame *frames, size_t count)
+{
+	location_rename(location, frames, count);
+	location->pending = false;
 }
 
 uint64_t location_generation(void)

@@ -57,6 +57,8 @@ const struct location *location_cut(void);
 
 /* A new location that awaits location_resolve(). The caller sees to it that each is made once. */
 struct location *location_new_pending(uint64_t address, const struct frame *provisional);
+/* Gives better frames for now, and leaves it pending. */
+void location_rename(struct location *location, const struct frame *frames, size_t count);
 /* May be called again when better names turn up. With `count` 0 the present frames stay. */
 void location_resolve(struct location *location, const struct frame *frames, size_t count);
 

@@ -64,3 +64,13 @@ struct process {
 	finding_vec findings;	     /* gravest first */
 	struct diagnosis *diagnosis; /* what findings remember; released with free() */
 };
+
+void trend_clear(struct trend *trend);
+void trend_push(struct trend *trend, double rate);
+
+/* Sets every figure to unknown. */
+void process_init(struct process *process);
+/* Forgets counts, sites and findings. */
+void process_clear_activity(struct process *process);
+/* Frees what it points to. */
+void process_release(struct process *process);

@@ -24,5 +24,15 @@ struct site {
 	struct histogram *lifetime; /* the same */
 
 	struct window *window;
+	struct tally windowed; /* how much of `total` the window has been given */
+	uint32_t name_votes;
 	struct site_trend *trend; /* for findings; released with free() */
 };
+
+struct site *site_new(const struct location *start, const struct stack *stack);
+void site_free(struct site *site);
+
+/* Takes in the name that one of its threads went by. */
+void site_note_name(struct site *site, const char *name);
+/* Brings `recent` up to date with `total`. `since_ns` is where the window starts. */
+void site_advance(struct site *site, uint64_t now_ns, uint64_t since_ns);

@@ -19,3 +19,5 @@ struct usage {
 	uint64_t cgroup_id;	/* inode of its directory; 0 where none has a limit */
 	uint64_t own_cgroup_id; /* the same for the process's own, in the pids hierarchy */
 };
+
+static const struct usage usage_unknown = { (uid_t)-1, -1, -1, -1, -1, -1, -1, -1, -1, 0, 0 };

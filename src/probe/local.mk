@@ -1,2 +1,15 @@
 libthreadtop_a_SOURCES += \
-	src/probe/sample.h
+	src/probe/features.c \
+	src/probe/features.h \
+	src/probe/latency.c \
+	src/probe/latency.h \
+	src/probe/loader.c \
+	src/probe/loader.h \
+	src/probe/sample.h \
+	src/probe/sampler.c \
+	src/probe/sampler.h \
+	src/probe/spawns.c \
+	src/probe/spawns.h
+
+# BUILT_SOURCES does not cover "make threadtop" in a clean tree.
+src/probe/spawns.$(OBJEXT) src/probe/latency.$(OBJEXT) src/probe/sampler.$(OBJEXT): $(BPF_SKELETONS)

@@ -29,8 +29,8 @@
 
 /* `item` points at each element in turn. */
 #define vec_each(item, vec)                                                                        \
-	for (typeof((vec)->at)(item) = (vec)->at; (item) && (item) < (vec)->at + (vec)->count;     \
-	     (item)++)
+	for (typeof (&(vec)->at[0])(item) = (vec)->at;                                             \
+	     (item) && (item) < (vec)->at + (vec)->count; (item)++)
 
 #define vec_free(vec)                                                                              \
 	do {                                                                                       \

@@ -1,0 +1,117 @@
+/* What a process is, and what it uses of each limit, read from the kernel's own counters. */
+#pragma once
+
+#include "task.bpf.h"
+
+#define CGROUP_LEVELS 12
+
+static __always_inline void facts_image(struct task_struct *task, struct abi_image *image)
+{
+	struct inode *inode = BPF_CORE_READ(task, mm, exe_file, f_inode);
+
+	image->inode = BPF_CORE_READ(inode, i_ino);
+	image->device = BPF_CORE_READ(inode, i_sb, s_dev);
+	image->mount_namespace = BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
+}
+
+/* File, anonymous and shared pages; the third counter is of swap. */
+static __always_inline __s64 rss_pages(struct mm_struct *mm)
+{
+	struct mm_struct___before_6_2 *old = (void *)mm;
+
+	if (bpf_core_field_exists(old->rss_stat.count))
+		return BPF_CORE_READ(old, rss_stat.count[0].counter) +
+		       BPF_CORE_READ(old, rss_stat.count[1].counter) +
+		       BPF_CORE_READ(old, rss_stat.count[3].counter);
+	if (bpf_core_field_exists(mm->rss_stat[0].count))
+		return BPF_CORE_READ(mm, rss_stat[0].count) + BPF_CORE_READ(mm, rss_stat[1].count) +
+		       BPF_CORE_READ(mm, rss_stat[3].count);
+	return -1;
+}
+
+/* The count that RLIMIT_NPROC is held against. */
+static __always_inline __s64 user_tasks(const struct cred *cred)
+{
+	if (bpf_core_field_exists(cred->user->processes))
+		return BPF_CORE_READ(cred, user, processes.counter);
+
+	struct ucounts *counts = BPF_CORE_READ(cred, ucounts);
+	__s64 count;
+
+	if (bpf_core_field_exists(counts->rlimit))
+		return BPF_CORE_READ(counts, rlimit[0].counter);
+	if (!bpf_core_enum_value_exists(enum ucount_type, UCOUNT_RLIMIT_NPROC))
+		return -1;
+	read_kernel(count, (__s64 *)__builtin_preserve_access_index(&counts->ucount[0]) +
+				   bpf_core_enum_value(enum ucount_type, UCOUNT_RLIMIT_NPROC));
+	return count;
+}
+
+static __always_inline void facts_user(struct task_struct *task, struct abi_facts *facts)
+{
+	const struct cred *cred = BPF_CORE_READ(task, real_cred);
+	__u32 capabilities;
+
+	bpf_core_read(&capabilities, sizeof(capabilities), &cred->cap_effective);
+	facts->uid = BPF_CORE_READ(cred, uid.val);
+	facts->user_tasks = user_tasks(cred);
+	facts->nproc_max = BPF_CORE_READ(task, signal, rlim[RLIMIT_NPROC].rlim_cur);
+	if (!facts->uid || (capabilities & (1 << CAP_SYS_ADMIN | 1 << CAP_SYS_RESOURCE) &&
+			    !BPF_CORE_READ(cred, user_ns, level)))
+		facts->nproc_max = -1;
+}
+
+static __always_inline void facts_cgroup(struct task_struct *task, struct abi_facts *facts)
+{
+	struct css_set *set = BPF_CORE_READ(task, cgroups);
+	struct pids_cgroup *group;
+
+	facts->cgroup_tasks = facts->cgroup_max = -1;
+	facts->cgroup_id = facts->own_cgroup_id = 0;
+	if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, pids_cgrp_id))
+		return;
+	read_kernel(group, (void **)__builtin_preserve_access_index(&set->subsys[0]) +
+				   bpf_core_enum_value(enum cgroup_subsys_id, pids_cgrp_id));
+	facts->own_cgroup_id = BPF_CORE_READ(group, css.cgroup, kn, id);
+#pragma nounroll
+	for (int level = 0; level < CGROUP_LEVELS; level++) {
+		struct pids_cgroup *parent = (void *)BPF_CORE_READ(group, css.parent);
+
+		if (!parent)
+			break;
+
+		__s64 tasks = BPF_CORE_READ(group, counter.counter);
+		__s64 max = BPF_CORE_READ(group, limit.counter);
+
+		if (max <= PID_MAX_LIMIT &&
+		    (!facts->cgroup_id || tasks * facts->cgroup_max > facts->cgroup_tasks * max)) {
+			facts->cgroup_tasks = tasks;
+			facts->cgroup_max = max;
+			facts->cgroup_id = BPF_CORE_READ(group, css.cgroup, kn, id);
+		}
+		group = parent;
+	}
+}
+
+/* `task` is any thread of the process; it should be a live one. */
+static __noinline int facts_fill(struct task_struct *task, struct abi_facts *facts)
+{
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+	struct mm_struct *mm = BPF_CORE_READ(task, mm);
+
+	facts_image(task, &facts->image);
+	BPF_CORE_READ_STR_INTO(&facts->comm, leader, comm);
+	facts->parent = task_id(BPF_CORE_READ(leader, real_parent, group_leader));
+	facts->tasks = BPF_CORE_READ(task, signal, nr_threads);
+	facts->leader_exited = BPF_CORE_READ(leader, exit_state) != 0;
+	facts->address_space_max = BPF_CORE_READ(task, signal, rlim[RLIMIT_AS].rlim_cur);
+	facts->rss_pages = facts->mapped_pages = facts->map_count = -1;
+	if (mm) {
+		facts->rss_pages = rss_pages(mm);
+		facts->mapped_pages = BPF_CORE_READ(mm, total_vm);
+		facts->map_count = BPF_CORE_READ(mm, map_count);
+	}
+	facts_user(task, facts);
+	facts_cgroup(task, facts);
+	return 0;
+}

@@ -1,0 +1,252 @@
+/* Sorts each creation into its route, and sends a sample of the creators' stacks. */
+#pragma once
+
+#include "ring.bpf.h"
+
+#include "interp.bpf.h"
+
+#define SCAN_CHUNKS 4
+#define CHUNK_WORDS 32
+/* Stale words on the stack can split a route. Past this many, only the depth tells them apart. */
+#define FINE_ROUTES 256
+#define MOST_ROUTES 512
+/* The first so many creations of a route are all sampled; then the chance falls as 1/n. */
+#define SAMPLE_ALL 1024
+#define SAMPLE_AT_LEAST_NS 50000000
+/* For all routes together: 8 MB of stacks a second, with a second's worth in hand. */
+#define BUDGET_NS_PER_BYTE 125
+#define BUDGET_BURST_NS 1000000000
+#define SMALL_STACK 1024
+#define WANTED_SLOTS 64
+
+const volatile bool take_stacks;
+
+__u64 budget_spent_until_ns;
+/* Kernel ids of threads that are making the first creation of a route, by their low bits. */
+__u32 mappings_wanted_by[WANTED_SLOTS];
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 4096);
+	__type(key, __u64);
+	__type(value, struct abi_route);
+} routes SEC(".maps");
+
+struct scratch {
+	__u64 busy; /* uprobe programs can be preempted by one another */
+	struct abi_interp_record record;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct scratch);
+} scratches SEC(".maps");
+
+/* A creation, from the first sight of it until its outcome is known. */
+struct creation {
+	struct abi_process_key process;
+	const struct user_registers *registers;
+	__u64 sp, pc, stack_used, start_address, stack_size;
+	__u64 route, ticket, weight;
+	__u64 start_ns;
+};
+
+/* A hash of the words near the top of the stack that point into the program's own code. */
+static __noinline __u64 scan_stack(__u64 sp, __u64 used)
+{
+	struct mm_struct *mm = BPF_CORE_READ(task_current(), mm);
+	__u64 code = BPF_CORE_READ(mm, start_code), span = BPF_CORE_READ(mm, end_code) - code;
+	__u64 words[CHUNK_WORDS], hash = 0;
+
+#pragma nounroll
+	for (__u64 done = 0; done < SCAN_CHUNKS * sizeof(words) && done < used;
+	     done += sizeof(words)) {
+		bpf_probe_read_user(words, sizeof(words), (void *)(sp + done));
+#pragma unroll
+		for (int i = 0; i < CHUNK_WORDS; i++) {
+			__u64 offset = words[i] - code;
+			__u64 inside = (__s64)((offset - span) & ~offset) >> 63;
+
+			barrier_var(inside);
+			hash += (offset & inside) * (0x10001 + 2 * i);
+		}
+		hash = mix(hash, 0);
+	}
+	return hash;
+}
+
+static __noinline __u64 copy_interp(const struct abi_plan *plan, __u64 sp, struct interp_copy *copy)
+{
+	struct task_struct *task = task_current();
+	struct interp_thread thread = { task_thread_pointer(task), sp, task_own_id(task) };
+
+	interp_capture(plan, &thread, copy);
+	return copy->path;
+}
+
+static __noinline int add_route(struct creation *creation, struct abi_activity *activity)
+{
+	struct abi_route blank = { .process = creation->process };
+
+	if (!bpf_map_update_elem(&routes, &creation->route, &blank, BPF_NOEXIST))
+		__sync_fetch_and_add(&activity->routes, 1);
+	return 0;
+}
+
+static __always_inline struct abi_route *find_route(struct creation *creation,
+						    struct abi_activity *activity, __u64 detail)
+{
+	__u64 any = mix(mix(creation->process.start_ns, creation->process.pid),
+			BPF_CORE_READ(task_current(), self_exec_id));
+	__u64 coarse = mix(mix(mix(any, creation->start_address), creation->stack_size),
+			   creation->pc ^ creation->stack_used << 32);
+	struct abi_route *route;
+
+	creation->route = mix(coarse, detail);
+	route = bpf_map_lookup_elem(&routes, &creation->route);
+	if (route)
+		return route;
+	if (activity->routes >= FINE_ROUTES)
+		creation->route = coarse;
+	if (activity->routes >= MOST_ROUTES && !bpf_map_lookup_elem(&routes, &creation->route))
+		creation->route = any;
+	add_route(creation, activity);
+	return bpf_map_lookup_elem(&routes, &creation->route);
+}
+
+static __always_inline bool wants_sample(const struct abi_route *route, __u64 now)
+{
+	if (!route->sample_ns)
+		return true;
+	if (route->seen > SAMPLE_ALL && bpf_get_prandom_u32() % route->seen >= SAMPLE_ALL &&
+	    now - route->sample_ns < SAMPLE_AT_LEAST_NS)
+		return false;
+	/* Half of the ring is left for first samples and for news of processes. */
+	return budget_spent_until_ns < now + BUDGET_BURST_NS &&
+	       bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) <
+		       bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / 2;
+}
+
+static __noinline int describe(struct abi_stack_record *record, const struct creation *creation)
+{
+	struct task_struct *task = task_current();
+
+	ring_head(&record->head, ABI_STACK, &creation->process, creation->ticket, task_id(task));
+	task_copy_registers(task, creation->registers, &record->registers);
+	record->route = creation->route;
+	record->weight = creation->weight;
+	record->start_address = creation->start_address;
+	record->stack_size = creation->stack_size;
+	record->stack_rlimit = BPF_CORE_READ(task, signal, rlim[RLIMIT_STACK].rlim_cur);
+	record->own_tid = task_own_id(task);
+	bpf_get_current_comm(record->comm, sizeof(record->comm));
+	return 0;
+}
+
+/* A reservation's size must be a constant, hence the three sizes. Returns the bytes spent. */
+static __noinline __u64 send_stack(const struct creation *creation, __u64 flags)
+{
+	__u64 size = take_stacks ? smaller(creation->stack_used, ABI_CREATOR_STACK_BYTES) : 0;
+	struct abi_stack_record *record;
+
+	if (size <= SMALL_STACK) {
+		record = bpf_ringbuf_reserve(&records, sizeof(*record) + SMALL_STACK, 0);
+		if (!record)
+			return 0;
+		barrier_var(size);
+		size = smaller(size, SMALL_STACK);
+		record->size =
+			bpf_probe_read_user(record->stack, size, (void *)creation->sp) ? 0 : size;
+	} else if (size <= 2 * PAGE) {
+		record = bpf_ringbuf_reserve(&records, sizeof(*record) + 3 * PAGE, 0);
+		if (!record)
+			return 0;
+		record->size = task_copy_stack(record->stack, creation->sp, size, 2);
+	} else {
+		record = bpf_ringbuf_reserve(&records,
+					     sizeof(*record) + ABI_CREATOR_STACK_BYTES + PAGE, 0);
+		if (!record)
+			return 0;
+		record->size = task_copy_stack(record->stack, creation->sp, size,
+					       ABI_CREATOR_STACK_BYTES / PAGE);
+	}
+	size = record->size + SMALL_STACK;
+	describe(record, creation);
+	bpf_ringbuf_submit(record, flags);
+	return size;
+}
+
+static __always_inline void send_interp(const struct creation *creation, struct scratch *scratch)
+{
+	__u64 size = smaller(scratch->record.copy.size, ABI_INTERP_BYTES);
+
+	ring_head(&scratch->record.head, ABI_INTERP, &creation->process, creation->ticket, 0);
+	bpf_ringbuf_output(&records, &scratch->record,
+			   offsetof(struct abi_interp_record, copy.data) + size, BPF_RB_NO_WAKEUP);
+}
+
+static __noinline int sample(struct creation *creation, struct abi_route *route,
+			     struct scratch *scratch)
+{
+	__u64 now = creation->start_ns, seen = route->seen;
+	__u32 tid = bpf_get_current_pid_tgid();
+	bool first = !route->seen_at_sample;
+
+	creation->ticket = mix(now, tid) | 1;
+	creation->weight = seen - route->seen_at_sample;
+	if (scratch)
+		send_interp(creation, scratch);
+
+	__u64 spent = send_stack(creation, ring_flags(&records, now, first));
+
+	if (!spent) {
+		creation->ticket = 0;
+		return 0;
+	}
+	if (first)
+		mappings_wanted_by[tid % WANTED_SLOTS] = tid;
+	route->seen_at_sample = seen;
+	route->sample_ns = now;
+	if (budget_spent_until_ns < now)
+		budget_spent_until_ns = now;
+	budget_spent_until_ns += spent * BUDGET_NS_PER_BYTE;
+	return 0;
+}
+
+static __always_inline struct scratch *claim_scratch(void)
+{
+	__u32 zero = 0;
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &zero);
+
+	if (!scratch || scratch->busy)
+		return NULL;
+	scratch->busy = 1;
+	return scratch;
+}
+
+/* Sets `route`, and `ticket` if it sent the stack. Runs in the creating thread. */
+static __always_inline void route_creation(struct creation *creation, struct abi_activity *activity)
+{
+	__u64 top = task_stack_top(task_current(), creation->sp);
+	struct abi_plan *plan = bpf_map_lookup_elem(&plans, &creation->process);
+	struct scratch *scratch = plan && take_stacks ? claim_scratch() : NULL;
+	__u64 detail;
+
+	creation->stack_used = top ? top - creation->sp : 2 * PAGE;
+	if (plan && scratch)
+		detail = copy_interp(plan, creation->sp, &scratch->record.copy);
+	else
+		detail = scan_stack(creation->sp, creation->stack_used);
+
+	struct abi_route *route = find_route(creation, activity, detail);
+
+	if (route) {
+		__sync_fetch_and_add(&route->seen, 1);
+		if (wants_sample(route, creation->start_ns))
+			sample(creation, route, scratch);
+	}
+	if (scratch)
+		scratch->busy = 0;
+}

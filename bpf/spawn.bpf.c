@@ -1,0 +1,555 @@
+/*
+ * Counts thread creations in two layers. The scheduler's tracepoints see every thread of every
+ * program. Probes in pthread_create add the start function, the latency and the failures.
+ */
+#include "facts.bpf.h"
+#include "mappings.bpf.h"
+#include "route.bpf.h"
+#include "scope.bpf.h"
+
+#include <bpf/bpf_tracing.h>
+
+/* A library that is probed twice, through two mounts, calls each program twice in a row. */
+#define SAME_CALL_NS 200000
+
+/* False where a return probe is unsafe: then a creation ends when its thread appears. */
+const volatile bool probing_returns;
+
+bool probes_planted;
+bool want_events, want_forks;
+__u32 events_lost;
+
+/* What the scheduler has counted for a thread. */
+struct clocks {
+	__u64 run_delay, on_cpu, updated, migrations, sleeps, major_faults;
+};
+
+/* A thread that is inside pthread_create. */
+struct call {
+	struct creation creation;
+	struct clocks clocks;
+	struct child {
+		__u64 thread_pointer, stack_size;
+		__u32 tid, own_tid;
+	} child;
+	int map_count;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u32);
+	__type(value, struct call);
+} calls SEC(".maps");
+
+/* By kernel thread id. When it is full, exits are still counted but not charged to a site. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 16384);
+	__type(key, __u32);
+	__type(value, struct abi_birth);
+} births SEC(".maps");
+
+#define count(activity, route, field, amount)                                                      \
+	do {                                                                                       \
+		__sync_fetch_and_add(&(activity)->tally.field, amount);                            \
+		if (route)                                                                         \
+			__sync_fetch_and_add(&(route)->tally.field, amount);                       \
+	} while (0)
+
+static __always_inline void histogram_add(struct abi_histogram *histogram, __u64 ns)
+{
+	__u64 bucket = abi_bucket(ns);
+
+	barrier_var(bucket);
+	if (bucket < ABI_BUCKETS)
+		__sync_fetch_and_add(&histogram->buckets[bucket], 1);
+	__sync_fetch_and_add(&histogram->sum_ns, ns);
+	if (ns > histogram->max_ns)
+		histogram->max_ns = ns;
+}
+
+static __always_inline void read_clocks(struct task_struct *task, struct clocks *clocks)
+{
+	clocks->run_delay = bpf_core_field_exists(task->sched_info.run_delay)
+				    ? BPF_CORE_READ(task, sched_info.run_delay)
+				    : 0;
+	clocks->on_cpu = BPF_CORE_READ(task, se.sum_exec_runtime);
+	clocks->updated = BPF_CORE_READ(task, se.exec_start);
+	clocks->migrations = BPF_CORE_READ(task, se.nr_migrations);
+	clocks->sleeps = BPF_CORE_READ(task, nvcsw);
+	clocks->major_faults = BPF_CORE_READ(task, maj_flt);
+}
+
+/*
+ * Time in the run queue is CPU; time asleep is a lock, unless a page had to be read in; and time
+ * on a CPU is memory, since mapping and clearing pages is the only long work in a creation.
+ */
+static __noinline int explain_slow(const struct clocks *before, __u64 latency,
+				   struct abi_tally *tally)
+{
+	struct clocks after;
+	__u64 asleep = 0;
+
+	read_clocks(task_current(), &after);
+
+	__u64 queued = smaller(after.run_delay - before->run_delay, latency);
+	__u64 ran = after.on_cpu - before->on_cpu;
+
+	if (after.sleeps != before->sleeps && after.major_faults == before->major_faults) {
+		/* `ran` may include up to a tick from before the call; so does `updated`, on one
+		 * CPU. */
+		__u64 span = after.migrations == before->migrations
+				     ? after.updated - before->updated
+				     : latency;
+
+		if (span > ran + queued)
+			asleep = smaller(span - ran - queued, latency - queued);
+	}
+	tally->slow = 1;
+	tally->slow_cpu_ns = queued;
+	tally->slow_lock_ns = asleep;
+	tally->slow_memory_ns = latency - queued - asleep;
+	return 0;
+}
+
+static __always_inline void send_event(const struct call *call, __s64 latency, __u32 error,
+				       __u64 now)
+{
+	struct abi_event *event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
+	struct task_struct *task = task_current();
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+
+	if (!event) {
+		__sync_fetch_and_add(&events_lost, 1);
+		return;
+	}
+	event->process = call->creation.process;
+	event->time_ns = now;
+	event->route = call->creation.route;
+	event->ticket = call->creation.ticket;
+	event->start_address = call->creation.start_address;
+	event->latency_ns = latency;
+	event->creator = task_id(task);
+	event->tid = call->child.tid;
+	event->error = error;
+	event->lost = events_lost;
+	bpf_core_read(event->comm, sizeof(event->comm), &leader->comm);
+	bpf_ringbuf_submit(event, ring_flags(&events, now, false));
+}
+
+/* Tells user space how a creation ended. `tally` is NULL for one that was not timed. */
+static __noinline int conclude(const struct call *call, const struct abi_tally *tally,
+			       __s64 latency, __u32 error)
+{
+	__u64 now = call->creation.start_ns + (latency < 0 ? 0 : latency);
+	struct abi_outcome_record *record = NULL;
+
+	if (call->creation.ticket)
+		record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
+	if (record) {
+		ring_head(&record->head, ABI_OUTCOME, &call->creation.process,
+			  call->creation.ticket, call->child.tid);
+		bpf_probe_read_kernel(&record->tally, sizeof(record->tally), tally);
+		record->latency_ns = latency;
+		record->thread_pointer = call->child.thread_pointer;
+		record->stack_size = call->child.stack_size;
+		record->own_tid = call->child.own_tid;
+		record->error = error;
+		bpf_ringbuf_submit(record, ring_flags(&records, now, false));
+	}
+	if (want_events)
+		send_event(call, latency, error, now);
+	return 0;
+}
+
+/*
+ * musl's pthread_attr_t starts with the stack size. glibc's starts with a priority and a policy,
+ * which cannot be taken for one, and has the size in its fifth word.
+ */
+static __always_inline __u64 stack_size_in(const void *attributes)
+{
+	__u64 words[5];
+
+	if (!attributes || bpf_probe_read_user(words, sizeof(words), attributes))
+		return 0;
+	return words[0] >= 2048 && !(words[0] >> 32) ? words[0] : words[4];
+}
+
+SEC("uprobe")
+int on_enter(struct user_registers *registers)
+{
+	struct task_struct *task = task_current();
+	__u32 tid = bpf_get_current_pid_tgid();
+	struct call fresh = {}, *call;
+	struct abi_activity *activity = scope_activity(task, &fresh.creation.process, 0);
+
+	if (!activity)
+		return 0;
+	fresh.creation.start_ns = bpf_ktime_get_ns();
+	call = bpf_map_lookup_elem(&calls, &tid);
+	if (call && !call->child.tid &&
+	    fresh.creation.start_ns - call->creation.start_ns < SAME_CALL_NS)
+		return 0;
+
+	fresh.creation.registers = registers;
+	fresh.creation.sp = registers->sp;
+#ifdef __TARGET_ARCH_x86
+	bpf_probe_read_user(&fresh.creation.pc, sizeof(__u64), (void *)registers->sp);
+#else
+	fresh.creation.pc = registers->x[ABI_LR];
+#endif
+	fresh.creation.start_address = THIRD_ARGUMENT(registers);
+	fresh.creation.stack_size = stack_size_in((void *)SECOND_ARGUMENT(registers));
+	fresh.map_count = BPF_CORE_READ(task, mm, map_count);
+	read_clocks(task, &fresh.clocks);
+	route_creation(&fresh.creation, activity);
+	if (fresh.creation.ticket) /* copying the stack is our time, not the target's */
+		fresh.creation.start_ns = bpf_ktime_get_ns();
+	bpf_map_update_elem(&calls, &tid, &fresh, BPF_ANY);
+	return 0;
+}
+
+static __always_inline void count_failure(struct abi_activity *activity, struct abi_route *route,
+					  const struct call *call, __u32 error)
+{
+	facts_fill(task_current(), &activity->failure_facts);
+	activity->failure_ns = call->creation.start_ns;
+	activity->failure_route = call->creation.route;
+	activity->failure_error = error;
+	count(activity, route, failed, 1);
+	if (route && !call->creation.ticket && route->tally.failed < SAMPLE_ALL)
+		route->sample_ns = 0;
+}
+
+SEC("uretprobe")
+int on_return(struct user_registers *registers)
+{
+	__u32 tid = bpf_get_current_pid_tgid(), error = RETURN_VALUE(registers);
+	struct call *call = bpf_map_lookup_elem(&calls, &tid);
+
+	if (!call)
+		return 0;
+
+	__u64 latency = bpf_ktime_get_ns() - call->creation.start_ns;
+	struct abi_activity *activity = bpf_map_lookup_elem(&activities, &call->creation.process);
+	struct abi_route *route = bpf_map_lookup_elem(&routes, &call->creation.route);
+	struct abi_tally tally = { .timed = !error };
+
+	if (!activity)
+		goto done;
+	if (error) {
+		count_failure(activity, route, call, error);
+	} else {
+		histogram_add(&activity->latency, latency);
+		count(activity, route, timed, 1);
+		if (BPF_CORE_READ(task_current(), mm, map_count) > call->map_count) {
+			tally.new_stacks = 1;
+			count(activity, route, new_stacks, 1);
+		}
+		if (latency > ABI_SLOW_NS) {
+			explain_slow(&call->clocks, latency, &tally);
+			count(activity, route, slow, 1);
+			count(activity, route, slow_cpu_ns, tally.slow_cpu_ns);
+			count(activity, route, slow_memory_ns, tally.slow_memory_ns);
+			count(activity, route, slow_lock_ns, tally.slow_lock_ns);
+		}
+	}
+	conclude(call, &tally, latency, error);
+done:
+	bpf_map_delete_elem(&calls, &tid);
+	return 0;
+}
+
+static __noinline int send_life(enum abi_record_kind kind, struct task_struct *task,
+				const struct abi_process_key *key, bool urgent)
+{
+	struct abi_life_record *record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
+
+	if (!record)
+		return 0;
+	ring_head(&record->head, kind, key, 0, 0);
+	facts_image(task, &record->image);
+	BPF_CORE_READ_STR_INTO(&record->comm, task, comm);
+	bpf_ringbuf_submit(record, urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+static __noinline int new_process(struct task_struct *child)
+{
+	struct task_struct *task = task_current();
+	struct abi_process_key parent, key;
+
+	if (!task_process_key(child, &key))
+		return 0;
+	task_process_key(task, &parent);
+	if (scope.limited && scope.children && scope_holds(task, &parent))
+		scope_adopt(&key);
+	if (!scope_selects(child, &key))
+		return 0;
+
+	struct abi_plan *plan = bpf_map_lookup_elem(&plans, &parent);
+
+	if (plan)
+		bpf_map_update_elem(&plans, &key, plan, BPF_ANY);
+	if (want_forks)
+		send_life(ABI_FORK, child, &key, false);
+	return 0;
+}
+
+static __always_inline void describe_child(struct task_struct *task, struct call *call)
+{
+	const struct user_registers *registers = task_registers(task_current());
+	typeof(+registers->syscall) syscall;
+	__u64 *arguments;
+
+	call->child.own_tid = task_own_id(task);
+	call->child.thread_pointer = task_thread_pointer(task);
+	read_kernel(syscall, &registers->syscall);
+	read_kernel(arguments, &FIRST_ARGUMENT(registers));
+	if (syscall == NR_CLONE3) /* struct clone_args has the stack's size in its seventh word */
+		bpf_probe_read_user(&call->child.stack_size, sizeof(__u64), arguments + 6);
+}
+
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_new_task, struct task_struct *child, __u64 flags)
+{
+	if (!(flags & CLONE_THREAD))
+		return new_process(child);
+
+	struct task_struct *task = task_current();
+	__u32 tid = bpf_get_current_pid_tgid(), child_tid = child->pid;
+	struct call unprobed = {};
+	struct abi_activity *activity = scope_activity(task, &unprobed.creation.process, 1);
+
+	if (!activity)
+		return 0;
+
+	struct call *call = probes_planted ? bpf_map_lookup_elem(&calls, &tid) : NULL;
+
+	/* One that has a child was left behind when the probes were removed in mid-call. */
+	if (!call || call->child.tid) {
+		call = &unprobed;
+		call->creation.start_ns = child->start_time;
+		call->creation.registers = task_registers(task);
+		read_kernel(call->creation.sp, &call->creation.registers->sp);
+		read_kernel(call->creation.pc, &call->creation.registers->pc);
+		route_creation(&call->creation, activity);
+	}
+
+	struct abi_route *route = bpf_map_lookup_elem(&routes, &call->creation.route);
+	struct abi_birth birth = { call->creation.route, call->creation.ticket, task_id(task) };
+
+	count(activity, route, spawned, 1);
+	bpf_map_update_elem(&births, &child_tid, &birth, BPF_ANY);
+	call->child.tid = want_events || birth.ticket ? task_id(child) : child_tid;
+	if (birth.ticket) {
+		describe_child(child, call);
+		facts_fill(task, &activity->facts);
+	}
+	if (call == &unprobed || !probing_returns) {
+		conclude(call, NULL, -1, 0);
+		if (call != &unprobed)
+			bpf_map_delete_elem(&calls, &tid);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_first_of_route)
+{
+	__u32 tid = bpf_get_current_pid_tgid();
+
+	if (mappings_wanted_by[tid % WANTED_SLOTS] != tid)
+		return 0;
+	mappings_wanted_by[tid % WANTED_SLOTS] = 0;
+
+	struct task_struct *task = task_current();
+	const struct user_registers *registers = task_registers(task);
+	struct call *call = bpf_map_lookup_elem(&calls, &tid);
+	struct search search = { .start_address = call ? call->creation.start_address : 0 };
+	__u64 began = bpf_ktime_get_ns();
+
+	task_process_key(task, &search.process);
+	read_kernel(search.sp, &registers->sp);
+	read_kernel(search.pc, &registers->pc);
+	mappings_send(&search, task_stack_top(task, search.sp) - search.sp);
+	if (call)
+		call->creation.start_ns += bpf_ktime_get_ns() - began;
+	return 0;
+}
+
+static __always_inline void send_thread(enum abi_record_kind kind,
+					const struct abi_process_key *key, __u64 ticket,
+					__u64 lifetime, const char *comm)
+{
+	struct abi_thread_record *record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
+
+	if (!record)
+		return;
+	ring_head(&record->head, kind, key, ticket, 0);
+	record->lifetime_ns = lifetime;
+	bpf_probe_read_kernel_str(record->comm, sizeof(record->comm), comm);
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+}
+
+static __noinline int thread_ended(struct task_struct *task, __u32 tid, __u64 lifetime)
+{
+	struct abi_process_key key;
+	struct abi_activity *activity = scope_activity(task, &key, 1);
+
+	if (!activity)
+		return 0;
+
+	struct abi_birth *birth = bpf_map_lookup_elem(&births, &tid);
+	struct abi_route *route = birth ? bpf_map_lookup_elem(&routes, &birth->route) : NULL;
+
+	count(activity, route, exited, 1);
+	if (lifetime < ABI_SHORT_LIFE_NS)
+		count(activity, route, short_lived, 1);
+	if (lifetime + 1) /* all ones where it is not known */
+		histogram_add(&activity->lifetime, lifetime);
+	if (!birth)
+		return 0;
+	if (birth->ticket)
+		send_thread(ABI_THREAD_EXIT, &key, birth->ticket, lifetime,
+			    __builtin_preserve_access_index(&task->comm[0]));
+	bpf_map_delete_elem(&births, &tid);
+	return 0;
+}
+
+static __noinline int process_ended(struct task_struct *task)
+{
+	struct abi_process_key key;
+
+	if (!task_process_key(task, &key) || !scope_holds(task, &key))
+		return 0;
+
+	struct abi_activity *activity = bpf_map_lookup_elem(&activities, &key);
+
+	if (activity)
+		activity->ended_ns = bpf_ktime_get_ns();
+	bpf_map_delete_elem(&plans, &key);
+	/* Other threads may yet pass here; they will have counts, and user space removes both. */
+	if (scope.limited && BPF_CORE_READ(task, signal, nr_threads) == 1)
+		bpf_map_delete_elem(&members, &key);
+	return send_life(ABI_EXIT, task, &key, scope.limited && !scope.by_comm && !scope.by_cgroup);
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_exit_task, struct task_struct *task)
+{
+	__u32 tid = task->pid;
+	struct call *call = probes_planted ? bpf_map_lookup_elem(&calls, &tid) : NULL;
+	struct abi_process_key key;
+
+	/* Killed inside pthread_create, as when the new thread ends the process at once. */
+	if (call) {
+		if (call->child.tid)
+			conclude(call, NULL, -1, 0);
+		bpf_map_delete_elem(&calls, &tid);
+	}
+	if (tid != task->tgid)
+		thread_ended(task, tid, bpf_ktime_get_ns() - task->start_time);
+	if (!task->signal->live.counter)
+		process_ended(task);
+	else if (tid == task->tgid && task_process_key(task, &key) && scope_holds(task, &key))
+		send_life(ABI_LEADER_EXIT, task, &key, true);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
+{
+	struct abi_process_key key;
+
+	/* It has become the main thread, and has lost its own start time in doing so. */
+	if (old_tid != task->pid)
+		thread_ended(task, old_tid, -1);
+	if (!task_process_key(task, &key))
+		return 0;
+	bpf_map_delete_elem(&plans, &key);
+	if (scope_holds(task, &key))
+		send_life(ABI_EXEC, task, &key, true);
+	return 0;
+}
+
+SEC("tp_btf/task_rename")
+int BPF_PROG(on_rename, struct task_struct *task, const char *comm)
+{
+	__u32 tid = task->pid;
+	struct abi_birth *birth = bpf_map_lookup_elem(&births, &tid);
+	struct abi_process_key key;
+
+	if (birth && birth->ticket && task_process_key(task, &key))
+		send_thread(ABI_RENAME, &key, birth->ticket, 0, comm);
+	return 0;
+}
+
+/* Adopts a process that was named by PID, or that was born before we were watching its parent. */
+static __always_inline bool census_selects(struct task_struct *task,
+					   const struct abi_process_key *key)
+{
+	struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+	struct abi_process_key other = { .pid = key->pid };
+	bool zombie =
+		BPF_CORE_READ(task, exit_state) && BPF_CORE_READ(task, signal, nr_threads) == 1;
+
+	if (scope_holds(task, key))
+		return true;
+	if (!bpf_map_lookup_elem(&members, &other) &&
+	    !((scope.children || zombie) && task_process_key(parent, &other) &&
+	      scope_holds(parent, &other)))
+		return false;
+	if (!zombie)
+		scope_adopt(key);
+	return true;
+}
+
+/* Lists the processes in scope, at a small part of the cost of reading /proc. */
+SEC("iter/task")
+int census(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct abi_facts facts = {};
+
+	if (!task || task->pid != task->tgid || task->flags & PF_KTHREAD ||
+	    !task_process_key(task, &facts.key) || !census_selects(task, &facts.key))
+		return 0;
+	if (task->exit_state && task->signal->nr_threads > 1)
+		task = kernel_container(BPF_CORE_READ(task, thread_node.next), struct task_struct,
+					thread_node);
+	facts_fill(task, &facts);
+	bpf_seq_write(context->meta->seq, &facts, sizeof(facts));
+	return 0;
+}
+
+/*
+ * Run once, on our own thread. Its saved registers lie at the top of its kernel stack, whose size
+ * and padding depend on the configuration; they are known by the system call that it is in.
+ */
+SEC("raw_tp")
+int calibrate(void *context)
+{
+	struct task_struct *task = task_current();
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *upid = upid_at(pid, BPF_CORE_READ(pid, level));
+
+	machine.pid_level = BPF_CORE_READ(pid, level);
+	machine.pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
+#pragma nounroll
+	for (int i = 0; i < 8; i++) {
+		machine.registers_offset =
+			(16384 << i / 2) - 16 * (i % 2) - bpf_core_type_size(struct pt_regs);
+
+		const struct user_registers *registers = task_registers(task);
+		typeof(+registers->syscall) syscall;
+		__u64 command;
+
+		read_kernel(syscall, &registers->syscall);
+		read_kernel(command, &FIRST_ARGUMENT(registers));
+		if (syscall == NR_BPF && command == BPF_PROG_TEST_RUN)
+			return 1;
+	}
+	return 0;
+}

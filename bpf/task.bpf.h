@@ -1,0 +1,187 @@
+/*
+ * Reading a task: its ids, registers and stack. Only helpers of Linux 5.10 are used, and a task
+ * may be any address, since every read is a checked one.
+ */
+#pragma once
+
+#include "kernel.h"
+
+#include "abi.h"
+
+#define PAGE 4096 /* the smallest; any larger page is a multiple */
+#define LARGEST_STACK (1ULL << 30)
+
+/* The kernel offers tracing helpers only under a licence that is compatible with the GPL. */
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+struct abi_machine machine;
+
+/* Plans, by process. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1024);
+	__type(key, struct abi_process_key);
+	__type(value, struct abi_plan);
+} plans SEC(".maps");
+
+#define read_kernel(out, address) bpf_probe_read_kernel(&(out), sizeof(out), address)
+
+static __always_inline __u64 smaller(__u64 a, __u64 b)
+{
+	return a < b ? a : b;
+}
+
+static __always_inline __u64 mix(__u64 hash, __u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+	return hash ^ (hash >> 32);
+}
+
+static __always_inline struct task_struct *task_current(void)
+{
+	return (struct task_struct *)bpf_get_current_task();
+}
+
+static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
+{
+	return (void *)__builtin_preserve_access_index(&pid->numbers[0]) +
+	       (__u64)level * bpf_core_type_size(struct upid);
+}
+
+/* Its id in our PID namespace; 0 if it is outside. */
+static __always_inline __u32 task_id(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *upid = upid_at(pid, machine.pid_level);
+
+	if (BPF_CORE_READ(pid, level) < machine.pid_level ||
+	    (__u64)BPF_CORE_READ(upid, ns) != machine.pid_namespace)
+		return 0;
+	return BPF_CORE_READ(upid, nr);
+}
+
+/* Its id in its own PID namespace. */
+static __always_inline __u32 task_own_id(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *upid = upid_at(pid, BPF_CORE_READ(pid, level));
+
+	return BPF_CORE_READ(upid, nr);
+}
+
+/* A thread that execs takes over the main thread's id and start time, so the key holds. */
+static __always_inline bool task_process_key(struct task_struct *task, struct abi_process_key *key)
+{
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+
+	key->start_ns = BPF_CORE_READ(leader, start_time);
+	key->pid = task_id(leader);
+	key->padding = 0;
+	return key->pid;
+}
+
+static __always_inline __u64 task_thread_pointer(struct task_struct *task)
+{
+#ifdef __TARGET_ARCH_x86
+	return BPF_CORE_READ(task, thread.fsbase);
+#else
+	return BPF_CORE_READ(task, thread.uw.tp_value);
+#endif
+}
+
+/* In place of bpf_task_pt_regs(), which came in 5.15 and wants a pointer that the verifier trusts.
+ */
+static __always_inline struct user_registers *task_registers(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, stack) + machine.registers_offset;
+}
+
+static __always_inline void task_copy_registers(struct task_struct *task,
+						const struct user_registers *from,
+						struct abi_registers *out)
+{
+#ifdef __TARGET_ARCH_x86
+	struct user_registers regs;
+
+	read_kernel(regs, from);
+	out->r[0] = regs.ax;
+	out->r[1] = out->arguments[2] = regs.dx;
+	out->r[2] = regs.cx;
+	out->r[3] = regs.bx;
+	out->r[4] = out->arguments[1] = regs.si;
+	out->r[5] = out->arguments[0] = regs.di;
+	out->r[6] = regs.bp;
+	out->r[7] = regs.sp;
+	out->r[8] = out->arguments[4] = regs.r8;
+	out->r[9] = out->arguments[5] = regs.r9;
+	out->r[10] = out->arguments[3] = regs.r10;
+	out->r[11] = regs.r11;
+	out->r[12] = regs.r12;
+	out->r[13] = regs.r13;
+	out->r[14] = regs.r14;
+	out->r[15] = regs.r15;
+	out->pc = regs.pc;
+	out->syscall = regs.syscall;
+#else
+	__s32 syscall;
+
+	read_kernel(out->r, from);
+	read_kernel(out->arguments, from);
+	read_kernel(out->arguments[0], &from->original_x0);
+	read_kernel(out->pc, &from->pc);
+	read_kernel(syscall, &from->syscall);
+	out->syscall = syscall;
+#endif
+	out->thread_pointer = task_thread_pointer(task);
+}
+
+/*
+ * Where the stack that holds `sp` ends, or 0. glibc and musl keep a thread's control block at the
+ * top of its stack. For goroutines and other stacks on the heap this is wrong or 0.
+ */
+static __always_inline __u64 task_stack_top(struct task_struct *task, __u64 sp)
+{
+	__u64 top = task_thread_pointer(task);
+
+	if (top - sp < LARGEST_STACK)
+		return top;
+	top = BPF_CORE_READ(task, mm, start_stack) + 64;
+	return top - sp < LARGEST_STACK ? top : 0;
+}
+
+/*
+ * Copies the current thread's stack into `out`, which has room for `pages` + 1 pages. A page that
+ * was never touched fails a whole read, so each is read alone, and reads as zeros.
+ * Returns the size up to the end of the last page that could be read.
+ */
+static __always_inline __u32 task_copy_stack(__u8 *out, __u64 address, __u64 size, const int pages)
+{
+	__u64 first = smaller(PAGE - (address & (PAGE - 1)), size);
+	__u64 good;
+
+	barrier_var(first);
+	first = ((first - 1) & (PAGE - 1)) + 1;
+	good = bpf_probe_read_user(out, first, (void *)address) ? 0 : first;
+#pragma nounroll
+	for (int i = 0; i < pages; i++) {
+		__u64 done = first + (__u64)i * PAGE;
+		__u64 left = size - done;
+
+		barrier_var(left);
+		if ((__s64)left <= 0)
+			break;
+
+		/* Branches here would double the verifier's work at each turn. */
+		__u64 whole = (__s64)(PAGE - left) >> 63;
+
+		barrier_var(whole);
+
+		__u64 length = (((left & ~whole) - 1) & (PAGE - 1)) + 1;
+		__u64 failed =
+			bpf_probe_read_user(out + done, length, (void *)(address + done)) >> 63;
+
+		barrier_var(failed);
+		good = (good & failed) | ((done + length) & ~failed);
+	}
+	return good;
+}

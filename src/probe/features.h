@@ -1,0 +1,14 @@
+/* What differs between kernels, each found by trying it: distributions backport too much to go by
+ * version. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether tracing programs may add to hash maps that were not allocated in advance (6.1). */
+bool features_maps_can_grow(void);
+
+/* Whether BPF can look up a process's mappings (5.17). */
+bool features_can_find_mappings(void);
+
+/* False on the kernels where a return probe kills a process that has a seccomp filter. */
+bool features_return_probes_are_safe(void);

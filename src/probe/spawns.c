@@ -1,0 +1,286 @@
+#include "probe/spawns.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "probe/features.h"
+#include "probe/loader.h"
+#include "util/alloc.h"
+#include "util/i18n.h"
+
+#include <spawn.skel.h>
+
+enum {
+	RECORD_RING_BYTES = 2 << 20,
+	DRAIN_AT_ONCE = 20000,
+	BATCH_BYTES = 128 << 10,
+	GROWN_FACTOR = 16, /* how much larger a map may get where entries are allocated on demand */
+};
+
+struct spawns {
+	struct spawns_options options;
+	struct spawn_bpf *bpf;
+	struct ring_buffer *records, *events;
+	size_t drained;
+	void *batch;
+};
+
+static int count_drained(struct spawns *spawns)
+{
+	/* libbpf stops at a negative result, and counts that record as taken. */
+	return ++spawns->drained < DRAIN_AT_ONCE ? 0 : -EAGAIN;
+}
+
+static int take_record(void *context, void *data, size_t size)
+{
+	struct spawns *spawns = context;
+
+	spawns->options.on_record(spawns->options.context, data, size);
+	return count_drained(spawns);
+}
+
+static int take_event(void *context, void *data, UNUSED size_t size)
+{
+	struct spawns *spawns = context;
+
+	spawns->options.on_event(spawns->options.context, data);
+	return count_drained(spawns);
+}
+
+static void allocate_on_demand(struct bpf_map *map)
+{
+	bpf_map__set_map_flags(map, BPF_F_NO_PREALLOC);
+	bpf_map__set_max_entries(map, bpf_map__max_entries(map) * GROWN_FACTOR);
+}
+
+static void configure(struct spawn_bpf *bpf, const struct spawns_options *options)
+{
+	size_t page = sysconf(_SC_PAGESIZE);
+
+	bpf->rodata->scope = options->scope;
+	bpf->rodata->take_stacks = options->stacks;
+	bpf->rodata->probing_returns = features_return_probes_are_safe();
+	bpf_map__set_max_entries(bpf->maps.records, RECORD_RING_BYTES);
+	bpf_map__set_max_entries(bpf->maps.events, MAX(options->event_ring_bytes, page));
+	if (!options->scope.limited)
+		bpf_map__set_max_entries(bpf->maps.members, 1);
+	if (features_maps_can_grow()) {
+		allocate_on_demand(bpf->maps.activities);
+		allocate_on_demand(bpf->maps.routes);
+		allocate_on_demand(bpf->maps.plans);
+	}
+	bpf_program__set_autoload(bpf->progs.on_first_of_route, features_can_find_mappings());
+}
+
+static bool start(struct spawns *spawns, struct error *err)
+{
+	struct spawn_bpf *bpf = spawns->bpf = spawn_bpf__open();
+
+	if (!bpf)
+		return loader_explain(err);
+	configure(bpf, &spawns->options);
+	if (spawn_bpf__load(bpf))
+		return loader_explain(err);
+
+	int calibrated = loader_run(bpf->progs.calibrate, NULL, 0, -1);
+
+	if (calibrated < 0)
+		return loader_explain(err);
+	if (!calibrated)
+		return error_set(err, _("cannot find a thread's registers in this kernel's memory: "
+					"try a distribution's kernel"));
+	spawns->records = ring_buffer__new(spawns_records_fd(spawns), take_record, spawns, NULL);
+	spawns->events = ring_buffer__new(spawns_events_fd(spawns), take_event, spawns, NULL);
+	if (!spawns->records || !spawns->events || spawn_bpf__attach(bpf))
+		return loader_explain(err);
+	return true;
+}
+
+struct spawns *spawns_open(const struct spawns_options *options, struct error *err)
+{
+	if (!loader_prepare(err))
+		return NULL;
+
+	struct spawns *spawns = xcalloc(1, sizeof(*spawns));
+
+	spawns->options = *options;
+	spawns->batch = xmalloc(BATCH_BYTES);
+	if (start(spawns, err))
+		return spawns;
+	spawns_close(spawns);
+	return NULL;
+}
+
+void spawns_close(struct spawns *spawns)
+{
+	if (!spawns)
+		return;
+	ring_buffer__free(spawns->records);
+	ring_buffer__free(spawns->events);
+	spawn_bpf__destroy(spawns->bpf);
+	free(spawns->batch);
+	free(spawns);
+}
+
+int spawns_records_fd(const struct spawns *spawns)
+{
+	return bpf_map__fd(spawns->bpf->maps.records);
+}
+
+int spawns_events_fd(const struct spawns *spawns)
+{
+	return bpf_map__fd(spawns->bpf->maps.events);
+}
+
+static bool drain(struct spawns *spawns, struct ring_buffer *ring)
+{
+	spawns->drained = 0;
+	ring_buffer__consume(ring);
+	return spawns->drained;
+}
+
+bool spawns_drain_records(struct spawns *spawns)
+{
+	return drain(spawns, spawns->records);
+}
+
+bool spawns_drain_events(struct spawns *spawns)
+{
+	return drain(spawns, spawns->events);
+}
+
+void spawns_want_events(struct spawns *spawns, bool on)
+{
+	spawns->bpf->bss->want_events = on;
+}
+
+void spawns_want_forks(struct spawns *spawns, bool on)
+{
+	spawns->bpf->bss->want_forks = on;
+}
+
+uint64_t spawns_lost(const struct spawns *spawns)
+{
+	return __atomic_load_n(&spawns->bpf->bss->lost, __ATOMIC_RELAXED);
+}
+
+uint32_t spawns_events_lost(const struct spawns *spawns)
+{
+	return __atomic_load_n(&spawns->bpf->bss->events_lost, __ATOMIC_RELAXED);
+}
+
+bool spawns_invite(struct spawns *spawns, pid_t pid, bool on)
+{
+	int members = bpf_map__fd(spawns->bpf->maps.members);
+	struct abi_process_key key = { .pid = pid };
+	uint32_t yes = 1;
+
+	return !(on ? bpf_map_update_elem(members, &key, &yes, BPF_ANY)
+		    : bpf_map_delete_elem(members, &key));
+}
+
+struct census {
+	census_fn *visit;
+	void *context;
+};
+
+static size_t take_facts(void *context, const void *data, size_t size)
+{
+	struct census *census = context;
+
+	if (size < sizeof(struct abi_facts))
+		return 0;
+	census->visit(census->context, data);
+	return sizeof(struct abi_facts);
+}
+
+bool spawns_census(struct spawns *spawns, census_fn *visit, void *context)
+{
+	return loader_iterate(spawns->bpf->links.census, take_facts,
+			      &(struct census){ visit, context });
+}
+
+/* Reads a map a batch at a time. */
+struct cursor {
+	const struct bpf_map *map;
+	uint32_t position;
+	bool started, finished;
+	const void *keys, *values;
+};
+
+static uint32_t next_batch(struct spawns *spawns, struct cursor *cursor)
+{
+	size_t key_size = bpf_map__key_size(cursor->map);
+	uint32_t count = BATCH_BYTES / (key_size + bpf_map__value_size(cursor->map));
+	char *values = (char *)spawns->batch + count * key_size;
+
+	if (cursor->finished)
+		return 0;
+	cursor->keys = spawns->batch;
+	cursor->values = values;
+	cursor->finished = bpf_map_lookup_batch(
+		bpf_map__fd(cursor->map), cursor->started ? &cursor->position : NULL,
+		&cursor->position, spawns->batch, values, &count, NULL);
+	cursor->started = true;
+	return cursor->finished && errno != ENOENT ? 0 : count;
+}
+
+void spawns_each_activity(struct spawns *spawns, activity_fn *visit, void *context)
+{
+	struct cursor cursor = { .map = spawns->bpf->maps.activities };
+
+	for (uint32_t count; (count = next_batch(spawns, &cursor));)
+		for (uint32_t i = 0; i < count; i++)
+			visit(context, (const struct abi_process_key *)cursor.keys + i,
+			      (const struct abi_activity *)cursor.values + i);
+}
+
+void spawns_each_route(struct spawns *spawns, route_fn *visit, void *context)
+{
+	struct cursor cursor = { .map = spawns->bpf->maps.routes };
+
+	for (uint32_t count; (count = next_batch(spawns, &cursor));)
+		for (uint32_t i = 0; i < count; i++)
+			visit(context, ((const uint64_t *)cursor.keys)[i],
+			      (const struct abi_route *)cursor.values + i);
+}
+
+void spawns_forget_process(struct spawns *spawns, const struct abi_process_key *key)
+{
+	bpf_map_delete_elem(bpf_map__fd(spawns->bpf->maps.activities), key);
+	bpf_map_delete_elem(bpf_map__fd(spawns->bpf->maps.members), key);
+	bpf_map_delete_elem(bpf_map__fd(spawns->bpf->maps.plans), key);
+}
+
+void spawns_forget_route(struct spawns *spawns, uint64_t id)
+{
+	bpf_map_delete_elem(bpf_map__fd(spawns->bpf->maps.routes), &id);
+}
+
+bool spawns_birth(struct spawns *spawns, uint32_t kernel_tid, struct abi_birth *birth)
+{
+	return !bpf_map_lookup_elem(bpf_map__fd(spawns->bpf->maps.births), &kernel_tid, birth);
+}
+
+void spawns_set_plan(struct spawns *spawns, const struct abi_process_key *key,
+		     const struct abi_plan *plan)
+{
+	bpf_map_update_elem(bpf_map__fd(spawns->bpf->maps.plans), key, plan, BPF_ANY);
+}
+
+bool spawns_can_probe_returns(const struct spawns *spawns)
+{
+	return spawns->bpf->rodata->probing_returns;
+}
+
+bool spawns_sends_mappings(const struct spawns *spawns)
+{
+	return spawns->bpf->links.on_first_of_route;
+}
+
+struct spawn_bpf *spawns_skeleton(struct spawns *spawns)
+{
+	return spawns->bpf;
+}

@@ -1,0 +1,66 @@
+/* The BPF programs that count creations, their maps and their rings. One thread calls at a time. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "bpf/abi.h"
+#include "util/error.h"
+
+/* What a callback is given is lent for the call. */
+struct spawns_options {
+	struct abi_scope scope;
+	bool stacks;
+	size_t event_ring_bytes; /* a power of two; 0 if events will not be read */
+	void (*on_record)(void *context, const struct abi_record *record, size_t size);
+	void (*on_event)(void *context, const struct abi_event *event);
+	void *context;
+};
+
+struct spawns;
+
+/* Loads and attaches the tracepoints. The probes of latency.h come separately. */
+struct spawns *spawns_open(const struct spawns_options *options, struct error *err);
+void spawns_close(struct spawns *spawns);
+
+/* Descriptors that become readable when a ring wants draining. */
+int spawns_records_fd(const struct spawns *spawns);
+int spawns_events_fd(const struct spawns *spawns);
+/* Each returns whether there was anything. Neither runs for long, however fast more comes. */
+bool spawns_drain_records(struct spawns *spawns);
+bool spawns_drain_events(struct spawns *spawns);
+
+void spawns_want_events(struct spawns *spawns, bool on);
+void spawns_want_forks(struct spawns *spawns, bool on);
+uint64_t spawns_lost(const struct spawns *spawns);
+/* It wraps; compare it with abi_event.lost. */
+uint32_t spawns_events_lost(const struct spawns *spawns);
+
+/* While `on`, a census takes the process of that PID into scope for the rest of its life. */
+bool spawns_invite(struct spawns *spawns, pid_t pid, bool on);
+
+typedef void census_fn(void *context, const struct abi_facts *facts);
+bool spawns_census(struct spawns *spawns, census_fn *visit, void *context);
+
+typedef void activity_fn(void *context, const struct abi_process_key *key,
+			 const struct abi_activity *activity);
+void spawns_each_activity(struct spawns *spawns, activity_fn *visit, void *context);
+typedef void route_fn(void *context, uint64_t id, const struct abi_route *route);
+void spawns_each_route(struct spawns *spawns, route_fn *visit, void *context);
+
+/* For a process that has ended. */
+void spawns_forget_process(struct spawns *spawns, const struct abi_process_key *key);
+void spawns_forget_route(struct spawns *spawns, uint64_t id);
+
+bool spawns_birth(struct spawns *spawns, uint32_t kernel_tid, struct abi_birth *birth);
+void spawns_set_plan(struct spawns *spawns, const struct abi_process_key *key,
+		     const struct abi_plan *plan);
+
+/* Whether pthread_create's return can be probed without harm to any target. */
+bool spawns_can_probe_returns(const struct spawns *spawns);
+/* Whether the mappings of a process are sent with its stacks. */
+bool spawns_sends_mappings(const struct spawns *spawns);
+
+/* For the rest of this folder. */
+struct spawn_bpf *spawns_skeleton(struct spawns *spawns);
