@@ -159,7 +159,7 @@ struct abi_activity {
 struct abi_route {
 	struct abi_process_key process;
 	struct abi_tally tally;
-	__u64 seen;
+	__u64 seen, skipped; /* creations, and those of them that were not sampled */
 	__u64 seen_at_sample, sample_ns; /* `sample_ns` is 0 while a stack is wanted at any cost */
 };
 

@@ -246,6 +246,7 @@ static __always_inline void route_creation(struct creation *creation, struct abi
 		__sync_fetch_and_add(&route->seen, 1);
 		if (wants_sample(route, creation->start_ns))
 			sample(creation, route, scratch);
+		route->skipped += !creation->ticket;
 	}
 	if (scratch)
 		scratch->busy = 0;

@@ -25,6 +25,7 @@ struct site {
 
 	struct window *window;
 	struct tally windowed; /* how much of `total` the window has been given */
+	struct tally marked; /* `windowed` at the last regular refresh */
 	uint32_t name_votes;
 	struct site_trend *trend; /* for findings; released with free() */
 };

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
+#include <sys/stat.h>
 
 #include "probe/loader.h"
 #include "util/i18n.h"
@@ -56,7 +56,7 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
 }
 
-bool latency_is_planted(const struct latency *latency, const struct stat *file, pid_t pid)
+static bool is_planted(const struct latency *latency, const struct stat *file, pid_t pid)
 {
 	vec_each(pair, &latency->pairs)
 		if (pair->pid == pid && is_same_file(&pair->file, file))
@@ -87,7 +87,7 @@ bool latency_plant(struct latency *latency, const struct latency_place *place, s
 
 	if (fstat(place->fd, &pair.file))
 		return explain(err);
-	if (latency_is_planted(latency, &pair.file, place->pid))
+	if (is_planted(latency, &pair.file, place->pid))
 		return true;
 	if (latency->pairs.count >= MOST_PAIRS)
 		return error_set(err,
@@ -113,6 +113,14 @@ bool latency_plant(struct latency *latency, const struct latency_place *place, s
 	}
 	vec_push(&latency->pairs, pair);
 	return true;
+}
+
+bool latency_has_own(const struct latency *latency, pid_t pid)
+{
+	vec_each(pair, &latency->pairs)
+		if (pair->pid == pid)
+			return true;
+	return false;
 }
 
 void latency_remove(struct latency *latency, pid_t pid)

@@ -2,8 +2,6 @@
  */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "probe/spawns.h"
 
 enum {
@@ -24,8 +22,9 @@ struct latency *latency_new(struct spawns *spawns);
 /* Removes every probe, which takes the kernel some tens of milliseconds for each. */
 void latency_free(struct latency *latency);
 
-bool latency_is_planted(const struct latency *latency, const struct stat *file, pid_t pid);
+/* Does nothing where they are already. */
 bool latency_plant(struct latency *latency, const struct latency_place *place, struct error *err);
+bool latency_has_own(const struct latency *latency, pid_t pid);
 /* Removes the probes that were planted for this process alone. */
 void latency_remove(struct latency *latency, pid_t pid);
 size_t latency_count(const struct latency *latency);

@@ -1,0 +1,209 @@
+#include "monitor/sites.h"
+
+#include <string.h>
+
+#include "monitor/counts.h"
+#include "monitor/roster.h"
+
+enum {
+	MOST_SITES = 256,
+};
+
+struct route {
+	uint64_t id;
+	struct tally counted; /* in the kernel */
+	struct tally ignored; /* of those, from before a reset */
+	bool skipped;	      /* some of its creations were not sampled */
+	VEC(struct share *) shares;
+};
+
+static struct route *route_of(struct tracked *tracked, uint64_t id)
+{
+	struct route *route = hash_get(&tracked->routes, id);
+
+	if (!route) {
+		route = xcalloc(1, sizeof(*route));
+		route->id = id;
+		hash_put(&tracked->routes, id, route);
+	}
+	return route;
+}
+
+static struct site *find_site(const struct process *process, const struct location *start,
+			      const struct stack *stack)
+{
+	vec_each(site, &process->sites)
+		if ((*site)->start == start && (*site)->stack == stack)
+			return *site;
+	return NULL;
+}
+
+static struct site *site_of(struct process *process, const struct location *start,
+			    const struct stack *stack)
+{
+	static const struct stack no_stack;
+	struct site *site = find_site(process, start, stack);
+
+	/* The rest are told apart by their start function alone, and at last not at all. */
+	if (!site && process->sites.count >= MOST_SITES) {
+		stack = &no_stack;
+		start = process->sites.count < 2 * MOST_SITES ? start : NULL;
+		site = find_site(process, start, stack);
+	}
+	if (!site) {
+		site = site_new(start, stack);
+		vec_push(&process->sites, site);
+	}
+	return site;
+}
+
+struct share *sites_share(struct tracked *tracked, uint64_t id, const struct location *start,
+			  const struct stack *stack)
+{
+	struct route *route = route_of(tracked, id);
+	struct site *site = site_of(&tracked->process, start, stack);
+
+	vec_each(share, &route->shares)
+		if ((*share)->site == site)
+			return *share;
+
+	struct share *share = xcalloc(1, sizeof(*share));
+
+	share->site = site;
+	vec_push(&route->shares, share);
+	return share;
+}
+
+const struct site *sites_of_route(const struct tracked *tracked, uint64_t id)
+{
+	const struct route *route = hash_get(&tracked->routes, id);
+
+	return route && route->shares.count == 1 ? route->shares.at[0]->site : NULL;
+}
+
+const struct site *sites_first_of_route(const struct tracked *tracked, uint64_t id)
+{
+	const struct route *route = hash_get(&tracked->routes, id);
+
+	return route && route->shares.count ? route->shares.at[0]->site : NULL;
+}
+
+static void take_route(void *context, uint64_t id, const struct abi_route *now)
+{
+	struct tracked *tracked = roster_get(context, &now->process);
+	struct route *route = route_of(tracked, id);
+
+	if (!memcmp(&route->counted, &now->tally, sizeof(route->counted)))
+		return;
+	memcpy(&route->counted, &now->tally, sizeof(route->counted));
+	route->skipped = now->skipped;
+	tracked->sites_stale = true;
+}
+
+/* `whole` in the proportion of `part` to `all`; or, where nothing was sampled, of `fallback`. */
+static uint64_t portion(uint64_t whole, uint64_t part, uint64_t all, double fallback)
+{
+	return (uint64_t)((double)whole * (all ? (double)part / (double)all : fallback) + 0.5);
+}
+
+static uint64_t alive_in(const struct tally *tally)
+{
+	return tally->spawned - MIN(tally->spawned, tally->exited);
+}
+
+static void divide(const struct route *route)
+{
+	struct tally exact = route->counted, sampled = { 0 };
+
+	tally_subtract(&exact, &route->ignored);
+	vec_each(share, &route->shares)
+		tally_add(&sampled, &(*share)->sampled);
+
+	vec_each(entry, &route->shares) {
+		const struct tally *own = &(*entry)->sampled;
+		struct site *site = (*entry)->site;
+		double weight = (double)(own->spawned + own->failed) / (double)MAX(sampled.spawned + sampled.failed, 1);
+		struct tally part;
+
+		for (int i = 0; i < TALLY_FIELDS; i++)
+			part.fields[i] = portion(exact.fields[i], own->fields[i], sampled.fields[i], weight);
+
+		/* Divided on its own: as the difference of two estimates it would be noise. */
+		uint64_t alive = MIN(portion(alive_in(&exact), alive_in(own), alive_in(&sampled), weight), part.spawned);
+
+		part.exited = part.spawned - alive;
+		part.short_lived = MIN(part.short_lived, part.exited);
+		tally_add(&site->total, &part);
+		site->alive += alive;
+		site->estimated |= route->skipped;
+	}
+}
+
+static int by_spawns(const void *left, const void *right)
+{
+	const struct site *a = *(struct site *const *)left, *b = *(struct site *const *)right;
+	uint64_t mine = a->total.spawned + a->total.failed, theirs = b->total.spawned + b->total.failed;
+
+	if (mine != theirs)
+		return mine > theirs ? -1 : 1;
+	return (a->stack->id > b->stack->id) - (a->stack->id < b->stack->id);
+}
+
+static void recount(struct tracked *tracked)
+{
+	struct process *process = &tracked->process;
+	struct route *route;
+
+	vec_each(site, &process->sites) {
+		(*site)->total = (struct tally){ 0 };
+		(*site)->alive = 0;
+	}
+	hash_each(route, &tracked->routes)
+		divide(route);
+	qsort(process->sites.at, process->sites.count, sizeof(*process->sites.at), by_spawns);
+	tracked->sites_stale = false;
+}
+
+void sites_update(struct monitor *monitor)
+{
+	spawns_each_route(monitor->spawns, take_route, monitor);
+	vec_each(row, &monitor->table.processes) {
+		struct tracked *tracked = (struct tracked *)*row;
+
+		if (!(*row)->alive || !(*row)->sites.count)
+			continue;
+		if (tracked->sites_stale)
+			recount(tracked);
+		vec_each(site, &(*row)->sites)
+			site_advance(*site, monitor->table.time_ns, counts_window_start(monitor));
+	}
+}
+
+static void free_shares(struct route *route)
+{
+	vec_each(share, &route->shares)
+		free(*share);
+	vec_free(&route->shares);
+}
+
+void sites_reset(struct tracked *tracked)
+{
+	struct route *route;
+
+	hash_each(route, &tracked->routes) {
+		route->ignored = route->counted;
+		free_shares(route);
+	}
+}
+
+void sites_forget_routes(struct monitor *monitor, struct tracked *tracked)
+{
+	struct route *route;
+
+	hash_each(route, &tracked->routes) {
+		if (monitor)
+			spawns_forget_route(monitor->spawns, route->id);
+		free_shares(route);
+	}
+	hash_free(&tracked->routes, free);
+}

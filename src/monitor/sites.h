@@ -1,0 +1,29 @@
+/*
+ * Divides the exact counts of each route (see struct abi_route) among the sites whose stacks were
+ * sampled on it. A tracked process owns its routes. All but sites_forget_routes() need the lock.
+ */
+#pragma once
+
+#include "monitor/internal.h"
+
+/* What was sampled of one site on one route. It lasts until the routes are forgotten or reset. */
+struct share {
+	struct site *site;
+	struct tally sampled; /* weighted */
+};
+
+/* Finds or makes the site and its share of the route. */
+struct share *sites_share(struct tracked *tracked, uint64_t route, const struct location *start,
+			  const struct stack *stack);
+
+/* The site of a route; NULL if it has none yet, or several. */
+const struct site *sites_of_route(const struct tracked *tracked, uint64_t route);
+/* Any of them, for what they have in common: the start function and the stack size. */
+const struct site *sites_first_of_route(const struct tracked *tracked, uint64_t route);
+
+/* Reads the routes' counts, and brings every site's figures up to date. */
+void sites_update(struct monitor *monitor);
+/* Counts from now on. The sites must be about to be freed. */
+void sites_reset(struct tracked *tracked);
+/* With a monitor, deletes them in the kernel too. */
+void sites_forget_routes(struct monitor *monitor, struct tracked *tracked);
