@@ -5,7 +5,7 @@ enum {
 	BOUND_CONTENT_MIB = 512, /* after decompression */
 	/* Beyond so much content, a file that has expanded so many times is taken for a bomb. */
 	BOUND_ANY_RATIO_MIB = 64,
-	BOUND_RATIO = 500,
+	BOUND_RATIO = 200,
 	BOUND_RECORD_MIB = 4,	 /* a line of folded stacks, or one field of pprof */
 	BOUND_TABLES_MIB = 1024, /* the decoded names and locations of pprof */
 	BOUND_NAME = 16384,	 /* bytes; the rest of a longer string is left off */

@@ -287,11 +287,11 @@ static void read_samples(struct reader *reader)
 /* Whether the start of the file is one of ours, whose description comes first. */
 static bool starts_as_ours(struct reader *reader)
 {
-	static const char mark[] = PPROF_PREFIX "format=";
+	static const char mark[] = PPROF_PREFIX "samples=";
 
 	return pprof_split_read(&reader->split, reader->input, MIB(1)) &&
 	       reader->split.tables.count &&
-	       memmem(reader->split.tables.at, MIN(reader->split.tables.count, 128), mark,
+	       memmem(reader->split.tables.at, MIN(reader->split.tables.count, 256), mark,
 		      strlen(mark));
 }
 

@@ -289,11 +289,11 @@ static void write_description(struct writer *writer, const struct profile *profi
 	emit(writer, &part);
 
 	write_figure(writer, "format", PPROF_VERSION);
-	write_comment(writer, "host", profile->host);
-	write_comment(writer, "command", profile->command);
 	for (size_t i = 0; i < ARRAY_SIZE(pprof_figures); i++)
 		write_figure(writer, pprof_figures[i].key,
 			     *(const uint64_t *)((const char *)profile + pprof_figures[i].offset));
+	write_comment(writer, "host", profile->host);
+	write_comment(writer, "command", profile->command);
 	for (size_t i = 0; i < profile->notes.count; i++)
 		write_comment(writer, "note", profile->notes.at[i]);
 }
