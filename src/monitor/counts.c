@@ -45,21 +45,24 @@ static void take_growth(struct histogram *growth, struct histogram *total,
 	total->max_ns = MAX(total->max_ns, growth->max_ns);
 }
 
-static void advance(struct monitor *monitor, struct process *process, const struct window_sums *more)
+static void advance(struct monitor *monitor, struct process *process,
+		    const struct window_sums *more)
 {
 	struct activity *activity = process->activity;
 	struct window_sums sums = { &process->recent, &activity->latency, &activity->lifetime };
 
 	tally_add(&process->total, more->tally);
 	tally_add(&monitor->table.total, more->tally);
-	window_advance(&activity->window, &sums, more, monitor->table.time_ns, counts_window_start(monitor));
+	window_advance(&activity->window, &sums, more, monitor->table.time_ns,
+		       counts_window_start(monitor));
 }
 
 static void note_failure(struct tracked *tracked, const struct abi_activity *now)
 {
 	const struct site *site = sites_first_of_route(tracked, now->failure_route);
 	char load[128];
-	const char *slash = file_read(load, sizeof(load), "/proc/loadavg") > 0 ? strchr(load, '/') : NULL;
+	const char *slash =
+		file_read(load, sizeof(load), "/proc/loadavg") > 0 ? strchr(load, '/') : NULL;
 
 	tracked->process.failure = (struct failure){
 		.error = (int)now->failure_error,
@@ -79,9 +82,12 @@ static void take_activity(void *context, const struct abi_process_key *key,
 
 	tracked->exit_seen |= now->ended_ns != 0;
 	/* No census has met it, or none since it was last busy. */
-	if (!tracked->listed || (tracked->misses && now->facts.tasks && now->ended_ns &&
-				 (!tracked->counted || tracked->counted->tally.spawned != now->tally.spawned)))
-		roster_list(monitor, tracked, now->failure_ns && !now->facts.tasks ? &now->failure_facts : &now->facts);
+	if (!tracked->listed ||
+	    (tracked->misses && now->facts.tasks && now->ended_ns &&
+	     (!tracked->counted || tracked->counted->tally.spawned != now->tally.spawned)))
+		roster_list(monitor, tracked,
+			    now->failure_ns && !now->facts.tasks ? &now->failure_facts
+								 : &now->facts);
 	if (!tracked->counted)
 		tracked->counted = xcalloc(1, sizeof(*tracked->counted));
 	if (!memcmp(now, tracked->counted, offsetof(struct abi_activity, facts)))
@@ -95,8 +101,10 @@ static void take_activity(void *context, const struct abi_process_key *key,
 	memcpy(&more, &now->tally, sizeof(more));
 	memcpy(&before, &tracked->counted->tally, sizeof(before));
 	tally_subtract(&more, &before);
-	take_growth(&latency, &process->activity->total_latency, &now->latency, &tracked->counted->latency);
-	take_growth(&lifetime, &process->activity->total_lifetime, &now->lifetime, &tracked->counted->lifetime);
+	take_growth(&latency, &process->activity->total_latency, &now->latency,
+		    &tracked->counted->latency);
+	take_growth(&lifetime, &process->activity->total_lifetime, &now->lifetime,
+		    &tracked->counted->lifetime);
 	advance(monitor, process, &(struct window_sums){ &more, &latency, &lifetime });
 	if (more.failed)
 		note_failure(tracked, now);
@@ -114,8 +122,9 @@ static void slide_windows(struct monitor *monitor)
 
 		if (!process->alive)
 			continue;
-		process->recent_ns = table->time_ns - MAX(MAX(monitor->counting_ns, counts_window_start(monitor)),
-							  MIN(process->start_ns, table->time_ns));
+		process->recent_ns = table->time_ns -
+				     MAX(MAX(monitor->counting_ns, counts_window_start(monitor)),
+					 MIN(process->start_ns, table->time_ns));
 		if (process->activity)
 			advance(monitor, process, &(struct window_sums){ .tally = &none });
 	}
@@ -134,7 +143,9 @@ void counts_infer(struct monitor *monitor)
 		struct tracked *tracked = (struct tracked *)*row;
 		struct process *process = *row;
 		bool is_new = process->start_ns > monitor->counting_ns;
-		int64_t before = tracked->threads_before ? tracked->threads_before : is_new ? 1 : process->threads;
+		int64_t before = tracked->threads_before ? tracked->threads_before
+				 : is_new		 ? 1
+							 : process->threads;
 		struct tally more = {
 			.spawned = MAX(process->threads - before, 0),
 			.exited = MAX(before - process->threads, 0),
@@ -152,11 +163,13 @@ void counts_infer(struct monitor *monitor)
 
 static void measure_cpu(struct tracked *tracked, uint64_t now)
 {
-	/* As clock_getcpuclockid() makes it, without the system call by which that checks the PID. */
+	/* As clock_getcpuclockid() makes it, without the system call by which that checks the PID.
+	 */
 	uint64_t used = clock_read((clockid_t)(~(unsigned int)tracked->process.pid << 3 | 2));
 
 	if (used && tracked->cpu_time_ns && used >= tracked->cpu_ns && now > tracked->cpu_time_ns)
-		tracked->process.cpu_percent = 100.0 * (double)(used - tracked->cpu_ns) / (double)(now - tracked->cpu_time_ns);
+		tracked->process.cpu_percent = 100.0 * (double)(used - tracked->cpu_ns) /
+					       (double)(now - tracked->cpu_time_ns);
 	tracked->cpu_ns = used;
 	tracked->cpu_time_ns = now;
 }
@@ -185,7 +198,8 @@ static struct tally since(const struct tally *now, struct tally *mark, bool regu
 	return more;
 }
 
-static void process_rates(struct tracked *tracked, const struct table *table, double seconds, bool regular)
+static void process_rates(struct tracked *tracked, const struct table *table, double seconds,
+			  bool regular)
 {
 	struct process *process = &tracked->process;
 	struct tally more = since(&process->total, &tracked->marked, regular);
@@ -194,7 +208,9 @@ static void process_rates(struct tracked *tracked, const struct table *table, do
 	process->exit_rate = (double)more.exited / seconds;
 	process->fail_rate = (double)more.failed / seconds;
 	vec_each(site, &process->sites)
-		(*site)->rate = (double)since(&(*site)->windowed, &(*site)->marked, regular).spawned / seconds;
+		(*site)->rate =
+			(double)since(&(*site)->windowed, &(*site)->marked, regular).spawned /
+			seconds;
 	if (!regular)
 		return;
 	if (table->refreshes)

@@ -104,15 +104,17 @@ static void take_mapping(struct monitor *monitor, struct tracked *tracked,
 		memcpy(path + end + 1, record->path + at, length);
 		at += length + 1;
 	}
-	target_add_mapping(target, &(struct mapping){
-		.start = record->start,
-		.end = record->end,
-		.offset = record->offset * sysconf(_SC_PAGESIZE),
-		.device = makedev(record->device >> KERNEL_MINOR_BITS, record->device & ((1 << KERNEL_MINOR_BITS) - 1)),
-		.inode = record->inode,
-		.executable = true,
-		.path = intern(path),
-	});
+	target_add_mapping(
+		target, &(struct mapping){
+				.start = record->start,
+				.end = record->end,
+				.offset = record->offset * sysconf(_SC_PAGESIZE),
+				.device = makedev(record->device >> KERNEL_MINOR_BITS,
+						  record->device & ((1 << KERNEL_MINOR_BITS) - 1)),
+				.inode = record->inode,
+				.executable = true,
+				.path = intern(path),
+			});
 	tracked->maps_stale = true;
 }
 
@@ -233,7 +235,8 @@ static size_t unwind(struct target *target, const struct ticket *ticket, struct 
 		.stack = record->stack,
 		.stack_size = record->size,
 		.interp = ticket->interp ? ticket->interp->copy.data : NULL,
-		.interp_size = ticket->interp ? MIN(ticket->interp->copy.size, ABI_INTERP_BYTES) : 0,
+		.interp_size =
+			ticket->interp ? MIN(ticket->interp->copy.size, ABI_INTERP_BYTES) : 0,
 	};
 
 	if (!record->size)
@@ -262,7 +265,8 @@ static int64_t stack_size_of(struct monitor *monitor, const struct ticket *ticke
 		return -1;
 	if (inspect_is_musl(monitor, ticket->tracked, record->registers.pc))
 		return MUSL_STACK_BYTES;
-	return record->stack_rlimit > INT64_MAX ? UNLIMITED_STACK_BYTES : (int64_t)record->stack_rlimit;
+	return record->stack_rlimit > INT64_MAX ? UNLIMITED_STACK_BYTES
+						: (int64_t)record->stack_rlimit;
 }
 
 /* With the lock held. */
@@ -302,7 +306,8 @@ static void resolve(struct monitor *monitor, struct ticket *ticket)
 	struct walk_result result = { 0 };
 	size_t depth = unwind(target, ticket, &result);
 	const struct stack *stack = stack_pool_add(&creations->stacks, result.at, depth);
-	const struct location *start = record->start_address ? target_locate(target, record->start_address) : NULL;
+	const struct location *start =
+		record->start_address ? target_locate(target, record->start_address) : NULL;
 	int64_t stack_size = stack_size_of(monitor, ticket);
 
 	ticket->weight = MAX(record->weight, 1);
@@ -355,7 +360,8 @@ static void name_threads_of(struct monitor *monitor, struct tracked *tracked, ui
 		if (ticket->named || !ticket->share || now - ticket->time_ns < NAMING_NS)
 			continue;
 
-		const char *full = target_thread_name(target, ticket->own_tid, ticket->thread_pointer);
+		const char *full =
+			target_thread_name(target, ticket->own_tid, ticket->thread_pointer);
 
 		pthread_mutex_lock(&monitor->lock);
 		name(ticket, full ? full : ticket->comm);

@@ -47,7 +47,8 @@ bool details_read(struct monitor *monitor)
 		struct tracked *tracked = (struct tracked *)*row;
 
 		if (tracked->has_details || tracked->exit_seen ||
-		    !(monitor->options.all_details || tracked->wants_details || tracked->pinned || (*row)->sites.count))
+		    !(monitor->options.all_details || tracked->wants_details || tracked->pinned ||
+		      (*row)->sites.count))
 			continue;
 		details_read_one(monitor, tracked);
 		any = true;

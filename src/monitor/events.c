@@ -63,7 +63,8 @@ static void queue_loss(struct events *events, uint64_t count, uint64_t time_ns)
 	if (length > events->first && events->queue.at[length - 1].event.lost)
 		events->queue.at[length - 1].event.lost += count;
 	else
-		vec_push(&events->queue, (struct queued){ .event = { .lost = count, .time_ns = time_ns } });
+		vec_push(&events->queue,
+			 (struct queued){ .event = { .lost = count, .time_ns = time_ns } });
 }
 
 static void queue_kernel_loss(struct events *events, uint32_t lost, uint64_t time_ns)
@@ -135,7 +136,8 @@ static bool find_origin(struct events *events, struct queued *queued, uint64_t n
 	struct known_origin *known = &events->origins[slot];
 	uint64_t generation = location_generation();
 
-	if (known->start != queued->start || known->stack != queued->stack || known->generation != generation) {
+	if (known->start != queued->start || known->stack != queued->stack ||
+	    known->generation != generation) {
 		bool pending = (queued->start && queued->start->pending) ||
 			       (queued->stack && stack_is_pending(queued->stack));
 

@@ -1,4 +1,5 @@
-/* The queue of creations between the kernel's ring and whoever prints them. It counts what it drops. */
+/* The queue of creations between the kernel's ring and whoever prints them. It counts what it
+ * drops. */
 #pragma once
 
 #include "monitor/internal.h"

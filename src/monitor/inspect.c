@@ -139,7 +139,8 @@ static bool inspect(struct monitor *monitor, struct tracked *tracked, uint64_t a
 	image->special |= has_runtime || libc == LIBC_STATIC;
 	if (libc != LIBC_NOT_YET)
 		image->plain_looks += age > REVEALED_NS ? PLAIN_AFTER : 1;
-	return age < YOUNG_NS && (libc == LIBC_NOT_YET || (has_runtime ? !tracked->planned : age < REVEALED_NS));
+	return age < YOUNG_NS &&
+	       (libc == LIBC_NOT_YET || (has_runtime ? !tracked->planned : age < REVEALED_NS));
 }
 
 static void run_one(struct monitor *monitor, struct tracked *tracked, uint64_t now)
@@ -168,7 +169,8 @@ static void show_sight(struct monitor *monitor)
 	bool planted = planting && planting_works(planting);
 
 	pthread_mutex_lock(&monitor->lock);
-	monitor->table.sight = planted && spawns_can_probe_returns(monitor->spawns) ? SIGHT_LATENCY : SIGHT_COUNTS;
+	monitor->table.sight =
+		planted && spawns_can_probe_returns(monitor->spawns) ? SIGHT_LATENCY : SIGHT_COUNTS;
 	monitor->table.probes_shared = planted && planting_is_shared(planting);
 	pthread_mutex_unlock(&monitor->lock);
 }
@@ -239,5 +241,6 @@ bool inspect_is_musl(const struct monitor *monitor, struct tracked *tracked, uin
 {
 	const struct mapping *mapping = maps_find(target_maps(tracked->target), address);
 
-	return mapping && monitor->inspector->planting && planting_is_musl(monitor->inspector->planting, mapping);
+	return mapping && monitor->inspector->planting &&
+	       planting_is_musl(monitor->inspector->planting, mapping);
 }

@@ -35,7 +35,7 @@ struct tracked {
 	struct abi_activity *counted; /* the map's value as last read */
 	struct tally marked;	      /* the totals at the last regular refresh */
 	int64_t threads_before;
-	bool active;		      /* its counts moved in this refresh */
+	bool active; /* its counts moved in this refresh */
 
 	/* creations.c and sites.c */
 	struct hash routes, tickets;
@@ -74,10 +74,10 @@ struct monitor {
 
 	struct hash tracked; /* by a hash of the key */
 	uint64_t last_id;
-	uint64_t census_ns;	/* when the last one began */
-	uint64_t end_check_ns;	/* when to see whether the scope is empty */
-	uint64_t counting_ns;	/* when counts were last reset */
-	uint64_t marked_ns;	/* the last regular refresh */
+	uint64_t census_ns;    /* when the last one began */
+	uint64_t end_check_ns; /* when to see whether the scope is empty */
+	uint64_t counting_ns;  /* when counts were last reset */
+	uint64_t marked_ns;    /* the last regular refresh */
 	struct tally marked;
 	pid_t own_pid;
 	uint64_t own_cpu_ns;

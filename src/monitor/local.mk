@@ -1,3 +1,30 @@
 libthreadtop_a_SOURCES += \
-	src/monitor/headroom.h \
-	src/monitor/monitor.h
+	src/monitor/check.c \
+	src/monitor/counts.c \
+	src/monitor/counts.h \
+	src/monitor/creations.c \
+	src/monitor/creations.h \
+	src/monitor/details.c \
+	src/monitor/details.h \
+	src/monitor/events.c \
+	src/monitor/events.h \
+	src/monitor/inspect.c \
+	src/monitor/inspect.h \
+	src/monitor/internal.h \
+	src/monitor/loop.c \
+	src/monitor/loop.h \
+	src/monitor/monitor.c \
+	src/monitor/monitor.h \
+	src/monitor/planting.c \
+	src/monitor/planting.h \
+	src/monitor/roster.c \
+	src/monitor/roster.h \
+	src/monitor/scope.c \
+	src/monitor/scope.h \
+	src/monitor/sites.c \
+	src/monitor/sites.h \
+	src/monitor/thread_list.c \
+	src/monitor/threads.c \
+	src/monitor/threads.h \
+	src/monitor/ticks.c \
+	src/monitor/ticks.h

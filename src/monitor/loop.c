@@ -63,7 +63,8 @@ static void renew_plans(struct monitor *monitor)
 	vec_each(row, &monitor->table.processes) {
 		struct tracked *tracked = (struct tracked *)*row;
 
-		if (tracked->target && !tracked->exit_seen && (tracked->active || tracked->threads.count))
+		if (tracked->target && !tracked->exit_seen &&
+		    (tracked->active || tracked->threads.count))
 			inspect_runtime(monitor, tracked);
 		tracked->active = false;
 	}
@@ -140,7 +141,8 @@ static void refresh_if_due(struct monitor *monitor)
 		pthread_mutex_unlock(&monitor->lock);
 		loop_refresh(monitor, true);
 		loop_announce(monitor, MONITOR_REFRESHED);
-		monitor->next_refresh_ns += ((now - monitor->next_refresh_ns) / period + 1) * period;
+		monitor->next_refresh_ns +=
+			((now - monitor->next_refresh_ns) / period + 1) * period;
 	} else if (now >= monitor->end_check_ns) {
 		check_end(monitor);
 	}
@@ -148,7 +150,8 @@ static void refresh_if_due(struct monitor *monitor)
 
 static void set_alarm(struct monitor *monitor, uint64_t time_ns)
 {
-	struct itimerspec alarm = { .it_value = { (time_t)(time_ns / NS_PER_S), (long)(time_ns % NS_PER_S) } };
+	struct itimerspec alarm = { .it_value = { (time_t)(time_ns / NS_PER_S),
+						  (long)(time_ns % NS_PER_S) } };
 
 	timerfd_settime(monitor->timer_fd, TFD_TIMER_ABSTIME, &alarm, NULL);
 }
@@ -166,7 +169,8 @@ static void step(struct monitor *monitor)
 
 	if (!monitor->threaded)
 		walker_work(monitor->walker);
-	next = MIN(MIN(next, inspection), MIN(tick, MIN(monitor->next_refresh_ns, monitor->end_check_ns)));
+	next = MIN(MIN(next, inspection),
+		   MIN(tick, MIN(monitor->next_refresh_ns, monitor->end_check_ns)));
 	set_alarm(monitor, next);
 	pthread_mutex_unlock(&monitor->work);
 }
@@ -192,7 +196,8 @@ static void *collect(void *context)
 
 static bool watch(struct monitor *monitor, int fd)
 {
-	return !epoll_ctl(monitor->work_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	return !epoll_ctl(monitor->work_fd, EPOLL_CTL_ADD, fd,
+			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 }
 
 bool loop_open(struct monitor *monitor, struct error *err)
@@ -203,9 +208,13 @@ bool loop_open(struct monitor *monitor, struct error *err)
 	monitor->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	monitor->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	monitor->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (monitor->news_fd < 0 || !watch(monitor, monitor->timer_fd) || !watch(monitor, monitor->wake_fd) ||
-	    (spawns && (!watch(monitor, spawns_records_fd(spawns)) || !watch(monitor, spawns_events_fd(spawns)))))
-		return error_set(err, _("too few file descriptors are left: raise the limit with ulimit -n"));
+	if (monitor->news_fd < 0 || !watch(monitor, monitor->timer_fd) ||
+	    !watch(monitor, monitor->wake_fd) ||
+	    (spawns && (!watch(monitor, spawns_records_fd(spawns)) ||
+			!watch(monitor, spawns_events_fd(spawns)))))
+		return error_set(
+			err,
+			_("too few file descriptors are left: raise the limit with ulimit -n"));
 	return true;
 }
 
@@ -225,8 +234,9 @@ void loop_start(struct monitor *monitor)
 	pthread_attr_destroy(&attributes);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (!monitor->threaded)
-		monitor_notice(monitor, _("threadtop could not create a thread of its own, so keys may lag "
-					  "while it looks up names"));
+		monitor_notice(monitor,
+			       _("threadtop could not create a thread of its own, so keys may lag "
+				 "while it looks up names"));
 	loop_wake(monitor);
 }
 
@@ -241,7 +251,8 @@ void loop_stop(struct monitor *monitor)
 
 void loop_close(struct monitor *monitor)
 {
-	const int fds[] = { monitor->work_fd, monitor->timer_fd, monitor->wake_fd, monitor->news_fd };
+	const int fds[] = { monitor->work_fd, monitor->timer_fd, monitor->wake_fd,
+			    monitor->news_fd };
 
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		if (fds[i] >= 0)

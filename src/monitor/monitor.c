@@ -119,7 +119,8 @@ struct monitor *monitor_open(const struct monitor_options *options, struct error
 		goto failed;
 	if (monitor->spawns) {
 		inspect_set_latency(monitor, options->latency);
-		inspect_run(monitor, monitor_scope_is_finite(monitor) ? NEVER : FIRST_INSPECTION_NS);
+		inspect_run(monitor,
+			    monitor_scope_is_finite(monitor) ? NEVER : FIRST_INSPECTION_NS);
 	}
 	loop_refresh(monitor, true);
 	/* Loading BPF parses megabytes of the kernel's types. */

@@ -26,7 +26,8 @@ struct planting {
 /* It is in libpthread before glibc 2.34, in libc from then on, and in the loader with musl. */
 static bool is_c_library(const char *path)
 {
-	static const char *const prefixes[] = { "libc.so", "libc-2.", "libc.musl", "libpthread", "ld-musl" };
+	static const char *const prefixes[] = { "libc.so", "libc-2.", "libc.musl", "libpthread",
+						"ld-musl" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (text_starts_with(text_basename(path), prefixes[i]))
@@ -83,7 +84,8 @@ static void plant_beside_loader(struct planting *planting, const char *loader)
 	if (!realpath(loader, real) || plant(planting, open_path(real), LATENCY_EVERYONE, 0))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(siblings); i++) {
-		char *path = xasprintf("%.*s%s", (int)(text_basename(real) - real), real, siblings[i]);
+		char *path =
+			xasprintf("%.*s%s", (int)(text_basename(real) - real), real, siblings[i]);
 		bool found = plant(planting, open_path(path), LATENCY_EVERYONE, 0);
 
 		free(path);
@@ -118,8 +120,9 @@ struct planting *planting_new(struct monitor *monitor)
 	/* A probe for one process does not follow it into its children. */
 	planting->shared = !monitor_scope_is_finite(monitor) || scope->children || scope->held;
 	if (!spawns_can_probe_returns(monitor->spawns))
-		monitor_notice(monitor, _("latency and failures are unknown: on this kernel a return probe "
-					  "kills processes that use seccomp; update it"));
+		monitor_notice(monitor,
+			       _("latency and failures are unknown: on this kernel a return probe "
+				 "kills processes that use seccomp; update it"));
 	if (!planting->shared)
 		return planting;
 
@@ -171,7 +174,8 @@ static pid_t live_thread(const struct tracked *tracked)
 	return tid;
 }
 
-static void plant_library(struct planting *planting, struct tracked *tracked, const struct mapping *mapping)
+static void plant_library(struct planting *planting, struct tracked *tracked,
+			  const struct mapping *mapping)
 {
 	uint64_t identity = hash_mix(hash_mix(0, mapping->device), mapping->inode);
 	pid_t pid = tracked->process.pid;
@@ -191,7 +195,8 @@ static void plant_library(struct planting *planting, struct tracked *tracked, co
  * A static program is probed for each process that runs it, never for all: once none does, its
  * file can be overwritten in place, and a probe left at the old offset would corrupt the new code.
  */
-static enum libc plant_program(struct planting *planting, struct tracked *tracked, const struct mapping *mapping)
+static enum libc plant_program(struct planting *planting, struct tracked *tracked,
+			       const struct mapping *mapping)
 {
 	pid_t pid = tracked->process.pid;
 	char loader[PATH_MAX];

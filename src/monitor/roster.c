@@ -96,7 +96,8 @@ void roster_take_record(struct monitor *monitor, const struct abi_life_record *r
 	case ABI_FORK:
 		tracked->image = record->image;
 		if (!tracked->listed)
-			text_copy(tracked->process.comm, sizeof(tracked->process.comm), record->comm);
+			text_copy(tracked->process.comm, sizeof(tracked->process.comm),
+				  record->comm);
 		break;
 	case ABI_EXEC:
 		take_exec(monitor, tracked, record);
@@ -109,7 +110,8 @@ void roster_take_record(struct monitor *monitor, const struct abi_life_record *r
 		if (tracked)
 			tracked->exit_seen = true;
 		if (monitor_scope_is_finite(monitor) && !monitor->table.ended)
-			monitor->end_check_ns = MIN(monitor->end_check_ns, clock_now() + 2 * NS_PER_MS);
+			monitor->end_check_ns =
+				MIN(monitor->end_check_ns, clock_now() + 2 * NS_PER_MS);
 	}
 }
 
@@ -130,7 +132,8 @@ struct usage roster_usage(const struct abi_facts *facts)
 		.user_tasks = facts->user_tasks,
 		.nproc_max = facts->nproc_max < 0 ? USAGE_UNLIMITED : facts->nproc_max,
 		.address_space = bytes_of(facts->mapped_pages),
-		.address_space_max = facts->address_space_max < 0 ? USAGE_UNLIMITED : facts->address_space_max,
+		.address_space_max =
+			facts->address_space_max < 0 ? USAGE_UNLIMITED : facts->address_space_max,
 		.map_count = facts->map_count,
 		.cgroup_tasks = facts->cgroup_tasks,
 		.cgroup_max = facts->cgroup_max,
@@ -209,7 +212,8 @@ size_t roster_census(struct monitor *monitor)
 	return whole ? living : SIZE_MAX;
 }
 
-/* One miss alone proves nothing: a process is hidden for an instant when its second thread execs. */
+/* One miss alone proves nothing: a process is hidden for an instant when its second thread execs.
+ */
 bool roster_has_ended(const struct monitor *monitor, const struct tracked *tracked)
 {
 	bool sure = tracked->exit_seen || !monitor->spawns;

@@ -68,8 +68,10 @@ static bool translate_cgroup(const char *path, struct abi_scope *out, struct err
 	out->cgroup_id = directory.st_ino;
 	if (filesystem.f_type == CGROUP_SUPER_MAGIC)
 		out->cgroup_hierarchy = hierarchy_on(directory.st_dev);
-	if (!S_ISDIR(directory.st_mode) || (filesystem.f_type != CGROUP2_SUPER_MAGIC && !out->cgroup_hierarchy))
-		return error_set(err, _("%s is not a cgroup: name a directory under /sys/fs/cgroup"), path);
+	if (!S_ISDIR(directory.st_mode) ||
+	    (filesystem.f_type != CGROUP2_SUPER_MAGIC && !out->cgroup_hierarchy))
+		return error_set(
+			err, _("%s is not a cgroup: name a directory under /sys/fs/cgroup"), path);
 	return true;
 }
 
@@ -81,7 +83,8 @@ bool scope_translate(const struct scope *scope, struct abi_scope *out, struct er
 		.by_comm = scope->comm != NULL,
 	};
 	if (scope->comm) {
-		/* The kernel keeps 15 bytes of a name, and older ones leave litter after its end. */
+		/* The kernel keeps 15 bytes of a name, and older ones leave litter after its end.
+		 */
 		size_t length = strnlen(scope->comm, sizeof(out->comm) - 1);
 
 		memcpy(out->comm, scope->comm, length);
@@ -101,14 +104,20 @@ static void invite(struct monitor *monitor, pid_t pid, bool on)
 static bool explain_missing(pid_t pid, struct error *err)
 {
 	char status[1024];
-	const char *line = file_read(status, sizeof(status), "/proc/%d/status", pid) > 0 ? strstr(status, "\nTgid:") : NULL;
+	const char *line = file_read(status, sizeof(status), "/proc/%d/status", pid) > 0
+				   ? strstr(status, "\nTgid:")
+				   : NULL;
 	pid_t owner = line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
 
 	if (owner && owner != pid)
-		return error_set(err, _("%d is a thread of process %d: use -p %d"), pid, owner, owner);
+		return error_set(err, _("%d is a thread of process %d: use -p %d"), pid, owner,
+				 owner);
 	if (owner)
-		return error_set(err, _("process %d has ended or belongs to the kernel: choose another PID"), pid);
-	return error_set(err, _("there is no process %d: look the PID up with pgrep, or use -C NAME"), pid);
+		return error_set(
+			err, _("process %d has ended or belongs to the kernel: choose another PID"),
+			pid);
+	return error_set(
+		err, _("there is no process %d: look the PID up with pgrep, or use -C NAME"), pid);
 }
 
 static bool pin(struct monitor *monitor, pid_t pid, struct error *err)
@@ -135,11 +144,13 @@ bool scope_seed(struct monitor *monitor, struct error *err)
 
 	vec_each(pid, &named)
 		invite(monitor, *pid, true);
-	/* A census goes by PID, so after a wrap-around it meets some children before their parents. */
+	/* A census goes by PID, so after a wrap-around it meets some children before their parents.
+	 */
 	do {
 		before = monitor->tracked.count;
 		roster_census(monitor);
-	} while (scope->children && monitor->tracked.count > before && clock_now() < monitor->table.started_ns + NS_PER_S / 10);
+	} while (scope->children && monitor->tracked.count > before &&
+		 clock_now() < monitor->table.started_ns + NS_PER_S / 10);
 	vec_each(pid, &named) {
 		invite(monitor, *pid, false);
 		found = found && pin(monitor, *pid, err);

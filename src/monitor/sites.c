@@ -122,14 +122,18 @@ static void divide(const struct route *route)
 	vec_each(entry, &route->shares) {
 		const struct tally *own = &(*entry)->sampled;
 		struct site *site = (*entry)->site;
-		double weight = (double)(own->spawned + own->failed) / (double)MAX(sampled.spawned + sampled.failed, 1);
+		double weight = (double)(own->spawned + own->failed) /
+				(double)MAX(sampled.spawned + sampled.failed, 1);
 		struct tally part;
 
 		for (int i = 0; i < TALLY_FIELDS; i++)
-			part.fields[i] = portion(exact.fields[i], own->fields[i], sampled.fields[i], weight);
+			part.fields[i] =
+				portion(exact.fields[i], own->fields[i], sampled.fields[i], weight);
 
 		/* Divided on its own: as the difference of two estimates it would be noise. */
-		uint64_t alive = MIN(portion(alive_in(&exact), alive_in(own), alive_in(&sampled), weight), part.spawned);
+		uint64_t alive =
+			MIN(portion(alive_in(&exact), alive_in(own), alive_in(&sampled), weight),
+			    part.spawned);
 
 		part.exited = part.spawned - alive;
 		part.short_lived = MIN(part.short_lived, part.exited);
@@ -142,7 +146,8 @@ static void divide(const struct route *route)
 static int by_spawns(const void *left, const void *right)
 {
 	const struct site *a = *(struct site *const *)left, *b = *(struct site *const *)right;
-	uint64_t mine = a->total.spawned + a->total.failed, theirs = b->total.spawned + b->total.failed;
+	uint64_t mine = a->total.spawned + a->total.failed,
+		 theirs = b->total.spawned + b->total.failed;
 
 	if (mine != theirs)
 		return mine > theirs ? -1 : 1;

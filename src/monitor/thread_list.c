@@ -11,7 +11,8 @@
 
 enum {
 	DESCRIBED_AT_ONCE = 2048,
-	/* A mutex changes hands while its waiters sleep, so so many are described again each time. */
+	/* A mutex changes hands while its waiters sleep, so so many are described again each time.
+	 */
 	DESCRIBED_AGAIN = 128,
 };
 
@@ -43,16 +44,19 @@ static void describe_wait(const struct tracked *tracked, struct seen_thread *thr
 {
 	char *text = thread->row.wait_on;
 	size_t size = sizeof(thread->row.wait_on);
-	pid_t own_tid = target_describe_wait(tracked->target, (pid_t)thread->listed.tid, &thread->registers, text, size);
+	pid_t own_tid = target_describe_wait(tracked->target, (pid_t)thread->listed.tid,
+					     &thread->registers, text, size);
 	const struct seen_thread *holder = own_tid ? by_own_tid(tracked, own_tid) : NULL;
 	size_t used = strlen(text);
 
 	if (holder && holder->name)
-		snprintf(text + used, size - used, _(", held by %s (%u)"), holder->name, holder->listed.tid);
+		snprintf(text + used, size - used, _(", held by %s (%u)"), holder->name,
+			 holder->listed.tid);
 	thread->described = true;
 }
 
-static void find_creator(struct monitor *monitor, const struct tracked *tracked, struct seen_thread *thread)
+static void find_creator(struct monitor *monitor, const struct tracked *tracked,
+			 struct seen_thread *thread)
 {
 	struct abi_birth birth;
 
@@ -85,7 +89,8 @@ static void fill_row(struct seen_thread *thread, const struct sink *live, uint64
 	else if (now - thread->cpu_time_ns < 200 * NS_PER_MS)
 		return; /* the kernel counts in ticks of up to 10 ms */
 	else
-		row->cpu_percent = 100.0 * (double)(listed->cpu_ns - thread->cpu_ns) / (double)(now - thread->cpu_time_ns);
+		row->cpu_percent = 100.0 * (double)(listed->cpu_ns - thread->cpu_ns) /
+				   (double)(now - thread->cpu_time_ns);
 	thread->cpu_ns = listed->cpu_ns;
 	thread->cpu_time_ns = now;
 }
@@ -95,7 +100,8 @@ static int by_tid(const void *left, const void *right)
 	return ((const struct thread *)left)->tid - ((const struct thread *)right)->tid;
 }
 
-void threads_publish(struct monitor *monitor, struct tracked *tracked, struct sink *live, uint64_t listed_ns)
+void threads_publish(struct monitor *monitor, struct tracked *tracked, struct sink *live,
+		     uint64_t listed_ns)
 {
 	typeof(live->sampling.threads) rows = { 0 }, old;
 	size_t described = 0, turns = tracked->threads.count / DESCRIBED_AGAIN + 1;
@@ -110,7 +116,8 @@ void threads_publish(struct monitor *monitor, struct tracked *tracked, struct si
 			find_creator(monitor, tracked, thread);
 		if (!thread->described || !thread->wait)
 			thread->row.wait_on[0] = '\0';
-		if (thread->sampled && thread->wait && (its_turn || !thread->described) && described++ < DESCRIBED_AT_ONCE)
+		if (thread->sampled && thread->wait && (its_turn || !thread->described) &&
+		    described++ < DESCRIBED_AT_ONCE)
 			describe_wait(tracked, thread);
 		vec_push(&rows, thread->row);
 	}

@@ -10,7 +10,8 @@
 enum {
 	WALK_TRIES = 4,
 	RENAME_TICKS = 64, /* a sleeper's name is read again once in so many */
-	/* Beyond this many rows, threads are no longer told apart by id or by the numbers in a name. */
+	/* Beyond this many rows, threads are no longer told apart by id or by the numbers in a
+	 * name. */
 	MOST_LABELLED_ROWS = 100000,
 };
 
@@ -23,7 +24,8 @@ struct pass {
 
 bool sink_takes(const struct sink *sink, const struct tracked *tracked)
 {
-	return sink && !sink->over && (!sink->sampling.process_id || sink->sampling.process_id == tracked->process.id);
+	return sink && !sink->over &&
+	       (!sink->sampling.process_id || sink->sampling.process_id == tracked->process.id);
 }
 
 void threads_forget(struct tracked *tracked)
@@ -54,7 +56,8 @@ static struct sample_labels labels_of(const struct pass *pass, const struct prof
 }
 
 /* With no `result`, counts the last stack again. */
-static void count(const struct pass *pass, struct seen_thread *thread, const struct walk_result *result)
+static void count(const struct pass *pass, struct seen_thread *thread,
+		  const struct walk_result *result)
 {
 	const struct tick *tick = pass->tick;
 
@@ -70,11 +73,13 @@ static void count(const struct pass *pass, struct seen_thread *thread, const str
 			continue;
 		}
 
-		struct sample_labels labels = labels_of(pass, profile, thread->name, (pid_t)thread->listed.tid);
+		struct sample_labels labels =
+			labels_of(pass, profile, thread->name, (pid_t)thread->listed.tid);
 
 		labels.state = thread->runnable ? SAMPLE_RUNNING : SAMPLE_WAITING;
 		labels.wait = thread->wait;
-		thread->rows[i] = profile_add(profile, &labels, result->at, result->depth, tick->weight);
+		thread->rows[i] =
+			profile_add(profile, &labels, result->at, result->depth, tick->weight);
 		thread->serials[i] = tick->sinks[i]->serial;
 	}
 	pthread_mutex_unlock(&tick->monitor->lock);
@@ -110,12 +115,14 @@ static struct target *begin(const struct pass *pass)
 
 static const char *name_of(const struct pass *pass, const struct seen_thread *thread)
 {
-	const char *name = target_thread_name(begin(pass), thread->own_tid, thread->registers.thread_pointer);
+	const char *name =
+		target_thread_name(begin(pass), thread->own_tid, thread->registers.thread_pointer);
 
 	return name ? name : intern_n(thread->listed.comm, sizeof(thread->listed.comm));
 }
 
-static void sample(const struct pass *pass, struct seen_thread *thread, const struct abi_detail *detail)
+static void sample(const struct pass *pass, struct seen_thread *thread,
+		   const struct abi_detail *detail)
 {
 	struct target *target = begin(pass);
 	struct raw_sample raw;
@@ -123,7 +130,8 @@ static void sample(const struct pass *pass, struct seen_thread *thread, const st
 
 	thread->sampled = thread->described = false;
 	for (int i = 0; i < WALK_TRIES && !thread->sampled; i++) {
-		enum sampler_result taken = sampler_take(pass->tick->sampler, &thread->listed, i ? NULL : detail, &raw);
+		enum sampler_result taken =
+			sampler_take(pass->tick->sampler, &thread->listed, i ? NULL : detail, &raw);
 
 		if (taken == SAMPLER_GONE)
 			return;
@@ -154,16 +162,20 @@ static bool is_as_sampled(const struct pass *pass, const struct seen_thread *thr
 {
 	const struct tick *tick = pass->tick;
 
-	if (!thread->sampled || thread->listed.cpu >= 0 || thread->listed.switches != thread->switches ||
+	if (!thread->sampled || thread->listed.cpu >= 0 ||
+	    thread->listed.switches != thread->switches ||
 	    thread->runnable != !thread->listed.state)
 		return false;
 	for (int i = 0; i < SINKS; i++)
-		if (sink_takes(tick->sinks[i], pass->tracked) && thread->serials[i] != tick->sinks[i]->serial)
+		if (sink_takes(tick->sinks[i], pass->tracked) &&
+		    thread->serials[i] != tick->sinks[i]->serial)
 			return false;
-	return (tick->number + thread->listed.tid) % RENAME_TICKS || name_of(pass, thread) == thread->name;
+	return (tick->number + thread->listed.tid) % RENAME_TICKS ||
+	       name_of(pass, thread) == thread->name;
 }
 
-static void take(const struct pass *pass, struct seen_thread *thread, const struct abi_detail *detail)
+static void take(const struct pass *pass, struct seen_thread *thread,
+		 const struct abi_detail *detail)
 {
 	thread->tick = pass->tick->number;
 	if (is_as_sampled(pass, thread))
@@ -179,7 +191,8 @@ static void turn_to(struct pass *pass, struct tracked *tracked)
 	pass->tracked = tracked;
 }
 
-static void take_listed(void *context, const struct abi_thread *listed, const struct abi_detail *detail)
+static void take_listed(void *context, const struct abi_thread *listed,
+			const struct abi_detail *detail)
 {
 	struct pass *pass = context;
 	struct tracked *tracked = hash_get(&pass->by_pid, listed->pid);
@@ -217,7 +230,8 @@ static bool take_unlisted(void *item, void *context)
 	return true;
 }
 
-static void count_parked(void *context, const char *name, const struct location *const *at, size_t depth)
+static void count_parked(void *context, const char *name, const struct location *const *at,
+			 size_t depth)
 {
 	const struct pass *pass = context;
 	const struct tick *tick = pass->tick;

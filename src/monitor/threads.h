@@ -36,7 +36,8 @@ bool sink_takes(const struct sink *sink, const struct tracked *tracked);
 
 void threads_sample(const struct tick *tick, const tracked_vec *processes);
 /* Lists a process's threads for the Threads tab. Takes the lock. */
-void threads_publish(struct monitor *monitor, struct tracked *tracked, struct sink *live, uint64_t listed_ns);
+void threads_publish(struct monitor *monitor, struct tracked *tracked, struct sink *live,
+		     uint64_t listed_ns);
 void threads_forget(struct tracked *tracked);
 
 /* A thread as last sampled; for threads.c and thread_list.c. */

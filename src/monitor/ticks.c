@@ -65,7 +65,8 @@ void ticks_free(struct ticks *ticks)
 	free(ticks);
 }
 
-static struct sink *new_sink(const struct monitor *monitor, uint64_t process_id, uint64_t duration_ns)
+static struct sink *new_sink(const struct monitor *monitor, uint64_t process_id,
+			     uint64_t duration_ns)
 {
 	struct sink *sink = xcalloc(1, sizeof(*sink));
 	struct profile *profile = profile_new();
@@ -127,7 +128,8 @@ bool monitor_sample(struct monitor *monitor, uint64_t process_id, struct error *
 	return true;
 }
 
-bool monitor_record(struct monitor *monitor, uint64_t process_id, uint64_t duration_ns, struct error *err)
+bool monitor_record(struct monitor *monitor, uint64_t process_id, uint64_t duration_ns,
+		    struct error *err)
 {
 	if (!load_sampler(monitor, err))
 		return false;
@@ -202,7 +204,8 @@ static bool is_sampled(const struct tick *tick, const struct tracked *tracked)
 		return false;
 	return sink_takes(tick->sinks[SINK_LIVE], tracked) ||
 	       (sink_takes(tick->sinks[SINK_RECORDING], tracked) &&
-		(tick->sinks[SINK_RECORDING]->sampling.process_id || tracked->process.pid != monitor->own_pid));
+		(tick->sinks[SINK_RECORDING]->sampling.process_id ||
+		 tracked->process.pid != monitor->own_pid));
 }
 
 static void choose_processes(const struct tick *tick, tracked_vec *processes)
@@ -241,7 +244,8 @@ static void annotate(struct monitor *monitor, struct sink *sink, const tracked_v
 		return;
 	details_read_one(monitor, oldest);
 	pthread_mutex_lock(&monitor->lock);
-	profile->command = intern(oldest->process.command_line ? oldest->process.command_line : oldest->process.comm);
+	profile->command = intern(oldest->process.command_line ? oldest->process.command_line
+							       : oldest->process.comm);
 	pthread_mutex_unlock(&monitor->lock);
 }
 
@@ -263,7 +267,8 @@ void ticks_publish(struct monitor *monitor)
 {
 	struct tick tick = gather(monitor);
 
-	if (!tick.sinks[SINK_LIVE] && !tick.sinks[SINK_RECORDING] && !monitor->ticks->processes.count)
+	if (!tick.sinks[SINK_LIVE] && !tick.sinks[SINK_RECORDING] &&
+	    !monitor->ticks->processes.count)
 		return;
 	choose_processes(&tick, &monitor->ticks->processes);
 	publish(&tick);
@@ -295,7 +300,9 @@ static bool close_finished(const struct tick *tick, uint64_t now)
 		uint64_t elapsed = now - MIN(now, sink->sampling.started_ns);
 
 		pthread_mutex_lock(&monitor->lock);
-		sink->sampling.profile->duration_ns = sink->sampling.duration_ns ? MIN(elapsed, sink->sampling.duration_ns) : elapsed;
+		sink->sampling.profile->duration_ns =
+			sink->sampling.duration_ns ? MIN(elapsed, sink->sampling.duration_ns)
+						   : elapsed;
 		sink->over = over;
 		if (over)
 			sink->sampling.threads.count = 0;
@@ -322,9 +329,11 @@ static void fit_budget(struct ticks *ticks, const struct monitor_options *option
 			median = MAX(median, ticks->costs_ns[i]);
 	}
 	if (options->budget_percent > 0) {
-		double allowed = options->budget_percent / 100 * (double)options->sample_interval_ns;
+		double allowed =
+			options->budget_percent / 100 * (double)options->sample_interval_ns;
 
-		ticks->stretch = (uint64_t)MIN(MAX(ceil((double)median / allowed), 1), LONGEST_STRETCH);
+		ticks->stretch =
+			(uint64_t)MIN(MAX(ceil((double)median / allowed), 1), LONGEST_STRETCH);
 	}
 }
 
@@ -348,13 +357,15 @@ static void plan_next(const struct tick *tick, uint64_t now)
 
 	pthread_mutex_lock(&monitor->lock);
 	for (int i = 0; i < SINKS; i++) {
-		struct sampling *sampling = tick->sinks[i] && !tick->sinks[i]->over ? &tick->sinks[i]->sampling : NULL;
+		struct sampling *sampling =
+			tick->sinks[i] && !tick->sinks[i]->over ? &tick->sinks[i]->sampling : NULL;
 
 		if (!sampling)
 			continue;
 		sampling->interval_ns = length;
 		sampling->profile->missed_ticks += missed;
-		sampling->profile->longest_interval_ns = MAX(sampling->profile->longest_interval_ns, tick->weight * interval);
+		sampling->profile->longest_interval_ns =
+			MAX(sampling->profile->longest_interval_ns, tick->weight * interval);
 	}
 	pthread_mutex_unlock(&monitor->lock);
 }
@@ -413,7 +424,8 @@ uint64_t ticks_run(struct monitor *monitor)
 	threads_sample(&tick, &ticks->processes);
 	fit_budget(ticks, &monitor->options, clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
 	plan_next(&tick, clock_now());
-	if (first || (tick.sinks[SINK_RECORDING] && !tick.sinks[SINK_RECORDING]->sampling.profile->command)) {
+	if (first || (tick.sinks[SINK_RECORDING] &&
+		      !tick.sinks[SINK_RECORDING]->sampling.profile->command)) {
 		publish(&tick);
 		loop_announce(monitor, MONITOR_CHANGED);
 	}

@@ -5,6 +5,8 @@ libthreadtop_a_SOURCES += \
 	src/probe/latency.h \
 	src/probe/loader.c \
 	src/probe/loader.h \
+	src/probe/procfs.c \
+	src/probe/procfs.h \
 	src/probe/sample.h \
 	src/probe/sampler.c \
 	src/probe/sampler.h \

@@ -99,7 +99,8 @@ bool procfs_parse_stat(const char *text, struct abi_facts *facts)
 	facts->parent = fields[STAT_PARENT];
 	facts->tasks = fields[STAT_THREADS];
 	facts->key.start_ns = fields[STAT_START] * (NS_PER_S / sysconf(_SC_CLK_TCK));
-	facts->mapped_pages = fields[STAT_VSIZE] ? (int64_t)(fields[STAT_VSIZE] / sysconf(_SC_PAGESIZE)) : -1;
+	facts->mapped_pages =
+		fields[STAT_VSIZE] ? (int64_t)(fields[STAT_VSIZE] / sysconf(_SC_PAGESIZE)) : -1;
 	facts->rss_pages = fields[STAT_VSIZE] ? (int64_t)(fields[STAT_RSS] & INT32_MAX) : -1;
 	return !(fields[STAT_FLAGS] & KERNEL_THREAD);
 }
@@ -164,7 +165,8 @@ static void list_cgroup(const char *top, struct hash *pids)
 	if (!tree)
 		return;
 	for (FTSENT *entry; (entry = fts_read(tree));) {
-		FILE *file = strcmp(entry->fts_name, "cgroup.procs") ? NULL : fopen(entry->fts_path, "re");
+		FILE *file = strcmp(entry->fts_name, "cgroup.procs") ? NULL
+								     : fopen(entry->fts_path, "re");
 
 		if (!file)
 			continue;
@@ -175,14 +177,16 @@ static void list_cgroup(const char *top, struct hash *pids)
 	fts_close(tree);
 }
 
-static bool selects(struct procfs *procfs, const struct abi_facts *facts, const struct hash *in_cgroup)
+static bool selects(struct procfs *procfs, const struct abi_facts *facts,
+		    const struct hash *in_cgroup)
 {
 	const struct abi_scope *scope = &procfs->scope;
 	struct known *known = hash_get(&procfs->known, facts->key.pid);
 	const struct known *parent = hash_get(&procfs->known, facts->parent);
 
 	known->member |= !scope->limited || hash_get(&procfs->invited, facts->key.pid) ||
-			 hash_get(in_cgroup, facts->key.pid) || (scope->children && parent && parent->member) ||
+			 hash_get(in_cgroup, facts->key.pid) ||
+			 (scope->children && parent && parent->member) ||
 			 (scope->by_comm && !strcmp(facts->comm, (const char *)scope->comm));
 	return known->member;
 }
@@ -209,7 +213,9 @@ bool procfs_census(struct procfs *procfs, census_fn *visit, void *context)
 		if (!read_process(procfs, proc, entry->d_name, &one))
 			continue;
 		vec_push(&all, one);
-		hash_put(&tasks_by_user, one.uid, (void *)((uintptr_t)hash_get(&tasks_by_user, one.uid) + MAX(one.tasks, 1)));
+		hash_put(
+			&tasks_by_user, one.uid,
+			(void *)((uintptr_t)hash_get(&tasks_by_user, one.uid) + MAX(one.tasks, 1)));
 	}
 	closedir(proc);
 	hash_remove_if(&procfs->known, drop_if_gone, procfs);

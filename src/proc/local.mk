@@ -1,3 +1,2 @@
-libthreadtop_a_SOURCES += \
-	src/proc/maps.h \
-	src/proc/memory.h
+include src/proc/target.mk
+include src/proc/limits.mk

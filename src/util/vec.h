@@ -29,8 +29,7 @@
 
 /* `item` points at each element in turn. */
 #define vec_each(item, vec)                                                                        \
-	for (typeof (&(vec)->at[0])(item) = (vec)->at;                                             \
-	     (item) && (item) < (vec)->at + (vec)->count; (item)++)
+	for (__auto_type(item) = (vec)->at; (item) && (item) < (vec)->at + (vec)->count; (item)++)
 
 #define vec_free(vec)                                                                              \
 	do {                                                                                       \
