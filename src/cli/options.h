@@ -1,5 +1,5 @@
 /*
- * The command line. One table declares each option; parsing and --help come from it.
+ * The command line, read by the tables of cli/flags.h.
  * Strings point into argv; options_free() releases the rest.
  */
 #pragma once
@@ -36,7 +36,7 @@ struct options {
 	const char *config; /* --config, or NULL */
 	const char *output; /* -o; NULL if not given, "-" for standard output */
 	bool help, version, verbose;
-	bool json, prometheus;
+	bool batch, json, prometheus;
 	uint64_t iterations;  /* -n; 0 for no end */
 	uint64_t duration_ns; /* -D; 0 if not given */
 
@@ -50,7 +50,7 @@ struct options {
 
 	/* report, view. The tree settings are in `settings`. */
 	enum report_format format;
-	bool diff; /* then there are two files */
+	bool diff;		 /* then there are two files */
 	VEC(const char *) files; /* at least one */
 };
 

@@ -36,6 +36,8 @@ struct session *session_open(const struct options *options, struct session_needs
 struct monitor *session_monitor(const struct session *session);
 /* The file that takes COMMAND's output under the screen, or NULL. */
 const char *session_command_output(const struct session *session);
+/* 0 where there is no COMMAND. */
+pid_t session_command_pid(const struct session *session);
 
 /* Lets COMMAND run, if there is one. False if it could not be executed. */
 bool session_start(struct session *session, struct error *err);
@@ -48,6 +50,6 @@ unsigned int session_wait(struct session *session, uint64_t deadline_ns);
 
 /*
  * Removes the probes and returns the exit status: `status` if that is not 0, else COMMAND's. A
- * COMMAND that still runs is sent SIGTERM and waited for.
+ * COMMAND that still runs is sent SIGTERM, and then counts as 0.
  */
 int session_close(struct session *session, int status);

@@ -53,21 +53,28 @@ struct cell {
 	enum tone tone;
 };
 
+struct cell_source {
+	double number;
+	int width;
+	const struct process *process;
+	const struct settings *settings;
+};
+
 struct column {
 	const char *name;    /* as -s takes it */
 	const char *heading; /* for _(), like the next two */
-	const char *group;   /* goes above neighbours that share the pointer; or NULL */
+	const char *group;   /* above neighbours that share it, ending where they end; or NULL */
 	const char *help;
 	int width;    /* with room for the heading and a mark of the sort order */
+	int roomy;    /* what it grows to where there is room; 0 to stay */
 	int priority; /* the highest is dropped first on a narrow terminal */
 	bool left;    /* aligned left */
 
-	/* The rest is for column.c. One of `number` and `string` is set, or neither to not sort. */
+	/* The rest is private. One of `number` and `string` is set, or neither to not sort. */
 	bool ascending;
 	double (*number)(const struct process *process, const struct table *table);
 	const char *(*string)(const struct process *process);
-	void (*format)(struct cell *cell, double number, const struct process *process,
-		       const struct column_view *view);
+	void (*show)(struct cell *cell, const struct cell_source *source);
 };
 
 const struct column *column_get(enum column_id id);
@@ -97,6 +104,8 @@ typedef VEC(const struct process *) process_vec;
  */
 void column_sort(const struct table *table, enum column_id by, bool inverted, process_vec *rows);
 
+/* Failures show only where a probe sees the process call pthread_create. */
+bool column_knows_failures(const struct process *process, const struct table *table);
 /* Green, yellow or red by the settings; plain for a negative, unknown latency. */
 enum tone column_latency_tone(int64_t ns, const struct settings *settings);
 /* The newest `width` rates as bars, scaled to their highest. `out` takes 3 * width + 1 bytes. */

@@ -13,6 +13,7 @@ enum finding_id {
 	FINDING_SLOW_CPU,
 	FINDING_CHURN,
 	FINDING_BIG_STACKS,
+	FINDING_COUNT,
 };
 
 /* One finding in one language. None of it is safe to print yet. */
@@ -33,3 +34,6 @@ typedef VEC(struct finding) finding_vec;
 /* "churn", "near-limit", ... */
 const char *finding_name(enum finding_id id);
 void findings_clear(finding_vec *findings);
+
+/* "EAGAIN", for what pthread_create returned; NULL for 0. */
+const char *finding_error_name(int error);

@@ -43,5 +43,5 @@ int caller_open(const char *path, int flags, mode_t mode);
  * Async-signal-safe once caller_get() has been called. Sets errno on failure.
  */
 bool caller_become(void);
-/* The environment for such a child, with the caller's HOME, USER and LOGNAME. Call before fork. */
+/* Its environment, with the caller's HOME, USER and LOGNAME. Kept for good; call before fork. */
 char **caller_environment(void);

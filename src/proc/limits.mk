@@ -1,2 +1,7 @@
 libthreadtop_a_SOURCES += \
-	src/proc/caller.h
+	src/proc/caller.c \
+	src/proc/caller.h \
+	src/proc/cgroup.c \
+	src/proc/cgroup.h \
+	src/proc/limits.c \
+	src/proc/limits.h

@@ -1,0 +1,196 @@
+#include "cli/flags.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "util/i18n.h"
+
+/* clang-format off */
+const struct command flags_commands[COMMAND_COUNT] = {
+	[COMMAND_TOP] = { NULL, "threadtop", "[SCOPE] [-d SECS] [-s COLUMN]",
+		N_("the live screen"), command_top },
+	[COMMAND_BATCH] = { NULL, "threadtop -b", "[-n N] [-d SECS] [--json|--prometheus] [SCOPE]",
+		N_("the same table, printed"), command_batch },
+	[COMMAND_SNOOP] = { "snoop", "threadtop snoop",
+		"[--json] [-T] [--wide] [--failed] [-D TIME] [SCOPE]",
+		N_("one line for each thread created"), command_snoop },
+	[COMMAND_PROFILE] = { "profile", "threadtop profile",
+		"[-D TIME] [-i TIME] [--host H[,H...]] SCOPE",
+		N_("a timed profile, saved"), command_profile },
+	[COMMAND_REPORT] = { "report", "threadtop report",
+		"[--format FORMAT] [--diff] [TREE SETTINGS] FILE...",
+		N_("saved profiles as text, folded stacks, HTML or pprof"), command_report },
+	[COMMAND_VIEW] = { "view", "threadtop view", "[--diff] [TREE SETTINGS] FILE...",
+		N_("saved profiles on the tree screen"), command_view },
+	[COMMAND_PROFILES] = { "profiles", "threadtop profiles", "[--json]",
+		N_("the list of saved profiles"), command_profiles },
+	[COMMAND_CHECK] = { "check", "threadtop check", "",
+		N_("what works here, and the cure for what does not"), command_check },
+};
+/* clang-format on */
+
+/* Calls `take` for each part between commas. */
+static bool parse_list(const char *text, struct options *options, struct error *err,
+		       bool (*take)(const char *part, struct options *options, struct error *err))
+{
+	char *copy = xstrdup(text), *rest = copy, *part;
+	bool valid = true;
+
+	while (valid && (part = strsep(&rest, ",")))
+		valid = take(part, options, err);
+	free(copy);
+	return valid;
+}
+
+/* Blanks part them too, as in the output of pidof and pgrep. */
+static bool take_pids(const char *part, struct options *options, struct error *err)
+{
+	const char *next = part;
+
+	do {
+		char *end;
+		long pid = strtol(next, &end, 10);
+		bool known = false;
+
+		if (pid < 1 || pid > INT_MAX || (*end && !strchr(" \t\n", *end)))
+			return error_set(err, _("'%s' is not a PID; -C takes a command's name"),
+					 part);
+		vec_each(other, &options->scope.pids)
+			known |= *other == pid;
+		if (!known)
+			vec_push(&options->scope.pids, (pid_t)pid);
+		next = end + strspn(end, " \t\n");
+	} while (*next);
+	return true;
+}
+
+static bool take_host(const char *part, struct options *options, struct error *err)
+{
+	if (!*part)
+		return error_set(err, _("a host's name is empty"));
+	vec_push(&options->hosts, xstrdup(part));
+	return true;
+}
+
+static bool parse_pids(UNUSED const struct value_type *type, const char *text, void *options,
+		       struct error *err)
+{
+	return parse_list(text, options, err, take_pids);
+}
+
+static bool parse_hosts(UNUSED const struct value_type *type, const char *text, void *options,
+			struct error *err)
+{
+	return parse_list(text, options, err, take_host);
+}
+
+/* Their field is the whole of the options. */
+static const struct value_type pid_list = { .parse = parse_pids };
+static const struct value_type host_list = { .parse = parse_hosts };
+
+enum {
+	TOP = 1 << COMMAND_TOP,
+	BATCH = 1 << COMMAND_BATCH,
+	SNOOP = 1 << COMMAND_SNOOP,
+	PROFILE = 1 << COMMAND_PROFILE,
+	REPORT = 1 << COMMAND_REPORT,
+	VIEW = 1 << COMMAND_VIEW,
+	PROFILES = 1 << COMMAND_PROFILES,
+	ALL = (1 << COMMAND_COUNT) - 1,
+	TABLES = TOP | BATCH,
+	WATCHERS = TABLES | SNOOP | PROFILE,
+	TREES = TOP | PROFILE | REPORT | VIEW,
+};
+
+#define AT(field) offsetof(struct options, field)
+
+/* clang-format off */
+const struct flag flags_all[] = {
+	{ "pid", 'p', "PID[,PID...]", &pid_list, 0, WATCHERS, FLAGS_SCOPE,
+	  N_("these processes") },
+	{ "comm", 'C', "NAME", &value_string, AT(scope.comm), WATCHERS, FLAGS_SCOPE,
+	  N_("processes of this command name, now and later") },
+	{ "cgroup", 0, "PATH", &value_string, AT(scope.cgroup), WATCHERS, FLAGS_SCOPE,
+	  N_("a service or container: its cgroup, unit or id") },
+	{ "children", 0, NULL, &value_on, AT(scope.children), WATCHERS, FLAGS_SCOPE,
+	  N_("with -p or -C, their descendants too") },
+
+	{ "batch", 'b', NULL, &value_on, AT(batch), BATCH, FLAGS_TABLE,
+	  N_("print the table at each refresh") },
+	{ "iterations", 'n', "N", &value_count, AT(iterations), BATCH, FLAGS_TABLE,
+	  N_("stop after N refreshes") },
+	{ "delay", 'd', "SECS", &value_refresh, AT(settings.refresh_ns), TABLES, FLAGS_TABLE,
+	  N_("time between refreshes (1)") },
+	{ "sort", 's', "COLUMN", &value_column, AT(settings.sort), TABLES, FLAGS_TABLE,
+	  N_("the column to sort by (rate)") },
+	{ "window", 0, "TIME|all", &value_window, AT(settings.window_ns), TABLES, FLAGS_TABLE,
+	  N_("what percentiles and findings cover (60s)") },
+
+	{ "output", 'o', "FILE", &value_string, AT(output), ALL & ~(TOP | VIEW), FLAGS_OUTPUT,
+	  N_("write to FILE; - is standard output") },
+	{ "json", 0, NULL, &value_on, AT(json), BATCH | SNOOP | PROFILES, FLAGS_OUTPUT,
+	  N_("print JSON") },
+	{ "prometheus", 0, NULL, &value_on, AT(prometheus), BATCH, FLAGS_OUTPUT,
+	  N_("print metrics; with -o, keep a textfile current") },
+	{ "duration", 'D', "TIME", &value_duration, AT(duration_ns), WATCHERS & ~TOP, FLAGS_OUTPUT,
+	  N_("stop after this long (for a profile, 30s)") },
+	{ "format", 0, "FORMAT", &value_format, AT(format), REPORT, FLAGS_OUTPUT,
+	  N_("the form of a report (tree)") },
+	{ "diff", 0, NULL, &value_on, AT(diff), REPORT | VIEW, FLAGS_OUTPUT,
+	  N_("what grew and shrank between two files, OLD NEW") },
+
+	{ "wall-clock", 'T', NULL, &value_on, AT(wall_clock), SNOOP, FLAGS_SNOOP,
+	  N_("the time of day in the first column") },
+	{ "wide", 0, NULL, &value_on, AT(wide), SNOOP, FLAGS_SNOOP,
+	  N_("thread ids, stack size and file:line too") },
+	{ "min-latency", 0, "US", &value_microseconds, AT(min_latency_ns), SNOOP, FLAGS_SNOOP,
+	  N_("only creations that took so many microseconds") },
+	{ "failed", 0, NULL, &value_on, AT(only_failed), SNOOP, FLAGS_SNOOP,
+	  N_("only creations that failed") },
+
+	{ "interval", 'i', "TIME", &value_duration, AT(settings.sample_interval_ns), TOP | PROFILE,
+	  FLAGS_SAMPLING, N_("time between samples (100ms); lifts the budget") },
+	{ "budget", 0, "PCT|off", &value_budget, AT(settings.budget_percent), TOP | PROFILE,
+	  FLAGS_SAMPLING, N_("the share of a core that sampling may use (5)") },
+	{ "host", 0, "H[,H...]", &host_list, 0, PROFILE, FLAGS_SAMPLING,
+	  N_("record on these hosts through ssh, and merge") },
+
+	{ "category", 0, "CATEGORY", &value_category, AT(settings.tree.category), TREES, FLAGS_TREE,
+	  N_("only samples of this category") },
+	{ "state", 0, "STATE", &value_state, AT(settings.tree.state), TREES, FLAGS_TREE,
+	  N_("only threads in this state") },
+	{ "thread", 0, "REGEX", &value_string, AT(settings.tree.thread), TREES, FLAGS_TREE,
+	  N_("only threads whose name matches") },
+	{ "lines", 0, NULL, &value_on, AT(settings.tree.lines), TREES, FLAGS_TREE,
+	  N_("tell the lines of a function apart") },
+	{ "invert", 0, NULL, &value_on, AT(settings.tree.invert), TREES, FLAGS_TREE,
+	  N_("the hottest functions, and under them their callers") },
+	{ "native", 0, NULL, &value_on, AT(settings.tree.native), TREES, FLAGS_TREE,
+	  N_("keep a runtime's own C frames") },
+	{ "kernel", 0, NULL, &value_on, AT(settings.tree.kernel), TREES, FLAGS_TREE,
+	  N_("add kernel frames") },
+	{ "parked", 0, NULL, &value_on, AT(settings.tree.parked), TREES, FLAGS_TREE,
+	  N_("add parked greenlets and waiting asyncio tasks") },
+	{ "min-percent", 0, "P", &value_percent, AT(settings.tree.min_percent), TREES, FLAGS_TREE,
+	  N_("omit nodes under this share of the samples (0.05)") },
+	{ "group-by", 0, "KEY", &value_group, AT(settings.tree.group_by), TREES, FLAGS_TREE,
+	  N_("a root for each value of KEY") },
+
+	{ "no-latency", 0, NULL, &value_off, AT(settings.latency), ALL, FLAGS_GENERAL,
+	  N_("plant no probe in any process") },
+	{ "config", 0, "FILE", &value_string, AT(config), ALL, FLAGS_GENERAL,
+	  N_("read settings from FILE, not from your own file") },
+	{ "no-color", 0, NULL, &value_off, AT(settings.color), ALL, FLAGS_GENERAL,
+	  N_("use no color, as with NO_COLOR") },
+	{ "ascii", 0, NULL, &value_on, AT(settings.ascii), ALL, FLAGS_GENERAL,
+	  N_("draw with ASCII only") },
+	{ "verbose", 0, NULL, &value_on, AT(verbose), ALL, FLAGS_GENERAL,
+	  N_("say what is being tried, on standard error") },
+	{ "help", 'h', NULL, &value_on, AT(help), ALL, FLAGS_GENERAL,
+	  N_("print this help") },
+	{ "version", 'V', NULL, &value_on, AT(version), ALL, FLAGS_GENERAL,
+	  N_("print the version") },
+	{ 0 },
+};
+/* clang-format on */

@@ -1,0 +1,190 @@
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "format/field.h"
+#include "format/table.h"
+#include "model/settings.h"
+#include "util/clock.h"
+#include "util/i18n.h"
+#include "util/text.h"
+#include "util/units.h"
+
+enum {
+	MARK_WIDTH = 2,
+	INDENT = 4,
+};
+
+struct page {
+	FILE *out;
+	const struct column_view *view;
+	struct table_style style;
+	struct column_place places[COLUMN_COUNT];
+	size_t count;
+	int x; /* blanks are written only once something follows them */
+};
+
+static void put_at(struct page *page, int x, const char *text, enum tone tone)
+{
+	static const char *const codes[] = {
+		[TONE_DIM] = "2", [TONE_GOOD] = "32", [TONE_WARNING] = "33", [TONE_BAD] = "31"
+	};
+	int blanks = MAX(x - page->x, 0);
+
+	if (page->style.color && codes[tone])
+		fprintf(page->out, "%*s\033[%sm%s\033[m", blanks, "", codes[tone], text);
+	else
+		fprintf(page->out, "%*s%s", blanks, "", text);
+	page->x += blanks + field_width(text);
+}
+
+static void end_line(struct page *page)
+{
+	fputc('\n', page->out);
+	page->x = 0;
+}
+
+static void put_cell(struct page *page, const struct column_place *place, const char *text,
+		     enum tone tone)
+{
+	int width = MIN(field_width(text), place->width);
+	int x = MARK_WIDTH + place->x + (column_get(place->id)->left ? 0 : place->width - width);
+
+	put_at(page, x, field_left(text, width).text, tone);
+}
+
+static struct units_text spell_figure(double value, int decimals)
+{
+	struct units_text out = { "-" };
+
+	if (value >= 0)
+		snprintf(out.text, sizeof(out.text), "%.*f", decimals, value);
+	return out;
+}
+
+static void write_title(struct page *page)
+{
+	const struct table *table = page->view->table;
+	time_t seconds = (time_t)(clock_to_wall(table->time_ns) / NS_PER_S);
+	struct utsname system = { 0 };
+	struct tm local = { 0 };
+	char now[32];
+
+	uname(&system);
+	text_make_printable(system.nodename);
+	localtime_r(&seconds, &local);
+	strftime(now, sizeof(now), "%F %T", &local);
+	fprintf(page->out, "threadtop  %s  %s  ", system.nodename, now);
+	fprintf(page->out, _("cost: self %s%%, probes about %s%%"),
+		spell_figure(table->self_percent, 1).text,
+		spell_figure(table->probe_percent, 1).text);
+	if (table->ended)
+		fprintf(page->out, "  %s", _("ended"));
+	end_line(page);
+}
+
+static void write_totals(struct page *page)
+{
+	const struct table *table = page->view->table;
+	bool rated = table->refreshes;
+
+	fprintf(page->out, _("spawns %s/s   exits %s/s   failed %s/s   tasks %s of %s"),
+		spell_figure(rated ? table->spawn_rate : -1, 0).text,
+		spell_figure(rated ? table->exit_rate : -1, 0).text,
+		spell_figure(rated && table->sight == SIGHT_LATENCY ? table->fail_rate : -1, 0)
+			.text,
+		spell_figure((double)table->tasks, 0).text,
+		spell_figure((double)table->tasks_max, 0).text);
+	if (table->lost) {
+		fputs("   ", page->out);
+		fprintf(page->out, _("lost %s"), units_grouped(table->lost).text);
+	}
+	end_line(page);
+	if (table->sight == SIGHT_PROC)
+		fprintf(page->out, "%s\n",
+			_("Net growth only, read from /proc: short-lived threads are not seen."));
+	if (table->probes_shared)
+		fprintf(page->out, "%s\n",
+			_("Probes are in shared libraries: every process that creates a thread "
+			  "pays."));
+}
+
+static void write_headings(struct page *page)
+{
+	for (size_t i = 0; i < page->count; i++) {
+		const struct column_place *place = &page->places[i];
+		const char *group = column_get(place->id)->group;
+
+		if (!group || (i + 1 < page->count && column_get(place[1].id)->group == group))
+			continue;
+
+		int x = MARK_WIDTH + place->x + place->width - field_width(_(group));
+
+		put_at(page, MAX(x, page->x + 1), _(group), TONE_DIM);
+	}
+	end_line(page);
+	for (size_t i = 0; i < page->count; i++)
+		put_cell(page, &page->places[i], _(column_get(page->places[i].id)->heading),
+			 TONE_PLAIN);
+	end_line(page);
+}
+
+static void write_row(struct page *page, const struct process *process)
+{
+	struct cell cell;
+
+	if (process->findings.count)
+		put_at(page, 0, "!", TONE_BAD);
+	for (size_t i = 0; i < page->count; i++) {
+		column_cell(page->places[i].id, process, page->view, &cell);
+		put_cell(page, &page->places[i], cell.text, process->alive ? cell.tone : TONE_DIM);
+	}
+	end_line(page);
+}
+
+static void write_paragraph(struct page *page, const char *sentences)
+{
+	char *copy = xstrdup(sentences), *rest = copy, *word;
+
+	text_make_printable(copy);
+	while ((word = strsep(&rest, " "))) {
+		if (page->x && page->x + 1 + field_width(word) > page->style.width)
+			end_line(page);
+		put_at(page, MAX(page->x + 1, INDENT), word, TONE_PLAIN);
+	}
+	end_line(page);
+	free(copy);
+}
+
+static void write_findings(struct page *page, const struct process *process)
+{
+	vec_each(finding, &process->findings) {
+		char *line = xasprintf("! %s %d [%s]: %s", process->comm, process->pid,
+				       finding_name(finding->id), finding->local.text);
+
+		text_make_printable(line);
+		end_line(page);
+		put_at(page, 0, line, TONE_BAD);
+		end_line(page);
+		write_paragraph(page, finding->local.evidence);
+		write_paragraph(page, finding->local.remedy);
+		free(line);
+	}
+}
+
+void table_write_text(FILE *out, const struct column_view *view, struct table_style style)
+{
+	struct page page = { .out = out, .view = view, .style = style };
+	process_vec rows = { 0 };
+
+	page.count = column_layout(style.width - MARK_WIDTH, view->settings->sort, page.places);
+	column_sort(view->table, view->settings->sort, false, &rows);
+	write_title(&page);
+	write_totals(&page);
+	write_headings(&page);
+	vec_each(row, &rows)
+		write_row(&page, *row);
+	vec_each(row, &rows)
+		write_findings(&page, *row);
+	end_line(&page);
+	vec_free(&rows);
+}
