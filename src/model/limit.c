@@ -104,9 +104,9 @@ static int64_t needed(enum limit_kind kind, int64_t stack_size)
 	}
 }
 
-static bool counts_tasks(enum limit_kind kind)
+bool limit_counts_tasks(enum limit_kind kind)
 {
-	return kind != LIMIT_ADDRESS_SPACE && kind != LIMIT_MAP_COUNT;
+	return kind && kind != LIMIT_ADDRESS_SPACE && kind != LIMIT_MAP_COUNT;
 }
 
 struct limit limit_refusing(const struct usage *usage, const struct machine_limits *machine,
@@ -122,7 +122,7 @@ struct limit limit_refusing(const struct usage *usage, const struct machine_limi
 	for (int pass = 0; pass < 2; pass++) {
 		for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
 			struct limit limit = limit_of(order[i], usage, machine);
-			int64_t slack = pass && counts_tasks(order[i]) ? limit.max / 10 : 0;
+			int64_t slack = pass && limit_counts_tasks(order[i]) ? limit.max / 10 : 0;
 
 			if (limit.kind &&
 			    limit.max - limit.used - slack < needed(order[i], stack_size))

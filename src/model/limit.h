@@ -38,6 +38,8 @@ struct machine_limits {
 const char *limit_name(enum limit_kind kind);
 /* Three letters, for a cell of the table. */
 const char *limit_tag(enum limit_kind kind);
+/* Such a limit is shared with other processes. */
+bool limit_counts_tasks(enum limit_kind kind);
 /* Rounded down, so that 100 means full. */
 int limit_percent(const struct limit *limit);
 

@@ -2,8 +2,16 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "util/file.h"
+
+enum {
+	LARGEST_GUARD = 1 << 20,
+	MOST_MAPPINGS = 1 << 18,
+};
+
+#define LARGEST_STACK (UINT64_C(1) << 40)
 
 struct machine_limits limits_read_machine(void)
 {
@@ -20,4 +28,93 @@ struct machine_limits limits_read_machine(void)
 		.pid_max = file_read_number("/proc/sys/kernel/pid_max"),
 		.max_map_count = file_read_number("/proc/sys/vm/max_map_count"),
 	};
+}
+
+static int64_t soft_limit(const char *text, const char *label)
+{
+	const char *value = strstr(text, label);
+
+	if (!value)
+		return -1;
+	value += strlen(label);
+	value += strspn(value, " ");
+	if (*value >= '0' && *value <= '9')
+		return strtoll(value, NULL, 10);
+	return *value == 'u' ? USAGE_UNLIMITED : -1;
+}
+
+void limits_parse(const char *text, struct usage *usage)
+{
+	usage->nproc_max = usage->uid ? soft_limit(text, "Max processes") : USAGE_UNLIMITED;
+	usage->address_space_max = soft_limit(text, "Max address space");
+}
+
+void limits_read_process(pid_t pid, struct usage *usage)
+{
+	int64_t pages = file_read_number("/proc/%d/statm", pid);
+	char text[4096];
+
+	usage->address_space = pages < 0 ? -1 : pages * sysconf(_SC_PAGESIZE);
+	file_read(text, sizeof(text), "/proc/%d/limits", pid);
+	limits_parse(text, usage);
+}
+
+/* A program has few sizes of stack. */
+struct size_counts {
+	struct stack_survey sizes[32];
+	size_t count;
+};
+
+static void count_size(struct size_counts *counts, int64_t size, struct stack_survey *commonest)
+{
+	size_t i = 0;
+
+	while (i < counts->count && counts->sizes[i].size != size)
+		i++;
+	if (i == ARRAY_SIZE(counts->sizes))
+		return;
+	counts->count = MAX(counts->count, i + 1);
+	counts->sizes[i].size = size;
+	if (++counts->sizes[i].count > commonest->count) {
+		commonest->count = counts->sizes[i].count;
+		commonest->size = size;
+	}
+}
+
+/* A stack is anonymous and writable, and lies right above a small guard that cannot be touched. */
+void limits_parse_stacks(FILE *maps, struct stack_survey *survey)
+{
+	struct size_counts counts = { 0 };
+	uint64_t guard_end = 0;
+	char *line = NULL, *rest;
+	size_t room = 0;
+
+	survey->count = survey->size = 0;
+	for (int i = 0; i < MOST_MAPPINGS && getline(&line, &room, maps) > 0; i++) {
+		uint64_t start = strtoull(line, &rest, 16);
+		uint64_t end = *rest == '-' ? strtoull(rest + 1, &rest, 16) : 0;
+		bool anonymous = end > start && strstr(rest, " 00:00 0");
+
+		if (anonymous && start == guard_end && end - start < LARGEST_STACK &&
+		    !strncmp(rest, " rw", 3))
+			count_size(&counts, (int64_t)(end - start), survey);
+		guard_end = anonymous && end - start <= LARGEST_GUARD && !strncmp(rest, " ---", 4)
+				    ? end
+				    : 0;
+	}
+	free(line);
+}
+
+void limits_survey_stacks(pid_t pid, struct stack_survey *survey)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+
+	FILE *maps = fopen(path, "re");
+
+	if (maps) {
+		limits_parse_stacks(maps, survey);
+		fclose(maps);
+	}
 }

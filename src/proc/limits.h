@@ -1,7 +1,18 @@
-/* The limits on creating threads, as /proc tells them. */
+/* The limits on creating threads and their use, as /proc tells them. */
 #pragma once
 
-#include "model/limit.h"
+#include <stdio.h>
+
+#include "model/diagnosis.h"
 
 /* Reads four small files. */
 struct machine_limits limits_read_machine(void);
+
+/* Without BPF: sets the address space and the two resource limits, which anyone may read. */
+void limits_read_process(pid_t pid, struct usage *usage);
+/* The text of /proc/PID/limits. */
+void limits_parse(const char *text, struct usage *usage);
+
+/* The commonest size of thread stack in /proc/PID/maps, and how many have it. */
+void limits_survey_stacks(pid_t pid, struct stack_survey *survey);
+void limits_parse_stacks(FILE *maps, struct stack_survey *survey);

@@ -1,6 +1,8 @@
 libthreadtop_a_SOURCES += \
 	src/proc/caller.c \
 	src/proc/caller.h \
+	src/proc/census.c \
+	src/proc/census.h \
 	src/proc/cgroup.c \
 	src/proc/cgroup.h \
 	src/proc/limits.c \

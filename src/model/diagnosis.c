@@ -1,0 +1,303 @@
+#include "model/diagnosis.h"
+
+#include "model/advice.h"
+#include "util/clock.h"
+
+#define BIG_STACKS_BYTES (INT64_C(4) << 30)
+#define MINUTE_NS (60 * NS_PER_S)
+
+enum {
+	CHURN_THREADS = 200,
+	CHURN_A_MINUTE = 1000,
+	SLOW_CREATIONS = 5,
+	LEAK_RISE = 50,
+	SMALLEST_STACK = 16384,
+};
+
+static const struct growth_rule leak_rule = { NS_PER_S, 10 * NS_PER_S, 64 * NS_PER_S, LEAK_RISE };
+static const struct growth_rule slow_leak_rule = { MINUTE_NS, 10 * MINUTE_NS, 64 * MINUTE_NS, 5 };
+static const struct growth_rule use_rule = { NS_PER_S, 3 * NS_PER_S, 30 * NS_PER_S, 3 };
+
+struct site_trend {
+	struct growth alive;
+};
+
+struct diagnosis *diagnosis_of(struct process *process)
+{
+	if (!process->diagnosis) {
+		process->diagnosis = xcalloc(1, sizeof(*process->diagnosis));
+		process->diagnosis->first_usage = process->usage;
+		process->diagnosis->first_tally = process->total;
+		process->diagnosis->last_usage = process->usage;
+	}
+	return process->diagnosis;
+}
+
+static bool is_big(int64_t bytes, int64_t address_space_max)
+{
+	return bytes >= BIG_STACKS_BYTES ||
+	       (address_space_max > 0 && bytes >= address_space_max / 2);
+}
+
+/* Threads of known stack size, and in `bytes` what they reserve. */
+static int64_t count_seen_stacks(const struct process *process, int64_t *bytes)
+{
+	int64_t count = 0;
+	double sum = 0;
+
+	vec_each(site, &process->sites) {
+		if ((*site)->stack_size > 0) {
+			count += (int64_t)(*site)->alive;
+			sum += (double)(*site)->alive * (double)(*site)->stack_size;
+		}
+	}
+
+	/* Sites may be estimates, and the count of threads is not. */
+	int64_t capped = MIN(count, MAX(process->threads - 1, 0));
+
+	*bytes = count ? (int64_t)MIN(sum * (double)capped / (double)count, 1e18) : 0;
+	return capped;
+}
+
+bool diagnosis_wants_survey(const struct process *process)
+{
+	int64_t surveyed = process->diagnosis ? process->diagnosis->survey.threads : 0, bytes;
+
+	return process->alive && process->threads > 2 * surveyed && process->threads >= 8 &&
+	       is_big(process->usage.address_space, process->usage.address_space_max) &&
+	       count_seen_stacks(process, &bytes) < process->threads * 9 / 10 - 1;
+}
+
+static void measure_stacks(const struct process *process, struct diagnosis *diagnosis)
+{
+	const struct stack_survey *survey = &diagnosis->survey;
+
+	diagnosis->last_usage = process->usage;
+	diagnosis->stacks = count_seen_stacks(process, &diagnosis->stack_bytes);
+	if (!survey->count)
+		return;
+
+	int64_t unseen = MAX(process->threads - 1 - diagnosis->stacks, 0);
+	int64_t like_surveyed = MIN(unseen, process->threads * survey->count / survey->threads);
+
+	diagnosis->stacks += like_surveyed;
+	diagnosis->stack_bytes += like_surveyed * survey->size;
+}
+
+/* A process may fail and end between two refreshes; the failure's own figures are then the last. */
+static void measure_stacks_at_failure(const struct failure *failure, struct diagnosis *diagnosis)
+{
+	int64_t stacks = failure->usage.threads - 1;
+
+	diagnosis->last_usage = failure->usage;
+	if (stacks <= diagnosis->stacks || failure->stack_size <= 0 ||
+	    failure->stack_size > failure->usage.address_space / stacks)
+		return;
+	diagnosis->stacks = stacks;
+	diagnosis->stack_bytes = stacks * failure->stack_size;
+}
+
+static int64_t smallest_stack(const struct process *process)
+{
+	int64_t smallest = INT64_MAX;
+
+	vec_each(site, &process->sites)
+		if ((*site)->stack_size > 0 && (*site)->total.exited)
+			smallest = MIN(smallest, (*site)->stack_size);
+	return smallest == INT64_MAX ? SMALLEST_STACK : smallest;
+}
+
+/* Where creations are not probed, each may have mapped a stack. */
+static int64_t stacks_mapped(const struct tally *tally)
+{
+	return (int64_t)(tally->spawned - tally->timed + tally->new_stacks);
+}
+
+/*
+ * Stacks that no live thread accounts for, since `before`. Three signs must agree, for each alone
+ * has innocent causes: musl maps every stack anew, and programs map files and grow their heaps.
+ */
+static int64_t count_unjoined(const struct process *process, const struct usage *now,
+			      const struct usage *before, const struct tally *tally_before)
+{
+	int64_t by_calls = stacks_mapped(&process->total) - stacks_mapped(tally_before);
+	int64_t by_mappings = (now->map_count - before->map_count) / 2;
+	int64_t by_size = (now->address_space - before->address_space) / smallest_stack(process);
+
+	if (now->map_count < 0 || before->map_count < 0)
+		return 0;
+	return MIN(MIN(by_calls, by_mappings), by_size) - (now->threads - before->threads);
+}
+
+/* A leak stays a finding while its threads stay, until its last rise has left the window. */
+static void review_leak(struct leak *leak, enum leak_kind kind, int64_t level, bool expired)
+{
+	if (leak->kind != kind)
+		return;
+	leak->level = level;
+	if (expired ||
+	    level < leak->rise.from.level + (leak->rise.to.level - leak->rise.from.level) / 2)
+		leak->kind = LEAK_NONE;
+}
+
+static void watch_level(struct leak *leak, enum leak_kind kind, struct growth *growth,
+			const struct growth_rule *rule, struct growth_point now)
+{
+	struct rise rise;
+
+	if (growth_add(growth, rule, now.time_ns, now.level) && growth_find(growth, rule, &rise) &&
+	    (!leak->kind || kind <= leak->kind))
+		*leak = (struct leak){ kind, rise, now.level };
+}
+
+static void watch_sites(struct process *process, uint64_t now_ns, struct leak *leak)
+{
+	vec_each(each, &process->sites) {
+		struct site *site = *each;
+
+		if (!site->trend && site->alive)
+			site->trend = xcalloc(1, sizeof(*site->trend));
+		if (site->trend)
+			watch_level(leak, LEAK_SLOW, &site->trend->alive, &slow_leak_rule,
+				    (struct growth_point){ now_ns, (int64_t)site->alive });
+	}
+}
+
+static int64_t most_alive(const struct process *process)
+{
+	uint64_t most = 0;
+
+	vec_each(site, &process->sites)
+		most = MAX(most, (*site)->alive);
+	return (int64_t)most;
+}
+
+static void watch_leaks(struct process *process, const struct table *table)
+{
+	struct diagnosis *diagnosis = process->diagnosis;
+	struct leak *leak = &diagnosis->leak;
+	uint64_t now_ns = table->time_ns;
+	int64_t unjoined = count_unjoined(process, &process->usage, &diagnosis->first_usage,
+					  &diagnosis->first_tally);
+
+	/* The first creations came in the interval before the process was first looked at. */
+	if (!diagnosis->live.count && table->interval_ns && process->total.spawned)
+		growth_add(&diagnosis->live, &leak_rule,
+			   MAX(now_ns - table->interval_ns, process->start_ns),
+			   process->threads -
+				   (int64_t)(process->total.spawned - process->total.exited));
+	watch_level(leak, LEAK_THREADS, &diagnosis->live, &leak_rule,
+		    (struct growth_point){ now_ns, process->threads });
+	watch_level(leak, LEAK_UNJOINED, &diagnosis->unjoined, &leak_rule,
+		    (struct growth_point){ now_ns, unjoined });
+	watch_sites(process, now_ns, leak);
+
+	/* One that has run into a limit cannot rise, and is no less a leak for that. */
+	uint64_t age_ns = now_ns - leak->rise.to.time_ns;
+	bool expired = table->window_ns && age_ns > table->window_ns && !process->recent.failed;
+
+	review_leak(leak, LEAK_THREADS, process->threads, expired);
+	review_leak(leak, LEAK_UNJOINED, unjoined, expired);
+	review_leak(leak, LEAK_SLOW, most_alive(process), expired && age_ns > 5 * MINUTE_NS);
+}
+
+/* Stacks never joined can exhaust a limit in less time than a rise must last. */
+static void catch_quick_leak(const struct process *process, uint64_t now_ns)
+{
+	struct diagnosis *diagnosis = process->diagnosis;
+	const struct usage *usage = &process->failure.usage;
+	int64_t unjoined = count_unjoined(process, usage, &(struct usage){ .threads = 1 },
+					  &(struct tally){ 0 });
+	enum limit_kind kind = diagnosis->refused.kind;
+	bool to_blame =
+		kind == LIMIT_MAP_COUNT
+			? 2 * unjoined > usage->map_count / 2
+			: kind == LIMIT_ADDRESS_SPACE &&
+				  process->total.new_stacks == process->total.timed &&
+				  unjoined > usage->address_space / 2 / smallest_stack(process);
+
+	if (!diagnosis->leak.kind && unjoined >= LEAK_RISE && to_blame)
+		diagnosis->leak = (struct leak){
+			.kind = LEAK_UNJOINED,
+			.rise = { { now_ns - process->recent_ns, 0 }, { now_ns, 0 } },
+			.level = unjoined,
+		};
+}
+
+static void watch_limit(struct limit *limit, struct diagnosis *diagnosis, uint64_t now_ns)
+{
+	if (limit->kind != diagnosis->use_kind) {
+		diagnosis->use_kind = limit->kind;
+		diagnosis->use.count = 0;
+	}
+	if (growth_add(&diagnosis->use, &use_rule, now_ns, limit->used) &&
+	    !growth_find(&diagnosis->use, &use_rule, &diagnosis->use_rise))
+		diagnosis->use_rise = (struct rise){ 0 };
+	if (diagnosis->use_rise.to.time_ns && limit->used < limit->max)
+		limit->time_left_ns =
+			growth_time_for(&diagnosis->use_rise, limit->max - limit->used);
+}
+
+static bool churns(const struct process *process)
+{
+	double count = (double)process->recent.short_lived;
+
+	return count >= CHURN_THREADS &&
+	       count * MINUTE_NS >= CHURN_A_MINUTE * (double)process->recent_ns;
+}
+
+/* FINDING_COUNT where creations are not slow. */
+static enum finding_id why_slow(const struct tally *recent)
+{
+	uint64_t most = MAX(MAX(recent->slow_cpu_ns, recent->slow_lock_ns), recent->slow_memory_ns);
+
+	if (recent->slow < SLOW_CREATIONS || recent->slow * 100 < recent->timed || !most)
+		return FINDING_COUNT;
+	if (most == recent->slow_memory_ns)
+		return FINDING_SLOW_MEMORY;
+	return most == recent->slow_lock_ns ? FINDING_SLOW_LOCK : FINDING_SLOW_CPU;
+}
+
+static bool holds(enum finding_id id, const struct process *process,
+		  const struct circumstances *circumstances)
+{
+	const struct diagnosis *diagnosis = process->diagnosis;
+
+	switch (id) {
+	case FINDING_FAILING:
+		return process->recent.failed;
+	case FINDING_NEAR_LIMIT:
+		return process->limit.kind && circumstances->answers_for_limit &&
+		       limit_percent(&process->limit) >= LIMIT_NEAR_PERCENT;
+	case FINDING_LEAK:
+		return diagnosis->leak.kind;
+	case FINDING_CHURN:
+		return churns(process);
+	case FINDING_BIG_STACKS:
+		return diagnosis->stacks &&
+		       is_big(diagnosis->stack_bytes, diagnosis->last_usage.address_space_max);
+	default:
+		return id == why_slow(&process->recent);
+	}
+}
+
+void diagnosis_update(struct process *process, const struct circumstances *circumstances)
+{
+	struct diagnosis *diagnosis = diagnosis_of(process);
+	const struct table *table = circumstances->table;
+
+	if (process->alive) {
+		measure_stacks(process, diagnosis);
+		watch_leaks(process, table);
+		watch_limit(&process->limit, diagnosis, table->time_ns);
+	} else if (process->recent.failed) {
+		measure_stacks_at_failure(&process->failure, diagnosis);
+	}
+	if (process->recent.failed)
+		catch_quick_leak(process, table->time_ns);
+	findings_clear(&process->findings);
+	for (enum finding_id id = 0; id < FINDING_COUNT; id++)
+		if (holds(id, process, circumstances))
+			vec_push(&process->findings,
+				 advice_write(id, process, circumstances->machine));
+}

@@ -1,0 +1,20 @@
+/* Remedies that differ by language or by limit. They are translated, and the caller frees them. */
+#pragma once
+
+#include "model/process.h"
+
+enum remedy_topic {
+	REMEDY_POOL,	    /* reuse threads */
+	REMEDY_RELEASE,	    /* end the threads that pile up */
+	REMEDY_SMALL_STACK, /* ask for 1 MB or less */
+	REMEDY_TOPIC_COUNT,
+};
+
+/* In the terms of the runtime that `site`, which may be NULL, is written for. */
+char *remedy_in_code(enum remedy_topic topic, const struct process *process,
+		     const struct site *site);
+
+/* "498 of 512 tasks (TasksMax of api.service)" */
+char *remedy_describe_limit(const struct limit *limit);
+/* The command or setting that doubles the limit. */
+char *remedy_raise_limit(const struct limit *limit, pid_t pid);

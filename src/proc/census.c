@@ -1,0 +1,158 @@
+#include "proc/census.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "proc/cgroup.h"
+#include "util/file.h"
+#include "util/text.h"
+
+static const char *value_of(const char *text, const char *label)
+{
+	const char *line = strstr(text, label);
+
+	return line ? line + strlen(label) : NULL;
+}
+
+bool census_parse_status(const char *text, struct census_status *status)
+{
+	const char *name = value_of(text, "Name:\t"), *state = value_of(text, "\nState:\t");
+	const char *parent = value_of(text, "\nPPid:\t"), *uid = value_of(text, "\nUid:\t");
+	const char *threads = value_of(text, "\nThreads:\t");
+
+	if (!name || !state || !parent || !uid || !threads)
+		return false;
+	text_copy(status->comm, MIN(sizeof(status->comm), strcspn(name, "\n") + 1), name);
+	status->parent = (pid_t)strtol(parent, NULL, 10);
+	status->uid = (uid_t)strtoul(uid, NULL, 10);
+	status->threads = strtoll(threads, NULL, 10);
+	/* A process whose main thread alone has exited shows Z too. */
+	status->zombie = *state == 'Z' && status->threads <= 1;
+	return true;
+}
+
+static bool read_status(pid_t pid, struct census_status *status)
+{
+	char text[8192];
+
+	return file_read(text, sizeof(text), "/proc/%d/status", pid) > 0 &&
+	       census_parse_status(text, status);
+}
+
+/* 0 at the end. */
+static pid_t next_pid(DIR *proc)
+{
+	for (const struct dirent *entry; proc && (entry = readdir(proc));)
+		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+			return (pid_t)strtol(entry->d_name, NULL, 10);
+	return 0;
+}
+
+static bool lies_in(pid_t pid, const char *cgroup)
+{
+	if (!cgroup || !strcmp(cgroup, "/"))
+		return true;
+
+	const char *path = cgroup_of(pid).path;
+
+	return path && text_starts_with(path, cgroup) && strchr("/", path[strlen(cgroup)]);
+}
+
+static void count_zombie(struct hash *parents, pid_t pid)
+{
+	struct holder *parent = hash_get(parents, pid);
+
+	if (!parent) {
+		parent = xcalloc(1, sizeof(*parent));
+		parent->pid = pid;
+		hash_put(parents, pid, parent);
+	}
+	parent->count++;
+}
+
+/* Cgroup v1 shows every zombie in the top cgroup, so each goes by its parent's. */
+static void sum_zombies(const struct hash *parents, const char *cgroup, struct crowd *crowd)
+{
+	const struct holder *parent;
+	struct census_status status;
+
+	hash_each(parent, parents) {
+		if (!lies_in(parent->pid, cgroup))
+			continue;
+		crowd->zombies += parent->count;
+		if (parent->count > crowd->reaper.count)
+			crowd->reaper = *parent;
+	}
+	if (crowd->zombies && read_status(crowd->reaper.pid, &status))
+		text_copy(crowd->reaper.comm, sizeof(crowd->reaper.comm), status.comm);
+}
+
+void census_crowd(const struct census_filter *filter, struct crowd *crowd)
+{
+	DIR *proc = opendir("/proc");
+	struct hash parents = { 0 };
+	struct census_status status;
+
+	crowd->zombies = 0;
+	crowd->reaper = crowd->largest = (struct holder){ 0 };
+	for (pid_t pid; (pid = next_pid(proc));) {
+		if (!read_status(pid, &status) || (filter->by_user && status.uid != filter->uid))
+			continue;
+		if (status.zombie) {
+			count_zombie(&parents, status.parent);
+		} else if (status.threads > crowd->largest.count && lies_in(pid, filter->cgroup)) {
+			crowd->largest = (struct holder){ .pid = pid, .count = status.threads };
+			text_copy(crowd->largest.comm, sizeof(crowd->largest.comm), status.comm);
+		}
+	}
+	sum_zombies(&parents, filter->cgroup, crowd);
+	hash_free(&parents, free);
+	if (proc)
+		closedir(proc);
+}
+
+static struct census_user *find_user(const census_users *users, uid_t uid)
+{
+	vec_each(user, users)
+		if (user->uid == uid)
+			return user;
+	return NULL;
+}
+
+void census_count_users(census_users *users)
+{
+	DIR *proc = opendir("/proc");
+
+	users->count = 0;
+	if (!proc)
+		return;
+	for (pid_t pid; (pid = next_pid(proc));) {
+		struct stat tasks;
+		char path[32];
+
+		/* The directory of a process's threads has a link for each, besides the usual two.
+		 */
+		snprintf(path, sizeof(path), "%d/task", pid);
+		if (fstatat(dirfd(proc), path, &tasks, 0))
+			continue;
+
+		struct census_user *user = find_user(users, tasks.st_uid);
+		int64_t count = MAX((int64_t)tasks.st_nlink - 2, 1);
+
+		if (user)
+			user->tasks += count;
+		else
+			vec_push(users, (struct census_user){ tasks.st_uid, count });
+	}
+	closedir(proc);
+}
+
+int64_t census_tasks_of(const census_users *users, uid_t uid)
+{
+	const struct census_user *user = find_user(users, uid);
+
+	return user ? user->tasks : -1;
+}

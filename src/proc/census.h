@@ -1,0 +1,38 @@
+/* Counts over every process in /proc, in scope or not. Each costs a pass over them all. */
+#pragma once
+
+#include "model/diagnosis.h"
+
+/* Whose tasks a limit counts: those in a cgroup and below it, a user's, or everyone's. */
+struct census_filter {
+	const char *cgroup; /* its path, or NULL */
+	bool by_user;
+	uid_t uid;
+};
+
+/* Sets the zombies and the holders of `crowd`. */
+void census_crowd(const struct census_filter *filter, struct crowd *crowd);
+
+struct census_user {
+	uid_t uid;
+	int64_t tasks;
+};
+
+/* Release with vec_free(). */
+typedef VEC(struct census_user) census_users;
+
+/* Refills `users`. */
+void census_count_users(census_users *users);
+/* -1 for a user that was not seen. */
+int64_t census_tasks_of(const census_users *users, uid_t uid);
+
+struct census_status {
+	char comm[16];
+	bool zombie;
+	pid_t parent;
+	uid_t uid;
+	int64_t threads;
+};
+
+/* The text of /proc/PID/status. */
+bool census_parse_status(const char *text, struct census_status *status);
