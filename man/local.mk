@@ -1,2 +1,3 @@
 dist_man_MANS = \
-	man/threadtop-profile.5
+	man/threadtop-profile.5 \
+	man/threadtop.conf.5
