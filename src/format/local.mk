@@ -1,4 +1,7 @@
 libthreadtop_a_SOURCES += \
+	src/format/base64.c \
+	src/format/base64.h \
+	src/format/mail.c \
 	src/format/bounds.h \
 	src/format/child.c \
 	src/format/child.h \

@@ -1,0 +1,269 @@
+#include "ui/app.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "ui/dispatch.h"
+#include "ui/layout.h"
+#include "ui/signals.h"
+#include "ui/terminal.h"
+#include "util/clock.h"
+#include "util/units.h"
+
+enum {
+	NEWS_PAUSE_MS = 100, /* between frames that no key has asked for */
+	KEYS_AT_ONCE = 64,   /* before a frame is drawn all the same */
+};
+
+enum {
+	WATCH_INPUT,
+	WATCH_OUTPUT,
+	WATCH_MONITOR,
+	WATCH_WORKER,
+	WATCH_COUNT
+};
+
+/* What the loop carries from one turn to the next. */
+struct pace {
+	uint64_t drawn_ns;
+	bool keys_left; /* curses may hold some, of which poll() knows nothing */
+};
+
+bool app_open(struct app *app, struct monitor *monitor, const struct settings *settings,
+	      struct error *err)
+{
+	*app = (struct app){ .settings = *settings, .feed.monitor = monitor, .dirty = true };
+	/* First, or curses would install handlers of its own. */
+	signals_catch(terminal_rescue, terminal_abandon);
+	if (!terminal_open(settings->mouse, err)) {
+		signals_release();
+		return false;
+	}
+	app->settings.ascii |= ui_needs_ascii() || terminal_is_basic();
+	app->settings.color = pen_setup(settings->color, app->settings.ascii);
+	units_use_ascii(app->settings.ascii);
+	input_open();
+	app->worker = worker_new();
+	app->on_screen = true;
+	return true;
+}
+
+void app_push(struct view *view)
+{
+	struct app *app = view->app;
+
+	app->prompt.owner = NULL;
+	app->dirty = true;
+	app->hotspots.count = 0;
+	vec_push(&app->views, view);
+}
+
+static void close_from(struct app *app, size_t first)
+{
+	while (app->views.count > first) {
+		struct view *view = app->views.at[--app->views.count];
+
+		if (app->prompt.owner == view_active(view) || app->prompt.owner == view)
+			app->prompt.owner = NULL;
+		vec_push(&app->closed, view);
+	}
+	app->dirty = true;
+	app->hotspots.count = 0;
+}
+
+void app_close(struct view *view)
+{
+	for (size_t i = 0; i < view->app->views.count; i++)
+		if (view->app->views.at[i] == view)
+			close_from(view->app, i);
+}
+
+static void free_closed(struct app *app)
+{
+	for (size_t i = 0; i < app->closed.count; i++)
+		view_free(app->closed.at[i]);
+	app->closed.count = 0;
+}
+
+struct view *app_top(const struct app *app)
+{
+	return app->views.at[app->views.count - 1];
+}
+
+struct view *app_screen(const struct app *app)
+{
+	for (size_t i = app->views.count; i--;)
+		if (!app->views.at[i]->title)
+			return app->views.at[i];
+	return NULL;
+}
+
+bool app_return_to(struct app *app, const struct view_ops *ops)
+{
+	for (size_t i = 0; i < app->views.count; i++) {
+		if (app->views.at[i]->ops == ops) {
+			close_from(app, i + 1);
+			return true;
+		}
+	}
+	return false;
+}
+
+void app_update(struct app *app, unsigned int news)
+{
+	for (size_t i = 0; i < app->views.count; i++)
+		if (app->views.at[i]->ops->update)
+			app->views.at[i]->ops->update(app->views.at[i], news);
+}
+
+void app_clear_message(struct app *app)
+{
+	free(app->message.text);
+	app->message.text = NULL;
+}
+
+static void PRINTF_LIKE(3, 0)
+	set_message(struct app *app, unsigned int style, const char *format, va_list args)
+{
+	char text[2048];
+
+	vsnprintf(text, sizeof(text), format, args);
+	if (!app->on_screen) {
+		error_warn("%s", text);
+		return;
+	}
+	app_clear_message(app);
+	app->message = (struct note){ style, xstrdup(text) };
+	app->dirty = true;
+}
+
+void app_say(struct app *app, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	set_message(app, STYLE_ACCENT | STYLE_BOLD, format, args);
+	va_end(args);
+}
+
+void app_warn(struct app *app, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	set_message(app, STYLE_BAD | STYLE_BOLD, format, args);
+	va_end(args);
+}
+
+void app_add_hotspot(struct app *app, const struct pen *pen, struct request request)
+{
+	vec_push(&app->hotspots, (struct hotspot){ pen->y, pen->x, pen->end, request });
+}
+
+void app_wake_in(struct app *app, uint64_t ns)
+{
+	uint64_t when = clock_now() + ns;
+
+	if (!app->wake_ns || when < app->wake_ns)
+		app->wake_ns = when;
+}
+
+static bool is_running(const struct app *app)
+{
+	return !app->quitting && app->views.count;
+}
+
+static void take_signals(struct app *app, unsigned int signals)
+{
+	if (signals & SIGNAL_QUIT)
+		app->quitting = true;
+	else if (signals & SIGNAL_SUSPEND)
+		terminal_suspend();
+	else if (signals)
+		terminal_reset();
+	app->dirty |= signals != 0;
+}
+
+static void take_news(struct app *app, const struct pace *pace)
+{
+	unsigned int news = monitor_dispatch(app->feed.monitor);
+	uint64_t due = pace->drawn_ns + NEWS_PAUSE_MS * NS_PER_MS, now = clock_now();
+
+	if (!news)
+		return;
+	app_update(app, news);
+	/* Only the events screen cares for events, and it asks for its own frames. */
+	if (!app->feed.frozen && news != MONITOR_EVENTS)
+		app_wake_in(app, news & MONITOR_REFRESHED || due < now ? 0 : due - now);
+}
+
+static void take_keys(struct app *app, struct pace *pace, short events)
+{
+	struct input input;
+	int count = 0;
+
+	while (count < KEYS_AT_ONCE && is_running(app) && input_read(&input)) {
+		dispatch_input(app, &input);
+		free_closed(app);
+		count++;
+	}
+	pace->keys_left = count == KEYS_AT_ONCE;
+	/* Readable with nothing to read is how a terminal says that it has gone. */
+	if (events & (POLLHUP | POLLERR | POLLNVAL) || (events && !count))
+		app->quitting = true;
+}
+
+/* A frame waits until the terminal takes output, so that a stalled one holds up nothing else. */
+static void turn(struct app *app, struct pace *pace)
+{
+	struct monitor *monitor = app->feed.monitor;
+	struct pollfd watched[WATCH_COUNT] = {
+		[WATCH_INPUT] = { .fd = terminal_input_fd(), .events = POLLIN },
+		[WATCH_OUTPUT] = { .fd = app->dirty ? STDOUT_FILENO : -1, .events = POLLOUT },
+		[WATCH_MONITOR] = { .fd = monitor ? monitor_fd(monitor) : -1, .events = POLLIN },
+		[WATCH_WORKER] = { .fd = worker_fd(app->worker), .events = POLLIN },
+	};
+	uint64_t deadline = pace->keys_left ? clock_now() : app->wake_ns;
+
+	take_signals(app, signals_wait(watched, WATCH_COUNT, deadline));
+	if (watched[WATCH_MONITOR].revents)
+		take_news(app, pace);
+	if (watched[WATCH_WORKER].revents)
+		worker_collect(app->worker);
+	free_closed(app);
+	if (is_running(app) && (watched[WATCH_INPUT].revents || pace->keys_left))
+		take_keys(app, pace, watched[WATCH_INPUT].revents);
+	if (app->wake_ns && app->wake_ns <= clock_now()) {
+		app->wake_ns = 0;
+		app->dirty = true;
+	}
+	if (is_running(app) && app->dirty && watched[WATCH_OUTPUT].revents) {
+		app->dirty = false;
+		pace->drawn_ns = clock_now();
+		layout_paint(app);
+	}
+}
+
+void app_run(struct app *app)
+{
+	struct pace pace = { 0 };
+
+	while (is_running(app))
+		turn(app, &pace);
+
+	input_close();
+	terminal_close();
+	app->on_screen = false;
+	close_from(app, 0);
+	free_closed(app);
+	/* With the signals still caught, since a profile may be on its way to the disk. */
+	worker_free(app->worker);
+	signals_release();
+
+	feed_freeze(&app->feed, false);
+	app_clear_message(app);
+	vec_free(&app->views);
+	vec_free(&app->closed);
+	vec_free(&app->hotspots);
+}

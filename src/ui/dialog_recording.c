@@ -1,0 +1,297 @@
+/* The progress bar of a recording; in a live session also the question before it and the saving. */
+#include "format/store.h"
+#include "ui/screens.h"
+#include "ui/words.h"
+#include "util/clock.h"
+#include "util/i18n.h"
+#include "util/intern.h"
+#include "util/text.h"
+#include "util/units.h"
+
+enum {
+	LINE_SUBJECT,
+	LINE_GAP,
+	LINE_BAR,
+	LINE_FIGURES,
+	LINE_NOTE,
+	LINE_COUNT
+};
+
+enum {
+	DIALOG_WIDTH = 64,
+	FRAME_MS = 200,
+};
+
+struct recording {
+	struct view view;
+	bool *over;	      /* where the caller finishes it; else NULL */
+	struct output output; /* open until the profile goes to be saved */
+
+	uint64_t elapsed_ns, duration_ns, samples;
+	struct words subject, note;
+};
+
+struct save_job {
+	struct job job;
+	struct app *app;
+	struct samples *samples;
+	struct output output;
+	const char *path;
+	struct error err;
+};
+
+static void run_save(struct job *job)
+{
+	struct save_job *save = (struct save_job *)job;
+
+	save->path = store_save(&save->output, save->samples->profile,
+				save->app->settings.tree.rules, &save->err);
+}
+
+static void finish_save(struct job *job)
+{
+	struct save_job *save = (struct save_job *)job;
+
+	if (save->path)
+		app_say(save->app, _("Saved as %s"), save->path);
+	else if (save->app->on_screen)
+		app_warn(save->app, _("Not saved; x writes it elsewhere. %s"), save->err.text);
+	else
+		app_warn(save->app, "%s", save->err.text);
+	samples_release(save->samples);
+	free(save);
+}
+
+/* Ends the recording and has it saved. Returns a hold on it, or NULL. */
+static struct samples *keep(struct recording *recording)
+{
+	struct app *app = recording->view.app;
+	struct profile *profile = monitor_record_finish(app->feed.monitor);
+
+	if (!profile) {
+		output_abandon(&recording->output);
+		return NULL;
+	}
+
+	struct samples *samples = samples_own(profile);
+	struct save_job *save = xmalloc(sizeof(*save));
+
+	*save = (struct save_job){ { .run = run_save, .finish = finish_save },
+				   .app = app,
+				   .samples = samples_hold(samples),
+				   .output = recording->output };
+	recording->output = (struct output){ 0 };
+	worker_submit(app->worker, &save->job, samples_are_few(samples));
+	return samples;
+}
+
+static void stop(struct recording *recording)
+{
+	app_close(&recording->view);
+	if (recording->over) {
+		*recording->over = true;
+		return;
+	}
+
+	struct words title = words_format("%s", text_basename(recording->output.path));
+	struct samples *samples = keep(recording);
+
+	if (samples)
+		saved_screen_open(recording->view.app, samples, title.text);
+}
+
+static void update(struct view *view, unsigned int news)
+{
+	if (news & MONITOR_RECORDED)
+		stop((struct recording *)view);
+}
+
+static void take_progress(struct recording *recording, const struct table *table,
+			  const struct sampling *sampling)
+{
+	const struct profile *profile = sampling->profile;
+	const struct process *process = table_find(table, sampling->process_id);
+	size_t alive = 0;
+
+	vec_each(row, &table->processes) {
+		if (!sampling->process_id && (*row)->alive)
+			process = alive++ ? NULL : *row;
+	}
+	if (process)
+		recording->subject = words_format("%d %s  %s", process->pid, process->comm,
+						  words_threads(process->threads).text);
+	else if (!sampling->process_id)
+		recording->subject = words_format(P_("%zu process", "%zu processes", alive), alive);
+	recording->elapsed_ns = clock_now() - sampling->started_ns;
+	recording->duration_ns = sampling->duration_ns;
+	recording->samples = profile->total;
+	if (sampling->interval_ns > profile->interval_ns)
+		recording->note = words_format(_("Over budget: sampling every %s."),
+					       units_duration(sampling->interval_ns).text);
+	else
+		recording->note =
+			words_format("%s", profile->notes.count ? *profile->notes.at : "");
+}
+
+static size_t arrange(struct view *view)
+{
+	struct monitor *monitor = view->app->feed.monitor;
+	const struct table *table = monitor_lock(monitor);
+	const struct sampling *sampling = monitor_recording(monitor);
+
+	if (sampling)
+		take_progress((struct recording *)view, table, sampling);
+	monitor_unlock(monitor);
+	/* Time passes whether or not there is news. */
+	view->stale = true;
+	app_wake_in(view->app, FRAME_MS * NS_PER_MS);
+	return LINE_COUNT;
+}
+
+static void draw_bar(const struct recording *recording, struct pen *pen)
+{
+	if (!recording->duration_ns) {
+		pen_text(pen, STYLE_DIM, _("until it ends, or until you stop it"));
+		return;
+	}
+
+	double done = MIN((double)recording->elapsed_ns / recording->duration_ns, 1);
+
+	pen_right(pen, STYLE_BOLD, words_format("%3d%%", (int)(100 * done)).text);
+	pen_repeat(pen, STYLE_ACCENT, pen_glyph(GLYPH_FULL), (int)(done * pen_room(pen)));
+	pen_repeat(pen, STYLE_DIM, pen_glyph(GLYPH_EMPTY), pen_room(pen));
+}
+
+static void draw_figures(const struct recording *recording, struct pen *pen)
+{
+	struct words elapsed = words_elapsed(recording->elapsed_ns);
+
+	pen_right(pen, STYLE_PLAIN, words_samples(recording->samples).text);
+	if (recording->duration_ns)
+		pen_format(pen, STYLE_PLAIN, _("%s of %s"), elapsed.text,
+			   words_elapsed(recording->duration_ns + NS_PER_S - 1).text);
+	else
+		pen_text(pen, STYLE_PLAIN, elapsed.text);
+}
+
+static void draw_row(struct view *view, size_t item, struct pen *pen)
+{
+	const struct recording *recording = (struct recording *)view;
+
+	pen->x++;
+	pen->end--;
+	if (item == LINE_SUBJECT)
+		pen_text(pen, STYLE_PLAIN, recording->subject.text);
+	else if (item == LINE_BAR)
+		draw_bar(recording, pen);
+	else if (item == LINE_FIGURES)
+		draw_figures(recording, pen);
+	else if (item == LINE_NOTE)
+		pen_text(pen, STYLE_WARNING, recording->note.text);
+}
+
+static bool act(struct view *view, struct request request)
+{
+	if (request.action != ACTION_OPEN && request.action != ACTION_BACK)
+		return false;
+	stop((struct recording *)view);
+	return true;
+}
+
+static void hints(struct view *view UNUSED, hint_vec *bar)
+{
+	hints_add(bar, ACTION_OPEN, _("stop now and keep it"));
+	hints_add(bar, ACTION_QUIT, _("save and quit"));
+}
+
+static void close_dialog(struct view *view)
+{
+	struct recording *recording = (struct recording *)view;
+
+	if (recording->output.stream)
+		samples_release(keep(recording));
+}
+
+static struct recording *open_dialog(struct app *app)
+{
+	static const struct view_ops ops = { .no_cursor = true,
+					     .update = update,
+					     .arrange = arrange,
+					     .act = act,
+					     .close = close_dialog,
+					     .draw_row = draw_row,
+					     .hints = hints };
+	struct recording *recording = view_new(app, &ops, sizeof(*recording));
+
+	recording->view.title = _("Recording");
+	recording->view.dialog_width = DIALOG_WIDTH;
+	app_push(&recording->view);
+	return recording;
+}
+
+void recording_watch(struct app *app, bool *over)
+{
+	open_dialog(app)->over = over;
+}
+
+/* The name of a process that can be recorded, interned; or NULL. */
+static const char *name_to_record(struct app *app, uint64_t process_id, struct error *err)
+{
+	const struct table *table = monitor_lock(app->feed.monitor);
+	const struct process *process = table_find(table, process_id);
+	const char *name = NULL;
+
+	if (table->sight == SIGHT_PROC)
+		error_set(err, _("Recording needs privilege: run threadtop with sudo."));
+	else if (!process || !process->alive)
+		error_set(err, _("That process has ended."));
+	else if (live_may_sample(app, err))
+		name = intern(process->comm);
+	monitor_unlock(app->feed.monitor);
+	return name;
+}
+
+static void start(struct view *owner, const char *answer)
+{
+	struct app *app = owner->app;
+	uint64_t process_id = app->prompt.question.about, duration_ns;
+	struct output output = { 0 };
+	struct error err;
+
+	if (!units_parse_time(answer, &duration_ns) || !duration_ns) {
+		recording_ask(owner, process_id);
+		app_warn(app, _("\"%s\" is not a length of time. Try 30, 45s or 2m."), answer);
+		return;
+	}
+
+	const char *name = name_to_record(app, process_id, &err);
+
+	if (name && store_open(&output, app->settings.directory, name, &err) &&
+	    monitor_record(app->feed.monitor, process_id, duration_ns, &err)) {
+		open_dialog(app)->output = output;
+		return;
+	}
+	output_abandon(&output);
+	app_warn(app, "%s", err.text);
+}
+
+void recording_ask(struct view *owner, uint64_t process_id)
+{
+	struct app *app = owner->app;
+	struct error err;
+	const char *name = name_to_record(app, process_id, &err);
+
+	if (!name) {
+		app_warn(app, "%s", err.text);
+		return;
+	}
+
+	struct words label = words_format(_("Record %s for how long?"), name);
+	struct words usual =
+		words_format("%gs", (double)app->settings.profile_duration_ns / NS_PER_S);
+
+	prompt_ask(owner, &(struct question){ .label = label.text,
+					      .fallback = usual.text,
+					      .about = process_id,
+					      .answered = start });
+}

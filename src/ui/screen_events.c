@@ -1,0 +1,263 @@
+/* The lines of `threadtop snoop`, with scrollback. It follows the newest until the user moves. */
+#include <string.h>
+
+#include "format/snoop.h"
+#include "ui/layout.h"
+#include "ui/screens.h"
+#include "ui/words.h"
+#include "util/clock.h"
+#include "util/i18n.h"
+#include "util/units.h"
+
+enum {
+	EVENTS_KEPT = 10000,
+	BATCH = 256,
+	BATCHES_AT_ONCE = 256,
+	FRAME_MS = 100,
+	WIDE_FROM = 140, /* columns */
+};
+
+struct backlog {
+	VEC(struct spawn_event) events;
+	uint64_t first; /* how many came before them */
+};
+
+struct events_screen {
+	struct view view;
+	pid_t pid;
+	struct backlog incoming, shown;
+	uint64_t count, lost; /* of all that have come */
+	uint64_t shown_count, shown_lost;
+};
+
+static void trim(struct backlog *backlog)
+{
+	size_t excess = backlog->events.count - MIN(backlog->events.count, EVENTS_KEPT);
+
+	if (!excess)
+		return;
+	memmove(backlog->events.at, backlog->events.at + excess,
+		EVENTS_KEPT * sizeof(*backlog->events.at));
+	backlog->events.count = EVENTS_KEPT;
+	backlog->first += excess;
+}
+
+static void receive(struct events_screen *screen, const struct spawn_event *event)
+{
+	if (screen->pid && event->pid != screen->pid && !event->lost)
+		return;
+	screen->count += !event->lost;
+	screen->lost += event->lost;
+	vec_push(&screen->incoming.events, *event);
+	if (screen->incoming.events.count >= 2 * EVENTS_KEPT)
+		trim(&screen->incoming);
+}
+
+static void update(struct view *view, unsigned int news UNUSED)
+{
+	struct events_screen *screen = (struct events_screen *)view;
+	struct spawn_event batch[BATCH];
+	size_t count = BATCH;
+
+	for (int round = 0; count == BATCH && round < BATCHES_AT_ONCE; round++) {
+		count = monitor_take_events(view->app->feed.monitor, batch, BATCH);
+		for (size_t i = 0; i < count; i++)
+			receive(screen, &batch[i]);
+	}
+	if (screen->incoming.events.count && !view->app->feed.frozen) {
+		view->stale = true;
+		app_wake_in(view->app, FRAME_MS * NS_PER_MS);
+	}
+}
+
+static void show_incoming(struct events_screen *screen)
+{
+	struct backlog *shown = &screen->shown, *incoming = &screen->incoming;
+
+	/* What is shown never has a gap. */
+	if (incoming->first != shown->first + shown->events.count) {
+		shown->first = incoming->first;
+		shown->events.count = 0;
+	}
+	vec_each(event, &incoming->events)
+		vec_push(&shown->events, *event);
+	incoming->first += incoming->events.count;
+	incoming->events.count = 0;
+	trim(shown);
+	screen->shown_count = screen->count;
+	screen->shown_lost = screen->lost;
+}
+
+/* In a flood the scrollback would run out from under a reader, so it waits for one who is in it. */
+static size_t arrange(struct view *view)
+{
+	struct events_screen *screen = (struct events_screen *)view;
+	bool overflows = screen->shown.events.count + screen->incoming.events.count > EVENTS_KEPT;
+
+	if (!view->app->feed.frozen && !(view->moved && overflows))
+		show_incoming(screen);
+	return screen->shown.events.count;
+}
+
+static const struct spawn_event *event_of(struct view *view, size_t item)
+{
+	return &((struct events_screen *)view)->shown.events.at[item];
+}
+
+static uint64_t id(struct view *view, size_t item)
+{
+	return ((struct events_screen *)view)->shown.first + item + 1;
+}
+
+static struct snoop_style style_of(const struct view *view)
+{
+	return (struct snoop_style){ .wall_clock = true, .wide = view->width >= WIDE_FROM };
+}
+
+static void spell(struct view *view, size_t item, struct snoop_line *line)
+{
+	struct snoop_style style = style_of(view);
+
+	snoop_text(&style, event_of(view, item), line);
+}
+
+static bool matches(struct view *view, size_t item, const char *text)
+{
+	struct snoop_line line;
+
+	spell(view, item, &line);
+	return view_text_matches(line.text, text);
+}
+
+static void draw_header(struct view *view, struct layout *layout)
+{
+	struct events_screen *screen = (struct events_screen *)view;
+	struct snoop_style style = style_of(view);
+	struct pen pen = layout_line(layout);
+	struct snoop_line heading;
+
+	if (screen->pid)
+		pen_format(&pen, STYLE_BOLD, _("Events of %d"), screen->pid);
+	else
+		pen_text(&pen, STYLE_BOLD, _("Events"));
+	pen_part(&pen, STYLE_PLAIN,
+		 words_format(P_("%s creation", "%s creations", screen->shown_count),
+			      units_grouped(screen->shown_count).text)
+			 .text);
+	if (screen->shown_lost)
+		pen_part(&pen, STYLE_BAD,
+			 words_format(_("%s lost"), units_grouped(screen->shown_lost).text).text);
+	if (screen->shown.first)
+		pen_right(&pen, STYLE_DIM,
+			  words_format(_("the last %s are kept"), units_grouped(EVENTS_KEPT).text)
+				  .text);
+	snoop_heading(&style, &heading);
+	pen = layout_line(layout);
+	pen_text(&pen, STYLE_BOLD, heading.text);
+}
+
+static void draw_row(struct view *view, size_t item, struct pen *pen)
+{
+	const struct spawn_event *event = event_of(view, item);
+	struct snoop_line line;
+
+	spell(view, item, &line);
+	if (event->lost || event->error) {
+		pen_text(pen, event->lost ? STYLE_WARNING : STYLE_BAD, line.text);
+		return;
+	}
+	pen_format(pen, STYLE_PLAIN, "%.*s", line.latency_at, line.text);
+	pen_format(pen, column_latency_tone(event->latency_ns, &view->app->settings), "%.*s",
+		   line.latency_length, line.text + line.latency_at);
+	pen_text(pen, STYLE_PLAIN, line.text + line.latency_at + line.latency_length);
+}
+
+static void draw_summary(struct view *view, size_t item, struct pen *lines)
+{
+	const struct spawn_event *event = event_of(view, item);
+
+	if (event->lost)
+		return;
+	if (event->error)
+		pen_text(lines, STYLE_BAD, strerror(event->error));
+	else
+		pen_format(lines, STYLE_BOLD, _("thread %d"), event->tid);
+	pen_part(lines, STYLE_PLAIN,
+		 words_format(_("created by %d in %s"), event->parent_tid,
+			      words_frame(event->origin.caller).text)
+			 .text);
+	pen_part(lines, STYLE_PLAIN,
+		 words_format(_("stack %s"), units_bytes(event->stack_size).text).text);
+}
+
+static const char *when_empty(struct view *view UNUSED)
+{
+	return _("Waiting for a thread to be created...");
+}
+
+static bool act(struct view *view, struct request request)
+{
+	size_t item = view_selected(view);
+
+	if (request.action != ACTION_OPEN || item == VIEW_NO_ITEM || event_of(view, item)->lost)
+		return false;
+	process_screen_open_pid(view->app, event_of(view, item)->pid);
+	return true;
+}
+
+static void hints(struct view *view, hint_vec *bar)
+{
+	if (view->moved)
+		hints_add(bar, ACTION_LAST, _("follow"));
+	if (!view->app->feed.frozen)
+		hints_add(bar, ACTION_FREEZE, _("freeze"));
+	hints_add(bar, ACTION_FILTER, _("filter"));
+	hints_add(bar, ACTION_SEARCH, _("search"));
+	hints_add(bar, ACTION_OPEN, _("open the process"));
+	hints_add(bar, ACTION_HELP, _("help"));
+	hints_add(bar, ACTION_BACK, _("back"));
+}
+
+static void close_screen(struct view *view)
+{
+	struct events_screen *screen = (struct events_screen *)view;
+
+	monitor_want_events(view->app->feed.monitor, false);
+	vec_free(&screen->incoming.events);
+	vec_free(&screen->shown.events);
+}
+
+static const struct view_ops ops = {
+	.from_end = true,
+	.summary_lines = 1,
+	.update = update,
+	.arrange = arrange,
+	.id = id,
+	.matches = matches,
+	.act = act,
+	.close = close_screen,
+	.draw_header = draw_header,
+	.draw_row = draw_row,
+	.draw_summary = draw_summary,
+	.when_empty = when_empty,
+	.hints = hints,
+};
+
+void events_screen_open(struct app *app, pid_t pid)
+{
+	enum sight sight = feed_lock(&app->feed)->sight;
+
+	feed_unlock(&app->feed);
+	if (sight == SIGHT_PROC) {
+		app_warn(app, _("Events need privilege: run threadtop with sudo."));
+		return;
+	}
+	if (app_return_to(app, &ops))
+		return;
+
+	struct events_screen *screen = view_new(app, &ops, sizeof(*screen));
+
+	screen->pid = pid;
+	monitor_want_events(app->feed.monitor, true);
+	app_push(&screen->view);
+}

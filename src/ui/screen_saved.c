@@ -1,0 +1,88 @@
+/* A saved profile, or the change between two, on the tree. */
+#include "ui/layout.h"
+#include "ui/screens.h"
+#include "ui/tree_view.h"
+#include "ui/words.h"
+#include "util/i18n.h"
+#include "util/units.h"
+
+struct saved_screen {
+	struct view view;
+	struct samples *samples;
+	char *title;
+};
+
+static void draw_profile(const struct profile *profile, struct pen *pen)
+{
+	struct words pace = words_format(_("every %s"), units_duration(profile->interval_ns).text);
+
+	pen_right(pen, STYLE_PLAIN, words_samples(profile->total).text);
+	pen_part(pen, STYLE_PLAIN, profile->host);
+	if (profile->collected_ns)
+		pen_part(pen, STYLE_PLAIN, words_time(TIME_AND_DATE, profile->collected_ns).text);
+	if (profile->duration_ns)
+		pen_part(pen, STYLE_PLAIN, units_duration(profile->duration_ns).text);
+	if (profile->interval_ns)
+		pen_part(pen, STYLE_PLAIN, pace.text);
+}
+
+static void draw_side(const char *label, const struct profile *profile, struct pen pen)
+{
+	pen_text(&pen, STYLE_BOLD, label);
+	draw_profile(profile, &pen);
+	pen_part(&pen, STYLE_DIM, profile->command);
+}
+
+static void draw_header(struct view *view, struct layout *layout)
+{
+	struct saved_screen *screen = (struct saved_screen *)view;
+	const struct samples *samples = screen->samples;
+	struct pen pen = layout_line(layout);
+
+	pen_text(&pen, STYLE_BOLD, screen->title);
+	if (samples->baseline) {
+		draw_side(_("OLD"), samples->baseline, layout_line(layout));
+		draw_side(_("NEW"), samples->profile, layout_line(layout));
+		return;
+	}
+	pen_part(&pen, STYLE_PLAIN, samples->profile->command);
+	pen = layout_line(layout);
+	draw_profile(samples->profile, &pen);
+}
+
+/* They concern the live session, and here would seem to concern the profile. */
+static bool act(struct view *view UNUSED, struct request request)
+{
+	return request.action == ACTION_RESET || request.action == ACTION_FREEZE;
+}
+
+static void hints(struct view *view, hint_vec *bar)
+{
+	hints_add(bar, ACTION_HELP, _("help"));
+	if (view->app->views.count > 1)
+		hints_add(bar, ACTION_BACK, _("back"));
+	else
+		hints_add(bar, ACTION_QUIT, _("quit"));
+}
+
+static void close_screen(struct view *view)
+{
+	struct saved_screen *screen = (struct saved_screen *)view;
+
+	view_free(view->inner);
+	samples_release(screen->samples);
+	free(screen->title);
+}
+
+void saved_screen_open(struct app *app, struct samples *samples, const char *title)
+{
+	static const struct view_ops ops = {
+		.act = act, .close = close_screen, .draw_header = draw_header, .hints = hints
+	};
+	struct saved_screen *screen = view_new(app, &ops, sizeof(*screen));
+
+	screen->samples = samples;
+	screen->title = xstrdup(title ? title : "");
+	screen->view.inner = tree_view_new(app, samples, NULL);
+	app_push(&screen->view);
+}

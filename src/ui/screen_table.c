@@ -1,0 +1,355 @@
+/* The process table. Its rows hold only ids: each is looked up, under the lock, when it is drawn.
+ */
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ui/grid.h"
+#include "ui/layout.h"
+#include "ui/screens.h"
+#include "ui/words.h"
+#include "util/clock.h"
+#include "util/i18n.h"
+#include "util/units.h"
+
+enum {
+	MARK_WIDTH = 1,
+	HEADER_TREND_WIDTH = 12,
+};
+
+typedef VEC(uint64_t) id_vec;
+
+struct table_screen {
+	struct view view;
+	struct grid grid;
+	struct grid_column columns[COLUMN_COUNT];
+	char host[64];
+
+	id_vec ids;	    /* of the items */
+	process_vec sorted; /* the same; its pointers hold only in arrange() */
+	id_vec wanted;	    /* those whose details were last asked for */
+};
+
+_Static_assert((int)COLUMN_COUNT <= GRID_COLUMNS_MOST, "the grid has a place for each column");
+
+static void update(struct view *view, unsigned int news)
+{
+	view->stale |= !view->app->feed.frozen && news & APP_NEWS_ALL;
+}
+
+static void place_columns(struct table_screen *screen)
+{
+	struct column_place places[COLUMN_COUNT];
+	size_t count = column_layout(screen->view.width - MARK_WIDTH, screen->grid.sort, places);
+
+	memset(screen->grid.places, 0, sizeof(screen->grid.places));
+	for (size_t i = 0; i < count; i++)
+		screen->grid.places[places[i].id] =
+			(struct grid_place){ MARK_WIDTH + places[i].x, places[i].width };
+}
+
+static size_t arrange(struct view *view)
+{
+	struct table_screen *screen = (struct table_screen *)view;
+
+	place_columns(screen);
+	screen->ids.count = 0;
+	column_sort(feed_lock(&view->app->feed), screen->grid.sort, screen->grid.inverted,
+		    &screen->sorted);
+	vec_each(process, &screen->sorted)
+		vec_push(&screen->ids, (*process)->id);
+	feed_unlock(&view->app->feed);
+	return screen->ids.count;
+}
+
+static uint64_t id(struct view *view, size_t item)
+{
+	return ((struct table_screen *)view)->ids.at[item];
+}
+
+static bool shows(const struct view *view, enum column_id column)
+{
+	return view->grid->places[column].width;
+}
+
+static bool matches(struct view *view, size_t item, const char *text)
+{
+	const struct process *process = table_find(feed_lock(&view->app->feed), id(view, item));
+	bool found = process && (view_text_matches(process->comm, text) ||
+				 view_text_matches(words_format("%d", process->pid).text, text));
+
+	for (int i = 0; process && !found && i < COLUMN_COUNT; i++)
+		if (column_get(i)->string && shows(view, i))
+			found = view_text_matches(column_get(i)->string(process), text);
+	feed_unlock(&view->app->feed);
+	return found;
+}
+
+static struct words cost_of(const struct table *table)
+{
+	if (table->self_percent < 0)
+		return words_format("%s", "");
+	if (table->probe_percent < 0 || table->sight == SIGHT_PROC)
+		return words_format(_("cost: self %.1f%%"), table->self_percent);
+	return words_format(_("cost: self %.1f%%, probes about %.1f%%"), table->self_percent,
+			    table->probe_percent);
+}
+
+static void draw_title(struct table_screen *screen, const struct table *table, struct pen pen)
+{
+	const struct settings *settings = &screen->view.app->settings;
+
+	pen_text(&pen, STYLE_BOLD, PACKAGE_NAME);
+	if (pen_room(&pen) > 60)
+		pen_right(&pen, STYLE_DIM, cost_of(table).text);
+
+	struct words time = words_time(TIME_OF_DAY, clock_to_wall(table->time_ns));
+	struct words pace = words_format(_("every %gs"), (double)settings->refresh_ns / NS_PER_S);
+	const char *state = table->ended ? _("ended") : pace.text;
+	int host_room = pen_room(&pen) - pen_measure(time.text) - pen_measure(state) - 4;
+	struct pen host = pen_split(&pen, MIN(pen_measure(screen->host) + 2, host_room));
+
+	pen_part(&host, STYLE_PLAIN, screen->host);
+	pen_part(&pen, STYLE_PLAIN, time.text);
+	pen_part(&pen, table->ended ? STYLE_WARNING | STYLE_REVERSE : STYLE_PLAIN, state);
+}
+
+static void draw_totals(const struct table *table, bool ascii, struct pen pen)
+{
+	bool known = table->refreshes, timed = table->sight == SIGHT_LATENCY;
+	struct words spawns = words_rate(known ? table->spawn_rate : -1);
+	char trend[3 * HEADER_TREND_WIDTH + 1];
+
+	column_trend_text(&table->trend, HEADER_TREND_WIDTH, ascii, trend);
+	pen_format(&pen, STYLE_BOLD,
+		   table->sight == SIGHT_PROC ? _("net growth %s/s") : _("spawns %s/s"),
+		   spawns.text);
+	if (pen_room(&pen) > 60)
+		pen_format(&pen, STYLE_ACCENT, " %s", trend);
+	if (table->sight != SIGHT_PROC)
+		pen_part(&pen, STYLE_PLAIN,
+			 words_format(_("exits %s/s"),
+				      words_rate(known ? table->exit_rate : -1).text)
+				 .text);
+	if (timed)
+		pen_part(&pen, known && table->fail_rate > 0 ? STYLE_BAD : STYLE_PLAIN,
+			 words_format(_("failed %s/s"),
+				      words_rate(known ? table->fail_rate : -1).text)
+				 .text);
+	else
+		pen_part(&pen, STYLE_WARNING,
+			 table->sight == SIGHT_PROC ? _("short-lived threads unseen")
+						    : _("latency off"));
+	if (table->tasks >= 0 && table->tasks_max >= 0)
+		pen_right(&pen, STYLE_PLAIN,
+			  words_format(_("tasks %" PRId64 " of %" PRId64), table->tasks,
+				       table->tasks_max)
+				  .text);
+}
+
+static void draw_gravest(const struct table *table, struct pen pen)
+{
+	const struct process *process = column_gravest(table);
+
+	if (process)
+		pen_format(&pen, words_finding_style(process->findings.at), "! %s %d: %s",
+			   process->comm, process->pid, process->findings.at->local.text);
+	else
+		pen_text(&pen, STYLE_DIM, _("No findings."));
+}
+
+/* Above each run of columns that share a group; it may reach over the blank to their left. */
+static void draw_groups(const struct grid *grid, struct pen line)
+{
+	for (int i = 0, first_x = 0; i < COLUMN_COUNT; i++) {
+		const char *group = column_get(i)->group;
+		int next = i + 1;
+
+		if (!grid->places[i].width || !group)
+			continue;
+		while (next < COLUMN_COUNT && !grid->places[next].width)
+			next++;
+		first_x = first_x ? first_x : grid->places[i].x;
+		if (next < COLUMN_COUNT && column_get(next)->group == group)
+			continue;
+
+		int end = grid->places[i].x + grid->places[i].width;
+
+		line.x = MAX(MIN(first_x, end - pen_measure(_(group))), line.x ? line.x + 1 : 0);
+		pen_cell(&line, end - line.x, STYLE_DIM | STYLE_RIGHT, _(group));
+		first_x = 0;
+	}
+}
+
+static void draw_header(struct view *view, struct layout *layout)
+{
+	const struct table *table = feed_lock(&view->app->feed);
+
+	draw_title((struct table_screen *)view, table, layout_line(layout));
+	draw_totals(table, view->app->settings.ascii, layout_line(layout));
+	draw_gravest(table, layout_line(layout));
+	draw_groups(view->grid, layout_line(layout));
+	feed_unlock(&view->app->feed);
+}
+
+static void draw_process(struct view *view, const struct column_view *context,
+			 const struct process *process, struct pen *pen)
+{
+	struct cell cell;
+
+	if (!process->alive)
+		pen->base |= STYLE_DIM;
+	if (process->findings.count)
+		pen_text(pen, words_finding_style(process->findings.at) | STYLE_BOLD, "!");
+	for (int i = 0; i < COLUMN_COUNT; i++) {
+		if (!shows(view, i))
+			continue;
+		column_cell(i, process, context, &cell);
+		grid_text(view->grid, pen, i, cell.tone, cell.text);
+	}
+}
+
+static void draw_row(struct view *view, size_t item, struct pen *pen)
+{
+	struct column_view context = { feed_lock(&view->app->feed), &view->app->settings };
+	const struct process *process = table_find(context.table, id(view, item));
+
+	if (process)
+		draw_process(view, &context, process, pen);
+	feed_unlock(&view->app->feed);
+}
+
+/* Details cost reads of /proc, so they are asked for only where they would show. */
+static void want_details(struct table_screen *screen, size_t described)
+{
+	struct view *view = &screen->view;
+	bool shown = shows(view, COLUMN_USER) || shows(view, COLUMN_UNIT) ||
+		     shows(view, COLUMN_RUNTIME) || shows(view, COLUMN_COMMAND_LINE);
+	bool sorted = screen->grid.sort != COLUMN_COMMAND && column_get(screen->grid.sort)->string;
+	bool of_all = shown && (sorted || *view->filter || search_is_asking(view->app));
+	size_t end = MIN(view->top + view->height, view->rows.count);
+	id_vec ids = { 0 };
+
+	for (size_t item = 0; of_all && item < view->items; item++)
+		vec_push(&ids, id(view, item));
+	for (size_t row = view->top; shown && !of_all && row < end; row++)
+		vec_push(&ids, id(view, view->rows.at[row]));
+	if (!ids.count)
+		vec_push(&ids, id(view, described));
+	if (ids.count != screen->wanted.count ||
+	    memcmp(ids.at, screen->wanted.at, ids.count * sizeof(*ids.at)) != 0)
+		monitor_want_details(view->app->feed.monitor, ids.at, ids.count);
+	vec_free(&screen->wanted);
+	screen->wanted = ids;
+}
+
+static void describe(const struct process *process, struct pen *pen)
+{
+	if (process->findings.count) {
+		pen_format(pen, words_finding_style(process->findings.at), "%s: %s", process->comm,
+			   process->findings.at->local.text);
+		return;
+	}
+	pen_format(pen, STYLE_PLAIN, "%s:", process->comm);
+	pen_part(pen, STYLE_WARNING, process->alive ? NULL : _("ended"));
+	pen_part(pen, STYLE_PLAIN, process->unit);
+	pen_part(pen, STYLE_PLAIN, process->runtime);
+	pen_part(pen, STYLE_DIM, process->command_line);
+}
+
+static void draw_summary(struct view *view, size_t item, struct pen *lines)
+{
+	const struct process *process = table_find(feed_lock(&view->app->feed), id(view, item));
+
+	if (process)
+		describe(process, lines);
+	feed_unlock(&view->app->feed);
+	want_details((struct table_screen *)view, item);
+}
+
+static const char *when_empty(struct view *view UNUSED)
+{
+	return _("No process is in scope now.");
+}
+
+static void notes(struct view *view, note_vec *list)
+{
+	words_note_session(view->app, feed_lock(&view->app->feed), list);
+	feed_unlock(&view->app->feed);
+}
+
+static bool act(struct view *view, struct request request)
+{
+	size_t item = view_selected(view);
+
+	if (item == VIEW_NO_ITEM ||
+	    (request.action != ACTION_OPEN && request.action != ACTION_RECORD))
+		return false;
+	view_select(view, item);
+	if (request.action == ACTION_OPEN)
+		process_screen_open(view->app, id(view, item));
+	else
+		recording_ask(view, id(view, item));
+	return true;
+}
+
+static void hints(struct view *view UNUSED, hint_vec *bar)
+{
+	hints_add(bar, ACTION_OPEN, _("open"));
+	hints_add(bar, ACTION_SORT, _("sort"));
+	hints_add(bar, ACTION_SEARCH, _("search"));
+	hints_add(bar, ACTION_EVENTS, _("events"));
+	hints_add(bar, ACTION_RECORD, _("record"));
+	hints_add(bar, ACTION_PROFILES, _("profiles"));
+	hints_add(bar, ACTION_FILTER, _("filter"));
+	hints_add(bar, ACTION_FREEZE, _("freeze"));
+	hints_add(bar, ACTION_LATENCY, _("latency probes"));
+	hints_add(bar, ACTION_HELP, _("help"));
+	hints_add(bar, ACTION_QUIT, _("quit"));
+}
+
+static void close_screen(struct view *view)
+{
+	struct table_screen *screen = (struct table_screen *)view;
+
+	vec_free(&screen->ids);
+	vec_free(&screen->sorted);
+	vec_free(&screen->wanted);
+}
+
+static const struct view_ops ops = {
+	.summary_lines = 1,
+	.update = update,
+	.arrange = arrange,
+	.id = id,
+	.matches = matches,
+	.act = act,
+	.close = close_screen,
+	.draw_header = draw_header,
+	.draw_row = draw_row,
+	.draw_summary = draw_summary,
+	.when_empty = when_empty,
+	.notes = notes,
+	.hints = hints,
+};
+
+void table_screen_open(struct app *app)
+{
+	struct table_screen *screen = view_new(app, &ops, sizeof(*screen));
+
+	for (int i = 0; i < COLUMN_COUNT; i++) {
+		const struct column *column = column_get(i);
+
+		screen->columns[i] =
+			(struct grid_column){ .heading = column->heading,
+					      .help = column->help,
+					      .left = column->left,
+					      .order = !column_sorts(i)	   ? GRID_UNSORTED
+						       : column_ascends(i) ? GRID_RISING
+									   : GRID_FALLING };
+	}
+	screen->grid = (struct grid){ screen->columns, COLUMN_COUNT, .sort = app->settings.sort };
+	screen->view.grid = &screen->grid;
+	gethostname(screen->host, sizeof(screen->host) - 1);
+	app_push(&screen->view);
+}

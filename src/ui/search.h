@@ -1,0 +1,17 @@
+/* The search and the filter as the user meets them: both take effect with each key typed. */
+#pragma once
+
+#include "ui/view.h"
+
+struct search {
+	char text[VIEW_TEXT_SIZE];
+	bool failed;
+	/* Where the cursor stood when the question was asked. */
+	uint64_t origin_id;
+	bool origin_moved;
+};
+
+/* Returns whether the action was about either. */
+bool search_act(struct view *view, enum action action);
+/* Whether the open question is the search's. */
+bool search_is_asking(const struct app *app);

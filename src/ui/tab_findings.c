@@ -1,0 +1,60 @@
+/* What is wrong with the process, the figures that show it, and what to do. */
+#include "ui/page.h"
+#include "ui/screens.h"
+#include "ui/words.h"
+#include "util/i18n.h"
+
+enum {
+	INDENT = 2,
+	MEASURE_MOST = 100, /* longer lines are hard to read */
+};
+
+struct findings_tab {
+	struct page page;
+	const struct subject *subject;
+};
+
+static size_t put_finding(struct page *page, size_t line, int end, const struct finding *finding)
+{
+	const struct finding_words *words = &finding->local;
+	unsigned int style = words_finding_style(finding) | STYLE_BOLD;
+	const char *lead = _("What to do:");
+
+	page_put(page, line, 0, style, "!");
+	line = page_wrap(page, line, INDENT, end, style,
+			 words_format("%s: %s", finding_name(finding->id), words->text).text);
+	if (words->evidence)
+		line = page_wrap(page, line, INDENT, end, STYLE_PLAIN, words->evidence);
+	if (!words->remedy)
+		return line;
+	page_put(page, line, INDENT, STYLE_BOLD, lead);
+	return page_wrap(page, line, INDENT + pen_measure(lead) + 1, end, STYLE_PLAIN,
+			 words->remedy);
+}
+
+static size_t arrange(struct view *view)
+{
+	struct page *page = (struct page *)view;
+	const struct subject *subject = ((struct findings_tab *)view)->subject;
+	int end = MIN(view->width, MEASURE_MOST);
+	size_t line = 0;
+
+	page_clear(view);
+	vec_each(finding, &subject->process->findings)
+		line = put_finding(page, line + 1, end, finding);
+	if (!subject->process->findings.count)
+		line = page_wrap(page, line + 1, INDENT, end, STYLE_GOOD, _("No findings."));
+	if (subject->table.sight != SIGHT_LATENCY)
+		page_wrap(page, line + 1, INDENT, end, STYLE_DIM,
+			  _("Without latency probes, slow and failed creations go unseen."));
+	return page->lines.count;
+}
+
+struct view *findings_tab_new(struct app *app, const struct subject *subject)
+{
+	static const struct view_ops ops = { PAGE_OPS, .arrange = arrange };
+	struct findings_tab *tab = view_new(app, &ops, sizeof(*tab));
+
+	tab->subject = subject;
+	return &tab->page.view;
+}

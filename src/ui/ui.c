@@ -1,0 +1,67 @@
+#include "ui/ui.h"
+
+#include <langinfo.h>
+#include <string.h>
+
+#include "ui/screens.h"
+#include "ui/terminal.h"
+
+bool ui_check_terminal(struct error *err)
+{
+	return terminal_check(err);
+}
+
+bool ui_needs_ascii(void)
+{
+	return strcmp(nl_langinfo(CODESET), "UTF-8") != 0;
+}
+
+bool ui_run_live(struct monitor *monitor, const struct ui_live *live,
+		 const struct settings *settings, struct error *err)
+{
+	struct app app;
+
+	if (!app_open(&app, monitor, settings, err))
+		return false;
+	app.live = *live;
+	app.act = live_act;
+	table_screen_open(&app);
+	if (live->open_pid)
+		process_screen_open_pid(&app, live->open_pid);
+	app_run(&app);
+	return true;
+}
+
+bool ui_run_saved(const struct ui_saved *saved, const struct settings *settings, struct error *err)
+{
+	struct app app;
+
+	if (!app_open(&app, NULL, settings, err))
+		return false;
+	saved_screen_open(&app, samples_borrow(saved->profile, saved->baseline), saved->title);
+	if (saved->message)
+		app_say(&app, "%s", saved->message);
+	app_run(&app);
+	return true;
+}
+
+enum ui_recorded ui_run_recording(struct monitor *monitor, const struct settings *settings,
+				  struct error *err)
+{
+	struct app app;
+	bool over = false;
+
+	if (!app_open(&app, monitor, settings, err))
+		return UI_RECORDED_ERROR;
+	recording_watch(&app, &over);
+	app_run(&app);
+	return over ? UI_RECORDED_SHOW : UI_RECORDED_QUIT;
+}
+
+void ui_list_keys(void (*visit)(const char *keys, const char *help, void *context), void *context)
+{
+	const struct binding *binding;
+
+	for (size_t i = 0; (binding = action_binding(i)); i++)
+		visit(action_keys(binding, true).text, binding->help, context);
+}

@@ -1,0 +1,37 @@
+/* Phrases and figures that several screens share. The results are values, to stand in a call. */
+#pragma once
+
+#include "model/table.h"
+#include "ui/view.h"
+
+enum time_form {
+	TIME_OF_DAY,
+	TIME_AND_DATE,
+	TIME_IN_FILE_NAME,
+};
+
+struct words {
+	char text[1024];
+};
+
+struct words words_format(const char *format, ...) PRINTF_LIKE(1, 2);
+/* "1284", "0.5"; "-" for a negative, unknown rate. */
+struct words words_rate(double per_second);
+/* "96.4%", "<0.1%" */
+struct words words_percent(double percent);
+/* "12s", "3m05s", "2h07m" */
+struct words words_elapsed(uint64_t ns);
+/* Local time; "-" for 0. */
+struct words words_time(enum time_form form, uint64_t wall_ns);
+/* "dispatch (worker_pool.cpp:142)", or the name alone; "-" for NULL. */
+struct words words_frame(const struct frame *frame);
+/* The same; where room is short the name is cut, and the line is kept. */
+void words_draw_frame(struct pen *pen, unsigned int style, const struct frame *frame);
+/* "498 threads", "59,760 samples" */
+struct words words_threads(uint64_t count);
+struct words words_samples(uint64_t count);
+
+unsigned int words_finding_style(const struct finding *finding);
+
+/* What a live session has had to give up or has lost, and what became of a started COMMAND. */
+void words_note_session(const struct app *app, const struct table *table, note_vec *notes);
