@@ -94,7 +94,7 @@ static bool is_overfull(int fd)
 {
 	struct stat status;
 
-	return !fstat(fd, &status) && (size_t)status.st_size > MIB(BOUND_CONTENT_MIB);
+	return !fstat(fd, &status) && (size_t)status.st_size > MIB(BOUND_PPROF_MIB);
 }
 
 /* Returns whether any is still at work. */

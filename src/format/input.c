@@ -52,6 +52,11 @@ bool input_fail_foreign(struct input *input)
 	return input_fail(input, _("this is not a profile: it is neither pprof nor folded stacks"));
 }
 
+bool input_fail_size(struct input *input, int most_mib)
+{
+	return input_fail(input, _("it is too large: the limit is %d MiB, uncompressed"), most_mib);
+}
+
 bool input_has_failed(const struct input *input)
 {
 	return input->failed;
@@ -120,8 +125,7 @@ static size_t copy_raw(struct input *input, uint8_t *out)
 static void check_size(struct input *input)
 {
 	if (input->content_size > MIB(BOUND_CONTENT_MIB))
-		input_fail(input, _("it is too large: the limit is %d MiB, uncompressed"),
-			   BOUND_CONTENT_MIB);
+		input_fail_size(input, BOUND_CONTENT_MIB);
 	else if (input->content_size > MIB(BOUND_ANY_RATIO_MIB) &&
 		 input->content_size / BOUND_RATIO > input->raw_size)
 		input_fail(input,

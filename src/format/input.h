@@ -27,7 +27,8 @@ size_t input_offset(const struct input *input);
 /* Accounts for one stack that was read. Fails where that passes a bound. */
 bool input_count_stack(struct input *input, size_t frames, uint64_t count);
 
-/* Sets the error to "NAME: ...", unless there has been one. Both return false. */
+/* Sets the error to "NAME: ...", unless there has been one. All return false. */
 bool input_fail(struct input *input, const char *format, ...) PRINTF_LIKE(2, 3);
 bool input_fail_foreign(struct input *input);
+bool input_fail_size(struct input *input, int most_mib);
 bool input_has_failed(const struct input *input);

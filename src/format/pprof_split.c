@@ -78,6 +78,8 @@ bool pprof_split_read(struct pprof_split *split, struct input *input, size_t mos
 		size = field.head + field.body;
 		if (input_peek(input, size, &bytes) < size)
 			return fail_to_parse(input);
+		if (input_offset(input) + size > MIB(BOUND_PPROF_MIB))
+			return input_fail_size(input, BOUND_PPROF_MIB);
 		if (field.number == SAMPLES_FIELD)
 			APPEND(&split->samples, bytes, size);
 		else
