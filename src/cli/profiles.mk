@@ -2,6 +2,7 @@ libthreadtop_a_SOURCES += \
 	src/cli/hosts.c \
 	src/cli/hosts.h \
 	src/cli/profile.c \
+	src/cli/profiles.c \
 	src/cli/progress.c \
 	src/cli/progress.h \
 	src/cli/remote.c \
