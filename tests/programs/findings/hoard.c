@@ -12,8 +12,10 @@ static int failed;
 
 static KEEP void start_sleepers(long count)
 {
+	const pthread_attr_t *attributes = stack_of(stack_kilobytes);
+
 	for (pthread_t thread; count > 0; count--)
-		failed += !!pthread_create(&thread, stack_of(stack_kilobytes), park, NULL); /* sleeper */
+		failed += !!pthread_create(&thread, attributes, park, NULL); /* sleeper */
 }
 
 static KEEP void start_unjoined(void)

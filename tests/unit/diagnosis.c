@@ -1,0 +1,157 @@
+/* Findings at their thresholds, over time that is made up. */
+#include "model/diagnosis.h"
+
+#include <string.h>
+
+#include "unit.h"
+#include "util/clock.h"
+
+static const struct machine_limits machine = { 100, 100000, 32768, 65530 };
+
+struct scene {
+	struct table table;
+	struct process process;
+	struct site *site;
+};
+
+static int set_scene(void **state)
+{
+	struct scene *scene = xcalloc(1, sizeof(*scene));
+
+	scene->table = (struct table){ .window_ns = 60 * NS_PER_S, .interval_ns = NS_PER_S };
+	process_init(&scene->process);
+	scene->process.alive = true;
+	scene->site = xcalloc(1, sizeof(*scene->site));
+	vec_push(&scene->process.sites, scene->site);
+	*state = scene;
+	return 0;
+}
+
+static int clear_scene(void **state)
+{
+	process_release(&((struct scene *)*state)->process);
+	free(*state);
+	return 0;
+}
+
+/* One refresh later with so many threads. Returns the gravest finding's line, or "". */
+static const char *refresh(struct scene *scene, int64_t threads)
+{
+	struct process *process = &scene->process;
+
+	scene->table.time_ns += scene->table.interval_ns;
+	process->threads = process->usage.threads = process->usage.user_tasks = threads;
+	process->limit = limit_nearest(&process->usage, &machine);
+	scene->site->alive = threads - 1;
+	diagnosis_update(process, &(struct circumstances){ &scene->table, &machine, true });
+	return process->findings.count ? process->findings.at[0].english.text : "";
+}
+
+static void leak_needs_ten_seconds_and_fifty_threads(void **state)
+{
+	for (int second = 0; second < 10; second++)
+		assert_string_equal(refresh(*state, 1 + 5 * second), "");
+	assert_string_equal(refresh(*state, 50), "");
+	assert_string_equal(refresh(*state, 56), "threads pile up: 55 more in 11s");
+	assert_string_not_equal(refresh(*state, 56), "");
+	assert_string_equal(refresh(*state, 2), "");
+}
+
+static void leak_in_bursts_is_found_and_expires(void **state)
+{
+	const char *line = "";
+
+	for (int second = 0; second < 40; second++)
+		line = refresh(*state, 1 + second / 5 * 20);
+	assert_string_not_equal(line, "");
+	for (int second = 0; second < 70; second++)
+		line = refresh(*state, 141);
+	assert_string_equal(line, "");
+}
+
+static void slow_leak_needs_ten_minutes(void **state)
+{
+	for (int second = 0; second < 590; second++)
+		assert_string_equal(refresh(*state, 2 + second / 40), "");
+	for (int second = 590; second < 700; second++)
+		refresh(*state, 2 + second / 40);
+	assert_non_null(strstr(refresh(*state, 19), "threads pile up"));
+}
+
+static void pools_and_swings_are_no_leak(void **state)
+{
+	uint64_t seed = 1;
+
+	/* A pool that starts over 5 s, beside a few threads that come and go. */
+	for (int second = 0; second < 4000; second++) {
+		int pool = 40 * MIN(MAX(second - 20, 0), 5);
+
+		assert_string_equal(refresh(*state, 1 + pool + unit_random(&seed) % 3), "");
+	}
+	clear_scene(state);
+	set_scene(state);
+	for (int second = 0; second < 20000; second++)
+		assert_string_equal(refresh(*state, 1 + unit_random(&seed) % 300), "");
+}
+
+static void near_limit_tells_the_time_left(void **state)
+{
+	struct scene *scene = *state;
+
+	scene->process.usage.nproc_max = 50;
+	for (int threads = 30; threads < 40; threads += 2)
+		assert_string_equal(refresh(scene, threads), "");
+	assert_string_equal(refresh(scene, 40),
+			    "40 of 50 tasks (RLIMIT_NPROC) in use, full in about 5.0s");
+}
+
+static void churn_and_slowness_have_thresholds(void **state)
+{
+	struct scene *scene = *state;
+	struct tally *recent = &scene->process.recent;
+
+	scene->process.recent_ns = 60 * NS_PER_S;
+	*recent = (struct tally){ .short_lived = 999 };
+	assert_string_equal(refresh(scene, 1), "");
+	recent->short_lived++;
+	assert_string_equal(refresh(scene, 1), "1,000 short-lived threads a minute");
+	*recent = (struct tally){ .timed = 501, .slow = 5, .slow_lock_ns = 2, .slow_cpu_ns = 1 };
+	assert_string_equal(refresh(scene, 1), "");
+	recent->timed--;
+	assert_string_equal(refresh(scene, 1),
+			    "5 of 500 creations took over 1 ms, mostly waiting for a lock");
+	recent->slow = recent->timed = 4;
+	assert_string_equal(refresh(scene, 1), "");
+}
+
+static void each_limit_is_blamed_only_when_full(UNUSED void **state)
+{
+	struct usage usage = usage_unknown;
+	struct machine_limits full = machine;
+
+	usage.map_count = 60000;
+	assert_int_equal(limit_refusing(&usage, &machine, -1).kind, LIMIT_NONE);
+	usage.map_count = 65529;
+	assert_int_equal(limit_refusing(&usage, &machine, -1).kind, LIMIT_MAP_COUNT);
+	full.tasks = 32500;
+	assert_int_equal(limit_refusing(&usage_unknown, &full, -1).kind, LIMIT_PID_MAX);
+	full.threads_max = 32500;
+	assert_int_equal(limit_refusing(&usage_unknown, &full, -1).kind, LIMIT_THREADS_MAX);
+}
+
+#define IN_SCENE(test) cmocka_unit_test_setup_teardown(test, set_scene, clear_scene)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		IN_SCENE(leak_needs_ten_seconds_and_fifty_threads),
+		IN_SCENE(leak_in_bursts_is_found_and_expires),
+		IN_SCENE(slow_leak_needs_ten_minutes),
+		IN_SCENE(pools_and_swings_are_no_leak),
+		IN_SCENE(near_limit_tells_the_time_left),
+		IN_SCENE(churn_and_slowness_have_thresholds),
+		cmocka_unit_test(each_limit_is_blamed_only_when_full),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
