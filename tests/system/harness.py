@@ -140,3 +140,15 @@ def record(tmp_path, *args):
 def share(stacks, frame):
     """The part of the samples, from 0 to 1, whose stack holds a frame."""
     return sum(count for stack, count in stacks.items() if frame in stack) / sum(stacks.values())
+
+
+def last_table(*args, **options):
+    """The last refresh that `threadtop -b --json ARGS` prints."""
+    return json.loads(threadtop("-b", "--json", *args, **options).stdout.splitlines()[-1])
+
+
+def line_of(source, mark):
+    """The number of the one line of a test program that holds `mark`."""
+    lines = (PROGRAMS / source).read_text().splitlines()
+    [number] = [i for i, line in enumerate(lines, 1) if mark in line]
+    return number

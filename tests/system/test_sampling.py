@@ -1,0 +1,56 @@
+"""The sampler: true shares, no harm, and the budget."""
+
+import gzip
+from pathlib import Path
+
+import pytest
+
+from harness import build, folded, record, share, wait_for
+
+
+@pytest.fixture
+def twenty(start):
+    child = start(build("spawn/twenty.c"))
+    assert child.line() == "ready"
+    wait_for(lambda: len(sleepers(child.pid)) == 19, "the threads to park")
+    return child
+
+
+def sleepers(pid):
+    """The context switches of each sleeping thread."""
+    found = {}
+    for status in Path(f"/proc/{pid}/task").glob("*/status"):
+        fields = dict(line.split(":\t", 1) for line in status.read_text().splitlines())
+        if fields["State"].startswith("S"):
+            found[fields["Pid"]] = (fields["voluntary_ctxt_switches"],
+                                    fields["nonvoluntary_ctxt_switches"])
+    return found
+
+
+def test_every_thread_is_sampled_and_none_is_disturbed(twenty, tmp_path):
+    before = sleepers(twenty.pid)
+    profile = record(tmp_path, "-p", twenty.pid, "-D", "1s")
+    assert sleepers(twenty.pid) == before
+    twenty.tell()
+    assert twenty.line() == "0"
+
+    stacks = folded(profile)
+    assert [share(stacks, name) for name in ("block_on_pipe", "sleep_long", "spin", "[cut]")] == [
+        0.60, 0.25, 0.05, 0]
+    assert share(folded(profile, "--state", "running"), "spin") == 1
+
+
+def test_the_budget_lengthens_the_interval_and_weights_samples(twenty, tmp_path):
+    profile = record(tmp_path, "-p", twenty.pid, "-D", "2s", "--budget", "0.001")
+    assert sum(folded(profile).values()) == 20 * 20
+    assert gzip.decompress(profile.read_bytes())
+
+
+def test_a_main_thread_that_has_exited_gives_no_samples(start, tmp_path):
+    child = start(build("spawn/orphan.c"))
+    assert child.line() == "ready"
+    child.tell()
+    assert child.line() == "alone"
+    stacks = folded(record(tmp_path, "-p", child.pid, "-D", "0.5"))
+    assert share(stacks, "main") == 0
+    assert share(stacks, "carry_on") >= 0.5
