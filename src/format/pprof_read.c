@@ -22,6 +22,7 @@ struct reader {
 	const char **strings;			    /* interned when first used */
 	const char *label_keys[PPROF_LABEL_COUNT];  /* interned */
 	struct hash mappings, functions, locations; /* by id */
+	VEC(const struct location *) numbered; /* the first locations, while ids run 1, 2, 3... */
 	VEC(struct frame) frames;
 	VEC(const struct location *) stack;
 };
@@ -203,9 +204,20 @@ static void index_tables(struct reader *reader)
 		hash_put(&reader->mappings, tables->mappings[i]->id, tables->mappings[i]);
 	for (size_t i = 0; i < tables->n_functions; i++)
 		hash_put(&reader->functions, tables->functions[i]->id, tables->functions[i]);
-	for (size_t i = 0; i < tables->n_locations && !input_has_failed(reader->input); i++)
-		hash_put(&reader->locations, tables->locations[i]->id,
-			 (void *)read_location(reader, tables->locations[i]));
+	for (size_t i = 0; i < tables->n_locations && !input_has_failed(reader->input); i++) {
+		const struct location *location = read_location(reader, tables->locations[i]);
+
+		if (tables->locations[i]->id == reader->numbered.count + 1)
+			vec_push(&reader->numbered, location);
+		else
+			hash_put(&reader->locations, tables->locations[i]->id, (void *)location);
+	}
+}
+
+static const struct location *location_at(const struct reader *reader, uint64_t id)
+{
+	return id - 1 < reader->numbered.count ? reader->numbered.at[id - 1]
+					       : hash_get(&reader->locations, id);
 }
 
 static enum sample_state state_named(const char *name)
@@ -258,7 +270,7 @@ static bool read_sample(struct reader *reader, const Pprof__Sample *sample)
 				    "give the two profiles to --diff instead"));
 	vec_reserve(&reader->stack, sample->n_location_ids);
 	for (size_t i = 0; i < sample->n_location_ids; i++) {
-		reader->stack.at[i] = hash_get(&reader->locations, sample->location_ids[i]);
+		reader->stack.at[i] = location_at(reader, sample->location_ids[i]);
 		if (!reader->stack.at[i])
 			return pprof_fail_damaged(reader->input);
 		frames += reader->stack.at[i]->frames->count;
@@ -309,6 +321,7 @@ bool pprof_read(struct input *input, struct profile *profile, bool summary_only)
 	hash_free(&reader.mappings, NULL);
 	hash_free(&reader.functions, NULL);
 	hash_free(&reader.locations, NULL);
+	vec_free(&reader.numbered);
 	vec_free(&reader.frames);
 	vec_free(&reader.stack);
 	return !input_has_failed(input);

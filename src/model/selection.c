@@ -10,10 +10,12 @@
 
 enum {
 	MOST_HEADINGS = 2, /* "[parked]" and a group */
+	RECENT_PLACES = 1024,
 };
 
 /* The steps of one location, which lie together, innermost first. */
 struct place {
+	const struct location *location;
 	uint32_t first, count;
 	enum frame_kind kind;
 };
@@ -26,8 +28,9 @@ struct selection {
 	bool has_regex;
 
 	VEC(struct step) steps;
-	struct hash places;   /* by location */
-	struct hash name_ids; /* by name; these two hold numbers, plus one */
+	struct place recent[RECENT_PLACES]; /* spares most frames the look-up in `places` */
+	struct hash places;		    /* by location */
+	struct hash name_ids;		    /* by name; these two hold numbers, plus one */
 	struct hash headings;
 	struct hash verdicts; /* by thread name: what the regular expression says */
 
@@ -130,7 +133,7 @@ static const char *spell(const struct selection *selection, const struct frame *
 		xasprintf("%s (%s:%u)", frame->name, text_basename(frame->file), frame->line));
 }
 
-static struct place place_of(struct selection *selection, const struct location *location)
+static struct place find_place(struct selection *selection, const struct location *location)
 {
 	struct place *place = hash_get(&selection->places, (uintptr_t)location);
 
@@ -141,7 +144,8 @@ static struct place place_of(struct selection *selection, const struct location 
 	const struct frame_list *frames = location->frames;
 
 	place = arena_alloc(&selection->storage, sizeof(*place));
-	*place = (struct place){ selection->steps.count, frames->count, frames->at[0].kind };
+	*place = (struct place){ location, selection->steps.count, frames->count,
+				 frames->at[0].kind };
 	for (uint32_t i = 0; i < frames->count; i++)
 		add_step(selection, (struct step){ .name = spell(selection, &frames->at[i]),
 						   .location = location,
@@ -149,6 +153,15 @@ static struct place place_of(struct selection *selection, const struct location 
 						   .nth = i });
 	hash_put(&selection->places, (uintptr_t)location, place);
 	return *place;
+}
+
+static struct place place_of(struct selection *selection, const struct location *location)
+{
+	struct place *recent = &selection->recent[hash_mix(0, (uintptr_t)location) % RECENT_PLACES];
+
+	if (recent->location != location)
+		*recent = find_place(selection, location);
+	return *recent;
 }
 
 /* `name` must last for ever. */

@@ -12,6 +12,10 @@
 
 #define OMITTED UINT32_MAX
 
+enum {
+	READ_AHEAD = 16, /* entries */
+};
+
 /* A selected sample. */
 struct entry {
 	struct path path;
@@ -150,6 +154,17 @@ static void weigh_changes(struct builder *builder)
 	}
 }
 
+/* Once entries are sorted their paths lie all over memory, and waiting for those is the cost. */
+static const struct entry *entry_at(const struct builder *builder, const struct branch *branch,
+				    uint32_t index)
+{
+	const struct entry *entry = &builder->entries.at[branch->first + index];
+
+	if (index + READ_AHEAD < branch->count)
+		__builtin_prefetch(entry[READ_AHEAD].path.steps + branch->depth);
+	return entry;
+}
+
 static struct tree_node node_of(const struct branch *branch)
 {
 	return (struct tree_node){ .name = branch->name,
@@ -198,7 +213,7 @@ static uint32_t add_node(struct builder *builder, const struct branch *branch)
 	uint32_t winner = 0;
 
 	for (uint32_t i = 0; i < branch->count; i++)
-		count_entry(builder, &node, &builder->entries.at[branch->first + i]);
+		count_entry(builder, &node, entry_at(builder, branch, i));
 	node.threads = builder->by_thread.used.count;
 	votes_close(&builder->by_thread, &winner);
 	node.in_wait = votes_close(&builder->by_wait, &winner);
@@ -273,7 +288,7 @@ static void split(struct builder *builder, const struct branch *branch, uint32_t
 	size_t first_child = builder->pending.count;
 
 	for (uint32_t i = 0; i < branch->count; i++) {
-		const struct entry *entry = &builder->entries.at[branch->first + i];
+		const struct entry *entry = entry_at(builder, branch, i);
 		struct branch *child;
 
 		if (entry->path.length == branch->depth)
