@@ -156,4 +156,4 @@ def test_unknown_version_gets_native_frames_and_a_reason(start, tmp_path):
     assert said.count("Only native frames are shown: this is .NET 7") == 1
     frames = {frame for stack in harness.folded(profile) for frame in stack}
     assert any("read" in frame for frame in frames)
-    assert not [frame for frame in frames if re.match(r"Shop\.|System\.\w+\.\w+\.", frame)]
+    assert not [frame for frame in frames if re.match(r"Shop\.|System\.[^+]*$", frame)]

@@ -45,7 +45,7 @@ static bool name_frame(struct place_cache *cache, const struct code *code, uint6
 		/* The runtime's glue is no part of a managed stack trace: show it as native code.
 		 */
 		if (text_starts_with(frame->name, "IL_STUB_"))
-			frame->kind = FRAME_JIT;
+			frame->kind = FRAME_NATIVE;
 		return true;
 	}
 

@@ -116,7 +116,7 @@ static bool is_barrier(const struct walk *walk)
 /* Stubs have no unwind records. They call nothing, and push at most a few words. */
 static enum step leave_stub(struct place_cache *places, struct walk *walk)
 {
-	static const struct frame stub = { .name = "[stub]", .kind = FRAME_JIT };
+	static const struct frame stub = { .name = "[stub]", .kind = FRAME_NATIVE };
 	struct unwind_rule rule = { 0 };
 	struct place caller;
 	uint64_t word;
