@@ -1,0 +1,190 @@
+"""Java frames and thread names, against what the JVM itself says."""
+
+import os
+import re
+import shutil
+from collections import Counter
+
+import pytest
+
+import harness
+import jvm
+from jvm import DEBIAN, JDKS
+
+pytestmark = pytest.mark.skipif(os.uname().machine != "x86_64", reason="x86-64 only")
+
+MODES = {"interpreted": ["-Xint", "Parked", 1], "warm": ["Parked", 30000],
+         "compiled": ["-Xcomp", "Parked", 1]}
+COLLECTORS = {"G1": ["-XX:+UseG1GC"], "Z": ["-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC"]}
+PARKED_CASES = 12
+
+
+def glance(tmp_path, pid):
+    return harness.record(tmp_path, "-p", pid, "-D", "0.2", "-i", "20ms")
+
+
+def sample_main(tmp_path, pid, at_least):
+    """That many stacks of the main thread, however long the machine takes over them."""
+    stacks = Counter()
+    while stacks.total() < at_least:
+        profile = harness.record(tmp_path, "-p", pid, "-D", "1", "-i", "1ms")
+        stacks.update(jvm.by_thread(profile)["main"])
+    return stacks
+
+
+def whole_share(stacks, base):
+    """The part that reaches `base`. The rest must be marked."""
+    assert {stack[0] for stack in stacks} <= {base, "[cut]"}
+    return 1 - harness.share(stacks, "[cut]")
+
+
+def assert_equals_jstack(tmp_path, jdk, pid):
+    # A thread that has reported itself parked may have a few instructions to go.
+    for _ in range(3):
+        ours, theirs = jvm.usual_stacks(glance(tmp_path, pid)), jvm.jstack(jdk, pid)
+        ours = {name: ours.get(name) for name in theirs}
+        if ours == theirs or jvm.jstack(jdk, pid) == theirs:
+            break
+    assert sum(name.startswith("case ") for name in theirs) == PARKED_CASES
+    assert ours == theirs
+
+
+@pytest.mark.parametrize("jdk, mode, collector", [
+    (jdk, mode, collector) for jdk in JDKS for mode in MODES for collector in COLLECTORS
+    if (jdk, collector) != ("8", "Z")])
+def test_parked_threads_equal_jstack(start, tmp_path, jdk, mode, collector):
+    child = jvm.run(start, jdk, *COLLECTORS[collector], *MODES[mode])
+    assert_equals_jstack(tmp_path, jdk, child.pid)
+
+
+@pytest.mark.parametrize("jdk, flags", [
+    (DEBIAN, "-XX:-UseCompressedOops -XX:-UseCompressedClassPointers -Xshare:off"),
+    (DEBIAN, "-XX:+PreserveFramePointer -XX:-CompactStrings -XX:+UseShenandoahGC"),
+    ("21", "-XX:+UseZGC -XX:+ZGenerational"),
+    ("25", "-XX:+UseCompactObjectHeaders -XX:+UseParallelGC")])
+def test_other_layouts_equal_jstack(start, tmp_path, jdk, flags):
+    child = jvm.run(start, jdk, *flags.split(), *MODES["warm"])
+    assert_equals_jstack(tmp_path, jdk, child.pid)
+
+
+@pytest.mark.parametrize("jdk", JDKS)
+def test_busy_shares(start, tmp_path, jdk):
+    child = jvm.run(start, jdk, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Busy::*",
+                    "Busy")
+    stacks = sample_main(tmp_path, child.pid, 1800)
+    assert whole_share(stacks, "Busy.main") >= 0.99
+    assert harness.share(stacks, "Busy.heavy") == pytest.approx(0.7, abs=0.05)
+    assert harness.share(stacks, "Busy.light") == pytest.approx(0.3, abs=0.05)
+
+
+@pytest.mark.parametrize("jdk", JDKS)
+def test_no_frame_is_lost_or_invented_between_calls(start, tmp_path, jdk):
+    child = jvm.run(start, jdk, "-XX:CompileCommand=quiet", "-XX:-Inline",
+                    "-XX:CompileCommand=exclude,Calls::interpreted", "Calls")
+    stacks = sample_main(tmp_path, child.pid, 500)
+    assert whole_share(stacks, "Calls.main") >= 0.99
+    paths = [("Calls.main", "Calls.round", f"Calls${step}.applyAsLong", *rest) for step, *rest in [
+        ("Add", "Calls.leaf"), ("Copy", "java.lang.System.arraycopy"),
+        ("Clock", "java.lang.System.nanoTime"), ("Slow", "Calls.interpreted", "Calls.leaf")]]
+    possible = {path[:depth] for path in paths for depth in range(1, len(path) + 1)}
+    assert {stack for stack in stacks if stack[0] != "[cut]"} <= possible
+    assert harness.share(stacks, "Calls.interpreted") > 0
+
+
+@pytest.mark.parametrize("jdk", ["8", DEBIAN, "25"])
+def test_javac_stacks_reach_their_base(start, tmp_path, jdk):
+    sources = [jvm.SOURCES / f"{name}.java" for name in ("Parked", "Calls", "Virtual", "Reload")]
+    child = jvm.run(start, jdk, "Compile", "-d", tmp_path, *sources)
+    stacks = sample_main(tmp_path, child.pid, 700)
+    assert whole_share(stacks, "Compile.main") >= 0.97
+    assert harness.share(stacks, "com.sun.tools.javac.main.JavaCompiler.compile") > 0.5
+
+
+@pytest.mark.parametrize("jdk, flag", [("21", "-Xint"), ("21", "-XX:+UseG1GC"),
+                                       ("25", "-XX:+UseG1GC"), ("25", "-XX:+UseZGC")])
+def test_mounted_virtual_threads(start, tmp_path, jdk, flag):
+    child = start(*jvm.command(jdk, flag, "-Djdk.virtualThreadScheduler.parallelism=2", "Virtual"))
+    theirs = [[jvm.their_frame(frame) for frame in child.line().split()][::-1] for _ in range(2)]
+
+    def mounted():
+        stacks = jvm.usual_stacks(glance(tmp_path, child.pid)).values()
+        stacks = [stack for stack in stacks if stack[-1][0] == "java.io.FileInputStream.read0"]
+        return len(stacks) == 2 and stacks
+
+    def own(stack):
+        return [(name, line) for name, file, line in stack
+                if file == "Virtual.java" and name != "Virtual.stay"]
+
+    ours = harness.wait_for(mounted, "both threads to read")
+    assert sorted(map(own, ours)) == sorted(map(own, theirs))
+    assert {stack[0][0] for stack in ours} == {"java.util.concurrent.ForkJoinWorkerThread.run"}
+
+
+@pytest.mark.parametrize("jdk, flag", [(DEBIAN, "-Xint"), (DEBIAN, "-Xbatch"), ("25", "-Xbatch")])
+def test_unloaded_code_leaves_no_names(start, tmp_path, jdk, flag):
+    child = jvm.run(start, jdk, flag, "Reload", jvm.classes() / "Plugin00000.class")
+    seen = set()
+    while len(seen) < 15:
+        profile = harness.record(tmp_path, "-p", child.pid, "-D", "1", "-i", "3ms")
+        for thread, stacks in jvm.by_thread(profile).items():
+            plugins = set(re.findall(r"Plugin\d+", repr(stacks)))
+            if thread.startswith("Plugin"):
+                assert plugins <= {thread}
+                seen |= plugins
+
+
+def test_native_code_without_unwind_tables(start, tmp_path):
+    library = harness.build("java/foreign.c", "-shared", "-fPIC", "-g0",
+                            "-fno-asynchronous-unwind-tables")
+    child = jvm.run(start, DEBIAN, "Foreign", library)
+    expected = ("Foreign.main", "Foreign.callBack", "Foreign.calledBack", "Foreign.sleep")
+    harness.wait_for(lambda: set(jvm.by_thread(glance(tmp_path, child.pid))["main"]) == {expected},
+                     "the Java frames", timeout=20)
+
+
+def test_native_frames_lie_on_both_sides(start, tmp_path):
+    child = jvm.run(start, DEBIAN, *MODES["interpreted"])
+    stacks = jvm.by_thread(glance(tmp_path, child.pid), "--native")["case initialiser"]
+    stack = max(stacks, key=stacks.get)
+    assert stack[0] != "[cut]"
+    assert stack.count("call_stub") == 2
+    assert "pthread_cond_wait" in " ".join(stack[stack.index("Parked.park"):])
+
+
+def test_no_safepoint(start, tmp_path):
+    log = tmp_path / "safepoints"
+    child = jvm.run(start, DEBIAN, f"-Xlog:safepoint:file={log}", "-XX:+UnlockDiagnosticVMOptions",
+                    "-XX:GuaranteedSafepointInterval=0", "Crowd", 20)
+    before = log.read_text()
+    profile = harness.record(tmp_path, "-p", child.pid, "-D", "0.5", "-i", "5ms")
+    assert "pool-1-thread-20" in jvm.by_thread(profile)
+    assert log.read_text() == before
+    jvm.jstack(DEBIAN, child.pid)
+    assert "PrintThreads" in log.read_text()
+
+
+def test_in_a_container(start, tmp_path):
+    """Its threads have other ids, and its JDK is at a path that is empty outside."""
+    inside = tmp_path / "jdk"
+    inside.mkdir()
+    home = os.path.realpath(jvm.tool(DEBIAN, "java")).removesuffix("/bin/java")
+    words = jvm.command(DEBIAN, *MODES["warm"])[1:]
+    child = start(harness.need("unshare"), "--pid", "--fork", "--mount-proc", "sh", "-c",
+                  f'mount --bind {home} {inside} && exec {inside}/bin/java "$@"', "sh", *words)
+    assert child.line() == "ready"
+    with open(f"/proc/{child.pid}/task/{child.pid}/children") as children:
+        assert_equals_jstack(tmp_path, DEBIAN, int(children.read()))
+
+
+@pytest.mark.parametrize("flags, reason", [([], "not HotSpot"),
+                                           (["-DTABLES"], "does not describe")])
+def test_an_unknown_jvm_gets_native_frames_and_a_reason(start, tmp_path, flags, reason):
+    library = shutil.copy(harness.build("java/stranger.c", "-shared", "-fPIC", *flags),
+                          tmp_path / "libjvm.so")
+    child = start("cat", env={**os.environ, "LD_PRELOAD": str(library)})
+    child.tell("ready")
+    assert child.line() == "ready"
+    result = harness.threadtop("profile", "-p", child.pid, "-D", "0.2", "-o", tmp_path / "profile")
+    assert result.stderr.count("Java frames are not shown") == 1
+    assert reason in result.stderr
+    assert "read" in repr(harness.folded(tmp_path / "profile"))
