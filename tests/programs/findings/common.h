@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define KEEP __attribute__((noinline, noclone, unused))
+#define KEEP __attribute__((noipa, unused))
 
 static KEEP void *return_at_once(void *argument)
 {
