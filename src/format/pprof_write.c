@@ -315,6 +315,8 @@ void pprof_write(const struct profile *profile, const struct profile *old,
 	write_description(&writer, profile);
 	for (size_t i = 0; i < PPROF_LABEL_COUNT; i++)
 		writer.label_keys[i] = string_index(&writer, pprof_labels[i]);
+	/* pprof heads its reports with the first mapping's name, as if that were the program. */
+	mapping_id(&writer, NULL);
 	write_samples(&writer, profile, false);
 	if (old)
 		write_samples(&writer, old, true);
