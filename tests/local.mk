@@ -12,5 +12,5 @@ clean-local:
 dist-hook:
 	find '$(distdir)/tests' -name __pycache__ -prune -exec rm -rf {} +
 
-EXTRA_DIST += tests/isolate tests/run tests/pytest.ini tests/packages tests/programs \
+EXTRA_DIST += tests/isolate tests/run tests/pytest.ini tests/fixtures tests/packages tests/programs \
 	tests/system tests/unit
