@@ -1,0 +1,115 @@
+"""`profile --host`, through the real ssh to an sshd of our own on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+
+import pytest
+
+import harness
+from harness import THREADTOP, folded, share, threadtop
+
+SERVER = """\
+ListenAddress 127.0.0.1:{port}
+HostKey {folder}/key
+AuthorizedKeysFile {folder}/key.pub
+PidFile none
+StrictModes no
+AuthenticationMethods publickey
+SetEnv PATH={path} HOME={folder} THREADTOP_ISOLATED=1
+"""
+
+# Every name leads to loopback; "down" to a port where nothing listens.
+CLIENT = """\
+Host down
+    Port {closed}
+Host *
+    HostName 127.0.0.1
+    Port {port}
+    IdentityFile {folder}/key
+    IdentitiesOnly yes
+    IdentityAgent none
+    UserKnownHostsFile {folder}/known
+    BatchMode yes
+"""
+
+
+@pytest.fixture(autouse=True)
+def sshd(start, tmp_path, monkeypatch):
+    folder = tmp_path / "ssh"
+    folder.mkdir()
+    subprocess.run([harness.need("ssh-keygen"), "-qt", "ed25519", "-N", "", "-f", folder / "key"],
+                   check=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        facts = {"folder": folder, "port": port, "closed": closed.getsockname()[1],
+                 "path": f"{folder}:/usr/bin:/bin"}
+        (folder / "server").write_text(SERVER.format(**facts))
+        (folder / "client").write_text(CLIENT.format(**facts))
+        (folder / "known").write_text(f"[127.0.0.1]:{port} " + (folder / "key.pub").read_text())
+        (folder / ".bashrc").write_text("echo Welcome to a chatty login script\n")
+        (folder / "threadtop").symlink_to(THREADTOP)
+        (folder / "ssh").write_text(f'#!/bin/sh\nexec {harness.need("ssh")} -F {folder}/client "$@"\n')
+        (folder / "ssh").chmod(0o755)
+        monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+        # sshd insists on /run/sshd, which it gets in a mount namespace of its own.
+        server = start("unshare", "--mount", "sh", "-c",
+                       'mount -t tmpfs run /run && mkdir -m 755 /run/sshd && exec "$@" 2>&1', "sh",
+                       harness.need("sshd"), "-De", "-f", folder / "server")
+        assert "listening" in server.line()
+        yield folder
+
+
+def start_shop(start, tmp_path, name):
+    child = start(shutil.copy(harness.build("profiles/shop.c"), tmp_path / name))
+    child.line()
+    return child
+
+
+def test_hosts_merge_and_one_that_fails_is_named(start, tmp_path):
+    start_shop(start, tmp_path, "far-shop")
+    result = threadtop("profile", "--host", "one,down,two", "-C", "far-shop", "-D", "0.5", status=1)
+    assert "down: this host failed" in result.stderr and "refused" in result.stderr
+    stacks = folded(result.stdout.strip(), "--group-by", "host")
+    assert {stack[0] for stack in stacks if "await_order" in stack} == {"one", "two"}
+    assert share(stacks, "await_order") == pytest.approx(0.6, abs=0.02)
+    assert "down: this host failed" in threadtop("report", result.stdout.strip()).stdout
+
+
+@pytest.mark.parametrize("name", ["-x;>made", "'$(>made)\\ `\"*"])
+def test_a_command_name_stays_an_argument(start, tmp_path, name):
+    start_shop(start, tmp_path, name)
+    path = harness.record(tmp_path, "--host", "one", "-C", name, "-D", "0.3")
+    assert share(folded(path), "await_order") == pytest.approx(0.6, abs=0.02)
+
+
+def test_a_host_name_stays_an_argument(tmp_path):
+    made = tmp_path / "made"
+    hosts = [f"-oProxyCommand=touch {made}", f"a;touch {made}", "-V"]
+    result = threadtop("profile", "--host=" + ",".join(hosts), "-p", 2**22 - 1, "-o", tmp_path / "p",
+                       status=1)
+    assert all(f"{host}: this host failed" in result.stderr for host in hosts)
+    assert "OpenSSH" not in result.stderr, "-V was taken for an option"
+    assert not made.exists() and not (tmp_path / "p").exists()
+
+
+def test_a_remote_refusal_is_passed_on(tmp_path, monkeypatch):
+    arguments = ("profile", "--host", "one", "-p", 2**22 - 1, "-o", tmp_path / "p")
+    assert str(2**22 - 1) in threadtop(*arguments, status=1).stderr
+    monkeypatch.setenv("THREADTOP_REMOTE", "env no-such-program")
+    assert "no-such-program" in threadtop(*arguments, status=1).stderr
+
+
+def test_an_interrupt_keeps_what_the_hosts_took(start, tmp_path):
+    script = f"sleep 0.5; touch {tmp_path}/sampled; exec sleep 600"
+    recorder = start(THREADTOP, "profile", "--host", "one", "-i", "10ms", "-o", tmp_path / "p",
+                     "--", "sh", "-c", script)
+    harness.wait_for((tmp_path / "sampled").exists)
+    os.killpg(recorder.pid, signal.SIGINT)
+    assert recorder.wait() == 0
+    assert folded(tmp_path / "p")
