@@ -17,6 +17,7 @@ static KEEP void *carry_on(void *main_thread)
 		check(pthread_create(&thread, NULL, run_job, NULL), "pthread_create");
 		pthread_join(thread, NULL);
 	}
+	return NULL;
 }
 
 int main(void)
