@@ -105,7 +105,7 @@ def test_unknown_version_gets_native_frames_and_a_reason(start, tmp_path):
     version = subprocess.check_output([interpreter("debian"), "-e", "print RUBY_VERSION"])
     future = tmp_path / original.name
     future.write_bytes(original.read_bytes().replace(version + b"\0", b"9.9" + version[3:] + b"\0"))
-    child = ready(start, interpreter("debian"), "--disable-gems", PROGRAMS / "pool.rb", 2, 3,
+    child = ready(start, interpreter("debian"), "--disable-gems", PROGRAMS / "pool.rb", 2, 5,
                   env={"LD_PRELOAD": str(future)})
 
     profile = tmp_path / "profile"
@@ -254,7 +254,7 @@ def test_sidekiq_job_is_background_work(start, tmp_path):
 
 
 def test_threads_that_the_mn_scheduler_has_parked(start, tmp_path):
-    child = ready(start, interpreter("3.4"), PROGRAMS / "pool.rb", 20, 2,
+    child = ready(start, interpreter("3.4"), PROGRAMS / "pool.rb", 20, 5,
                   env={"RUBY_MN_THREADS": "1"})
     stacks = folded(glance(tmp_path, child.pid, "--parked"), "--parked")
     asleep = [stack[-4:] for stack in stacks if "Object#descend" in stack]

@@ -1,8 +1,16 @@
-# THREADS threads, each asleep DEPTH frames down.
-def descend(depth) = depth.zero? ? sleep : descend(depth - 1)
+# pool.rb THREADS DEPTH [SECONDS]: threads asleep DEPTH frames down, that wake every SECONDS.
+THREADS, DEPTH = ARGV.first(2).map { |word| Integer(word) }
+NAP = ARGV.drop(2).map { |word| Float(word) }
 
-threads = Array.new(Integer(ARGV.fetch(0))) { Thread.new { descend(Integer(ARGV.fetch(1))) } }
-Thread.pass until threads.all?(&:stop?)
+def descend(levels)
+  return descend(levels - 1) if levels > 1
+
+  sleep(*NAP) while true
+end
+
+# The block and `sleep` are frames too.
+threads = Array.new(THREADS) { Thread.new { descend(DEPTH - 2) } }
+threads.each { |thread| Thread.pass until thread.stop? }
 puts "ready"
 $stdout.flush
 $stdin.read

@@ -1,0 +1,45 @@
+#!/usr/bin/python3
+"""The CPU time of profiling 200 Ruby threads, 30 frames deep, at 10 Hz: threadtop and rbspy.
+
+usage: tests/isolate tests/bench/ruby.py [SECONDS]
+
+There is no target, since the two do unequal work: rbspy reads one thread at each tick.
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from python import DEPTH, RUNTIMES, TESTS, THREADS, THREADTOP, count_whole_stacks, cpu_seconds
+
+RBSPY = RUNTIMES / "rbspy/bin/rbspy"
+
+
+def compare(title: str, seconds: int, out: Path, *wake: str) -> None:
+    command = ["/usr/bin/ruby", str(TESTS / "programs/ruby/pool.rb"), str(THREADS), str(DEPTH)]
+    with subprocess.Popen([*command, *wake], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as pool:
+        assert pool.stdout and pool.stdout.readline()
+        ours = cpu_seconds(THREADTOP, "profile", "-p", pool.pid, "-D", seconds, "-i", "100ms",
+                           "-o", out)
+        our_stacks = count_whole_stacks(subprocess.check_output(
+            [THREADTOP, "report", "--format", "folded", out], text=True))
+        theirs = cpu_seconds(RBSPY, "record", "--nonblocking", "--silent", "--pid", pool.pid,
+                             "--duration", seconds, "--rate", 10, "--format", "collapsed",
+                             "--file", out, "--raw-file", out.with_name("raw"))
+        their_stacks = sum(int(line.split()[-1]) for line in out.read_text().splitlines())
+    print(f"{title}: threadtop {ours:.3f} s for {our_stacks} stacks, "
+          f"rbspy {theirs:.3f} s for {their_stacks}")
+
+
+def main() -> None:
+    seconds = int(sys.argv[1]) if sys.argv[1:] else 10
+    if not RBSPY.exists():
+        sys.exit(f"{RBSPY} is missing: micromamba create -p {RBSPY.parents[1]} rbspy")
+    with tempfile.TemporaryDirectory() as folder:
+        compare("waiting", seconds, Path(folder) / "out")
+        compare("waking", seconds, Path(folder) / "out", "0.1")
+
+
+if __name__ == "__main__":
+    main()
