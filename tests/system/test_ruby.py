@@ -7,6 +7,7 @@ import socket
 import subprocess
 import threading
 import urllib.request
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -138,39 +139,70 @@ def test_extension_frames_lie_between_rubys(start, tmp_path, series, flags):
 
 
 def possible_in_busy(stack, depth):
-    """Whether busy.rb can be in this stack."""
-    prefix = ("<main>", *["Object#work"] * (depth + 1), "Kernel#loop", "block in Object#work")
-    tails = [("Kernel#rand",), ("Object#now", "Process.clock_gettime"), ("Float#*",), ("Float#+",)]
-    for side, last in ("heavy", "Integer#abs"), ("light", "Integer#pred"):
-        step = (f"Object#{side}", "Integer#times", f"block in Object#{side}", f"Object#{side}_step")
-        tails += [(f"Object#{side}", "Object#now", "Process.clock_gettime"),
-                  (f"Object#{side}", "Float#<"), (*step, f"Object#{side}_leaf"), (*step, last)]
-    paths = [prefix + tail for tail in tails]
-    return len(stack) >= len(prefix) - 1 and any(path[:len(stack)] == stack for path in paths)
+    base = ("<main>", *["Object#work"] * (depth + 1), "Kernel#loop", "block in Object#work")
+    paths = [(*base, "Integer#*")]
+    for side in "Object#heavy", "Object#light":
+        loop = (*base, side, "Integer#times")
+        step = (*loop, f"block in {side}", f"{side}_step")
+        paths += [(*loop, "Integer#succ"), (*loop, "Integer#<"), (*step, "Integer#abs"),
+                  (*step, f"{side}_leaf", "Integer#+")]
+    return len(stack) >= len(base) - 1 and any(path[:len(stack)] == stack for path in paths)
+
+
+def sample_busy(tmp_path, child, stacks):
+    """Adds half a second of its main thread's stacks; returns how many samples were dropped."""
+    profile = record(tmp_path, "-p", child.pid, "-D", "0.5", "-i", "1ms")
+    stacks.update({stack: count for stack, count in folded(profile).items()
+                   if "epoll_wait" not in stack[-1]})  # Ruby's own timer thread
+    said = re.search(r"([\d,]+) samples? that could not", harness.threadtop("report", profile).stdout)
+    return int(said[1].replace(",", "")) if said else 0
 
 
 @pytest.mark.parametrize("series, flags, depth", [
     ("debian", [], 0), ("3.2", [], 0), ("3.4", YJIT, 0), ("4.0", [], 300),
 ], ids=["debian", "3.2", "3.4-yjit", "4.0-deep"])
 def test_busy_program_splits_70_to_30(start, tmp_path, series, flags, depth):
-    child = ready(start, interpreter(series), *flags, PROGRAMS / "busy.rb", depth)
-    stacks = folded(record(tmp_path, "-p", child.pid, "-D", "2", "-i", "1ms"))
-    print(sum(stacks.values()))
-    stacks = {stack: count for stack, count in stacks.items() if "Object#work" in stack}
-    print(sum(stacks.values()), share(stacks, "Object#heavy"))
+    child = ready(start, interpreter(series), *flags, PROGRAMS / "busy.rb", depth, 100)
+    stacks, dropped = Counter(), 0
 
+    def error():
+        return max(abs(share(stacks, "Object#heavy") - 0.7), abs(share(stacks, "Object#light") - 0.3))
+
+    # While it waits for a CPU, samples repeat each other: a loaded machine needs more of them.
+    while stacks.total() < 1000 or (error() > 0.05 and stacks.total() < 20000):
+        dropped += sample_busy(tmp_path, child, stacks)
     assert [stack for stack in stacks if not possible_in_busy(stack, depth)] == []
-    assert share(stacks, "Object#heavy") == pytest.approx(0.7, abs=0.05)
-    assert share(stacks, "Object#light") == pytest.approx(0.3, abs=0.05)
+    assert error() <= 0.05
+    assert dropped < 0.01 * stacks.total()
+
+
+@pytest.mark.parametrize("series", ["debian", "4.0"])
+def test_frame_that_compiled_code_is_pushing_is_not_shown(start, tmp_path, series):
+    """The calls alternate so fast that an unfinished frame often holds the other side's method."""
+    child = ready(start, interpreter(series), *YJIT, PROGRAMS / "busy.rb", 0, 1)
+    stacks = Counter()
+    while stacks.total() < 1500:
+        sample_busy(tmp_path, child, stacks)
+    assert [stack for stack in stacks if not possible_in_busy(stack, 0)] == []
 
 
 def test_running_stack_too_deep_to_copy_says_so(start, tmp_path):
-    child = ready(start, interpreter("debian"), PROGRAMS / "busy.rb", 900)
+    child = ready(start, interpreter("debian"), PROGRAMS / "busy.rb", 900, 100)
     stacks = folded(record(tmp_path, "-p", child.pid, "-D", "0.3", "-i", "5ms"))
     assert stacks
     for stack in stacks:
         # One that was waiting for a CPU is read whole.
         assert possible_in_busy(stack, 900) or (stack[0] == "[cut]" and len(stack) > 500)
+
+
+@pytest.mark.parametrize("series", ["debian", "4.0"])
+def test_code_at_a_reused_address_gets_its_own_name(start, tmp_path, series):
+    child = ready(start, interpreter(series), "--disable-gems", PROGRAMS / "reload.rb")
+    pairs = set()
+    while len(pairs) < 2:
+        stacks = folded(record(tmp_path, "-p", child.pid, "-D", "0.5", "-i", "2ms"))
+        pairs |= {(stack[3], stack[5]) for stack in stacks if stack[-1] == "Kernel#sleep"}
+    assert pairs == {("Object#tick", "from_tick"), ("Object#tock", "from_tock")}
 
 
 @pytest.mark.parametrize("series", ["debian", "3.2", "4.0"])

@@ -235,6 +235,17 @@ static bool collect_calls(struct ruby *ruby, struct walk *walk)
 	return ruby_calls_read(&ruby->calls, vm, ruby_thread_ec(vm, thread), WALK_MOST_FRAMES / 2);
 }
 
+static bool name_calls(struct ruby *ruby, const struct walk *walk)
+{
+	struct ruby_calls *calls = &ruby->calls;
+
+	if (calls->list.count && ruby->vm.layout->release < RUBY_RELEASE(3, 2, 0) &&
+	    ruby_native_is_pushing_frame(walk))
+		memmove(calls->list.at, calls->list.at + 1,
+			--calls->list.count * sizeof(*calls->list.at));
+	return ruby_names_resolve(&ruby->names, &ruby->vm, calls, &ruby->frames);
+}
+
 /* For a stack that made no sense: whether to keep its native frames rather than sample again. */
 static bool settle_for_native(struct ruby *ruby, const struct raw_sample *sample)
 {
@@ -252,8 +263,7 @@ static bool finish(void *state, struct walk *walk)
 
 	if (!is_readable(ruby))
 		return true;
-	if (!collect_calls(ruby, walk) ||
-	    !ruby_names_resolve(&ruby->names, &ruby->vm, &ruby->calls, &ruby->frames))
+	if (!collect_calls(ruby, walk) || !name_calls(ruby, walk))
 		return settle_for_native(ruby, walk->sample);
 	if (ruby->frames.count == 0)
 		return true;

@@ -1,7 +1,10 @@
 #include "stack/ruby/native.h"
 
+#include <string.h>
+
 enum {
 	MOST_JIT_WORDS = 256, /* in the frames between compiled code and the interpreter */
+	LONGEST_PUSH = 64,    /* bytes of code that set up a control frame */
 };
 
 static const struct location *location_once(const struct location **kept, const char *name)
@@ -50,6 +53,29 @@ enum step ruby_native_step(struct walk *walk, struct ruby_range text)
 		}
 	}
 	return STEP_NOT_MINE;
+}
+
+/* Whether `code` has the instructions `from`, with no `to` after them. */
+static bool ends_between(const char *code, size_t size, const char *from, const char *to)
+{
+	const char *start = memmem(code, size, from, strlen(from));
+
+	return start && !memmem(start, code + size - start, to, strlen(to));
+}
+
+bool ruby_native_is_pushing_frame(const struct walk *walk)
+{
+	char code[LONGEST_PUSH];
+
+	if (walk->frames.count == 0 || walk->frames.at[0].location != jit_location() ||
+	    !memory_read(target_memory(walk->target), walk->frames.at[0].pc - sizeof(code), code,
+			 sizeof(code)))
+		return false;
+	/* For a Ruby method: from `r13 -= 64; ec->cfp = r13` to `r13->iseq = rax`. */
+	return ends_between(code, sizeof(code), "\x49\x83\xed\x40\x4d\x89\x6c\x24\x10",
+			    "\x49\x89\x45\x10") ||
+	       /* For a C method: from `ec->cfp -= 64` to `rcx->ep = rax`. */
+	       ends_between(code, sizeof(code), "\x49\x83\x6c\x24\x10\x40", "\x48\x89\x41\x20");
 }
 
 struct merge {

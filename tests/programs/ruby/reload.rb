@@ -1,6 +1,7 @@
 # Keeps compiling, running and dropping code, while the collector frees and moves what remains.
 def run(side)
-  Module.new.module_eval("def self.from_#{side} = sleep(0.004); self", "#{side}.rb").send("from_#{side}")
+  compiled = Module.new.module_eval("def self.from_#{side} = sleep(0.004); self", "#{side}.rb")
+  compiled.send("from_#{side}")
 end
 
 def tick = run("tick")
