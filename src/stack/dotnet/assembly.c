@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "stack/dotnet/clr.h"
 #include "stack/dotnet/names.h"
 #include "util/i18n.h"
 #include "util/intern.h"
@@ -32,7 +33,7 @@ static const char *mapped_path(struct target *target, uint64_t address)
 	/* It may have been loaded just now, and a walk is no time to change the target's list. */
 	if (!mapping && maps_read(target_pid(target), &fresh))
 		mapping = maps_find(&fresh, address);
-	path = mapping && !text_starts_with(mapping->path, "/memfd:") ? mapping->path : "";
+	path = mapping && !clr_owns_mapping(mapping) ? mapping->path : "";
 	vec_free(&fresh);
 	return path;
 }

@@ -1,6 +1,7 @@
 #include "stack/dotnet/clr.h"
 
 #include "util/macros.h"
+#include "util/text.h"
 
 /*
  * From version 9 libcoreclr.so describes most of these in a line of JSON (search its strings for
@@ -58,4 +59,9 @@ const struct clr_layout *clr_layout_of(unsigned major)
 		if (layouts[i].major == major)
 			return &layouts[i];
 	return NULL;
+}
+
+bool clr_owns_mapping(const struct mapping *mapping)
+{
+	return text_starts_with(mapping->path, "/memfd:doublemapper");
 }

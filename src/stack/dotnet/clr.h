@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "proc/maps.h"
 #include "stack/dotnet/span.h"
 
 /* What differs between major versions. Fields are offsets in bytes unless they say otherwise. */
@@ -35,6 +36,9 @@ struct clr {
 
 /* NULL for a version that cannot be read. */
 const struct clr_layout *clr_layout_of(unsigned major);
+
+/* Whether this is memory in which the runtime writes code, unless W^X is turned off. */
+bool clr_owns_mapping(const struct mapping *mapping);
 
 /* The address of a global variable; 0 until the runtime has started. */
 static inline uint64_t clr_global(const struct clr *clr, unsigned slot)

@@ -194,7 +194,8 @@ static bool find_streams(struct metadata *metadata, struct span root)
 		uint32_t size = span_take(&cursor, 4);
 		char name[33];
 
-		if (!span_string(root, cursor.at, name, sizeof(name)))
+		if ((uint64_t)offset + size > root.size ||
+		    !span_string(root, cursor.at, name, sizeof(name)))
 			return false;
 		cursor.at += roundup(strlen(name) + 1, 4);
 		keep_stream(metadata, name, span_part(root, offset, size));

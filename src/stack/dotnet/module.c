@@ -27,24 +27,39 @@ struct dotnet {
 	struct clr_threads threads;
 };
 
+/* The program is the lowest file that is mapped from its start. */
+static const struct mapping *find_program(const mapping_vec *maps)
+{
+	vec_each(mapping, maps)
+		if (!mapping->offset && mapping->path[0] == '/' && !clr_owns_mapping(mapping))
+			return mapping;
+	return NULL;
+}
+
+/*
+ * A single-file program has the runtime linked in. Other programs are spared the search of their
+ * symbols: this one runs code from the runtime's own memory, or from a second place in its file.
+ */
+static const struct mapping *find_single_file(struct target *target)
+{
+	const struct mapping *program = find_program(target_maps(target));
+	unsigned places = 0;
+
+	if (!program)
+		return NULL;
+	vec_each(mapping, target_maps(target))
+		places += mapping->executable &&
+			  (mapping->path == program->path || clr_owns_mapping(mapping));
+	return places > 1 && target_symbol(target, program, "DotNetRuntimeInfo", NULL) ? program
+										       : NULL;
+}
+
 static const struct mapping *find_runtime(struct target *target)
 {
-	const mapping_vec *maps = target_maps(target);
-	const struct mapping *program = NULL;
-
-	for (size_t i = 0; i < maps->count; i++) {
-		const struct mapping *mapping = &maps->at[i];
-
-		if (!mapping->executable || mapping->path[0] != '/')
-			continue;
-		if (!strcmp(text_basename(mapping->path), "libcoreclr.so"))
+	vec_each(mapping, target_maps(target))
+		if (mapping->executable && text_ends_with(mapping->path, "/libcoreclr.so"))
 			return mapping;
-		if (!program)
-			program = mapping;
-	}
-	/* A single-file program has the runtime linked in. */
-	return program && target_symbol(target, program, "DotNetRuntimeInfo", NULL) ? program
-										    : NULL;
+	return find_single_file(target);
 }
 
 /* The number that follows the first `label` in some bytes, or 0. */

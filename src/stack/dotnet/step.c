@@ -110,7 +110,7 @@ static bool is_barrier(const struct walk *walk)
 {
 	const struct mapping *mapping = maps_find(target_maps(walk->target), walk->pc);
 
-	return mapping && text_starts_with(mapping->path, "/memfd:doublemapper");
+	return mapping && clr_owns_mapping(mapping);
 }
 
 /* Stubs have no unwind records. They call nothing, and push at most a few words. */

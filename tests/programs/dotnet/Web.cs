@@ -14,8 +14,8 @@ namespace Shop;
 
 public class StockController : ControllerBase
 {
-    [HttpGet("/stock")]
-    public string Count() => Web.Slowly("stock");
+    [HttpGet("/stock"), MethodImpl(MethodImplOptions.NoInlining)]
+    public string Count() => Web.Slowly("stock") + "\n";
 }
 
 class Janitor : BackgroundService
