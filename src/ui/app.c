@@ -13,7 +13,10 @@
 
 enum {
 	NEWS_PAUSE_MS = 100, /* between frames that no key has asked for */
-	KEYS_AT_ONCE = 64,   /* before a frame is drawn all the same */
+	/* Once, a signal has flushed the input; again and again, the terminal has gone. */
+	EMPTY_READS_MOST = 100,
+	MESSAGE_BRIEF_MS = 3000,
+	KEYS_AT_ONCE = 64, /* before a frame is drawn all the same */
 };
 
 enum {
@@ -27,6 +30,7 @@ enum {
 /* What the loop carries from one turn to the next. */
 struct pace {
 	uint64_t drawn_ns;
+	int empty_reads;
 	bool keys_left; /* curses may hold some, of which poll() knows nothing */
 };
 
@@ -121,6 +125,7 @@ void app_clear_message(struct app *app)
 {
 	free(app->message.text);
 	app->message.text = NULL;
+	app->message_until_ns = 0;
 }
 
 static void PRINTF_LIKE(3, 0)
@@ -145,6 +150,12 @@ void app_say(struct app *app, const char *format, ...)
 	va_start(args, format);
 	set_message(app, STYLE_ACCENT | STYLE_BOLD, format, args);
 	va_end(args);
+}
+
+void app_say_briefly(struct app *app, const char *text)
+{
+	app_say(app, "%s", text);
+	app->message_until_ns = clock_now() + MESSAGE_BRIEF_MS * NS_PER_MS;
 }
 
 void app_warn(struct app *app, const char *format, ...)
@@ -209,8 +220,8 @@ static void take_keys(struct app *app, struct pace *pace, short events)
 		count++;
 	}
 	pace->keys_left = count == KEYS_AT_ONCE;
-	/* Readable with nothing to read is how a terminal says that it has gone. */
-	if (events & (POLLHUP | POLLERR | POLLNVAL) || (events && !count))
+	pace->empty_reads = count ? 0 : pace->empty_reads + 1;
+	if (events & (POLLHUP | POLLERR | POLLNVAL) || pace->empty_reads > EMPTY_READS_MOST)
 		app->quitting = true;
 }
 
@@ -241,6 +252,8 @@ static void turn(struct app *app, struct pace *pace)
 	if (is_running(app) && app->dirty && watched[WATCH_OUTPUT].revents) {
 		app->dirty = false;
 		pace->drawn_ns = clock_now();
+		if (app->message_until_ns && app->message_until_ns <= pace->drawn_ns)
+			app_clear_message(app);
 		layout_paint(app);
 	}
 }

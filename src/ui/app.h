@@ -30,7 +30,8 @@ struct app {
 	VEC(struct view *) closed; /* freed once the present action is over */
 	struct prompt prompt;
 	struct search search;
-	struct note message; /* until the next key; its text may be NULL */
+	struct note message;	   /* until the next key; its text may be NULL */
+	uint64_t message_until_ns; /* or until the first frame after this; 0 for no limit */
 	VEC(struct hotspot) hotspots;
 	struct {
 		int x, y;
@@ -61,6 +62,7 @@ void app_update(struct app *app, unsigned int news);
 
 /* A message above the keys; on standard error once the screen has closed. */
 void app_say(struct app *app, const char *format, ...) PRINTF_LIKE(2, 3);
+void app_say_briefly(struct app *app, const char *text);
 void app_warn(struct app *app, const char *format, ...) PRINTF_LIKE(2, 3);
 void app_clear_message(struct app *app);
 

@@ -60,6 +60,16 @@ void grid_layout(struct grid *grid, int width)
 	}
 }
 
+struct words grid_label(const struct grid *grid, int column)
+{
+	const struct grid_column *mine = &grid->columns[column];
+
+	for (int i = 0; mine->group && i < column; i++)
+		if (!strcmp(grid->columns[i].heading, mine->heading))
+			return words_format("%s %s", _(mine->group), heading_of(mine));
+	return words_format("%s", heading_of(mine));
+}
+
 struct pen grid_pen(const struct grid *grid, const struct pen *line, int column)
 {
 	struct pen pen = *line;
@@ -150,7 +160,7 @@ static void list_columns(struct menu *menu)
 
 	for (int i = 0; i < grid->count; i++)
 		if (grid->columns[i].order)
-			menu_add(menu, i, _(grid->columns[i].heading), _(grid->columns[i].help));
+			menu_add(menu, i, grid_label(grid, i).text, _(grid->columns[i].help));
 }
 
 static bool choose_column(struct menu *menu, int column, int step UNUSED)

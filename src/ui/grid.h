@@ -1,7 +1,7 @@
 /* The columns of a view: which of them fit, their headings, and the choice of one to sort by. */
 #pragma once
 
-#include "ui/view.h"
+#include "ui/words.h"
 
 enum {
 	GRID_COLUMNS_MOST = 24,
@@ -17,10 +17,11 @@ enum grid_order {
 struct grid_column {
 	const char *heading, *help; /* for _(); `help` may be NULL where it does not sort */
 	enum grid_order order;
-	int width;    /* the least; a longer heading widens it */
-	int priority; /* the highest is dropped first; 0 never is */
-	int stretch;  /* its share of the room that is left over */
-	bool left;    /* aligned left */
+	int width;	   /* the least; a longer heading widens it */
+	int priority;	   /* the highest is dropped first; 0 never is */
+	int stretch;	   /* its share of the room that is left over */
+	const char *group; /* for _(); tells it from another of the same heading; or NULL */
+	bool left;	   /* aligned left */
 };
 
 struct grid {
@@ -36,6 +37,9 @@ struct grid {
 /* Sets the places, on a line of `width`. */
 void grid_layout(struct grid *grid, int width);
 void grid_draw_headings(struct view *view, struct pen *line);
+
+/* The heading, with the group where it needs that to be told apart. */
+struct words grid_label(const struct grid *grid, int column);
 
 /* The part of a row's line that belongs to a column. */
 struct pen grid_pen(const struct grid *grid, const struct pen *line, int column);

@@ -4,7 +4,7 @@
 
 #include "ui/app.h"
 #include "ui/grid.h"
-#include "ui/input.h"
+#include "ui/keybar.h"
 #include "ui/terminal.h"
 #include "util/i18n.h"
 
@@ -12,8 +12,6 @@ enum {
 	ROWS_KEPT = 3,
 	NOTE_LINES_MOST = 4,
 	MESSAGE_LINES_MOST = 4,
-	HINT_GAP = 2,
-	HINTS_KEPT = 2,
 };
 
 static struct pen line_at(const struct layout *layout, int y)
@@ -56,12 +54,14 @@ static void draw_wrapped(const struct layout *layout, int y, int lines, const st
 {
 	const char *text = note->text;
 
-	for (int i = 0; i < lines; i++, text = next_line(text, layout->width)) {
+	for (int i = 0; i < lines; i++) {
 		struct pen pen = line_at(layout, y + i);
-		int length = i + 1 < lines ? pen_wrap(text, layout->width) : strlen(text);
 
 		pen_fill(pen);
-		pen_format(&pen, note->style, "%.*s", length, text);
+		if (i + 1 < lines)
+			text = pen_words(&pen, note->style, text);
+		else
+			pen_text(&pen, note->style, text);
 	}
 }
 
@@ -93,11 +93,16 @@ static void draw_notes(struct view *screen, struct layout *layout)
 	notes_free(&notes);
 }
 
+static bool has_cursor(const struct view *view)
+{
+	return !view->ops->no_cursor && view == view_active(app_top(view->app));
+}
+
 static size_t hovered_row(const struct view *view)
 {
 	const struct app *app = view->app;
 
-	if (!app->pointer.hovering || view->ops->no_cursor || view != view_active(app_top(app)))
+	if (!app->pointer.hovering || !has_cursor(view))
 		return VIEW_NO_ITEM;
 	return view_row_at(view, app->pointer.x, app->pointer.y);
 }
@@ -131,14 +136,27 @@ static void draw_rows(struct view *view, const struct layout *layout)
 		struct pen pen = line_at(layout, view->y + i);
 
 		pen.marked = *view->app->search.text ? view->app->search.text : view->filter;
-		if (row == view->cursor && !view->ops->no_cursor)
+		if (row == view->cursor && has_cursor(view))
 			pen.base = STYLE_REVERSE;
 		else if (row == hovered)
 			pen.base = STYLE_UNDERLINE;
-		if (pen.base == STYLE_REVERSE)
+		if (pen.base)
 			pen_fill(pen);
 		view->ops->draw_row(view, view->rows.at[row], &pen);
 	}
+}
+
+/* On a terminal too short for both, it takes the place of the rows. */
+static void draw_message(const struct app *app, struct layout *layout)
+{
+	if (!app->message.text)
+		return;
+
+	int wanted = count_lines(app->message.text, layout->width);
+	int lines = MIN(wanted, MIN(MESSAGE_LINES_MOST, layout->bottom - layout->top));
+
+	layout->bottom -= lines;
+	draw_wrapped(layout, layout->bottom, lines, &app->message);
 }
 
 static void prepare(struct view *view, int width)
@@ -169,6 +187,7 @@ static void draw_screen(struct view *screen, struct layout *layout)
 	}
 	for (int i = view->ops->summary_lines; i--;)
 		summary[i] = bottom_line(layout);
+	draw_message(view->app, layout);
 	draw_notes(screen, layout);
 	draw_rows(view, layout);
 
@@ -219,85 +238,12 @@ static void draw_dialog(struct view *dialog, const struct layout *whole)
 	draw_rows(dialog, &box);
 }
 
-static int hint_width(const struct app *app, const struct hint *hint)
-{
-	struct input_name key = input_name(action_first_key(hint->action), app->settings.ascii);
-
-	return pen_measure(key.text) + 1 + pen_measure(hint->label);
-}
-
-static void draw_hint(struct app *app, const struct hint *hint, struct pen *bar)
-{
-	struct pen pen = pen_split(bar, hint_width(app, hint));
-
-	app_add_hotspot(app, &pen, (struct request){ .action = hint->action });
-	pen_text(&pen, STYLE_BOLD | STYLE_ACCENT,
-		 input_name(action_first_key(hint->action), app->settings.ascii).text);
-	pen_format(&pen, STYLE_PLAIN, " %s", hint->label);
-	pen_split(bar, HINT_GAP);
-}
-
-static void draw_badge(struct pen *bar, const char *text)
-{
-	pen_format(bar, STYLE_WARNING | STYLE_REVERSE, " %s ", text);
-	pen_blank(bar, 1);
-}
-
-/* What narrows the view comes first: forgotten, it would pass for the whole truth. */
-static void draw_keys(struct app *app, struct pen *bar)
-{
-	struct view *view = view_active(app_top(app));
-	hint_vec hints = { 0 };
-
-	if (app->feed.frozen) {
-		draw_badge(bar, _("FROZEN"));
-		hints_add(&hints, ACTION_FREEZE, _("resume"));
-	}
-	if (*view->filter) {
-		char *text = xasprintf(_("filter: %s"), view->filter);
-
-		draw_badge(bar, text);
-		free(text);
-	}
-	if (view->outline && view->outline->top)
-		draw_badge(bar, _("zoomed"));
-	if (view->ops->hints)
-		view->ops->hints(view, &hints);
-	if (view != app_top(app))
-		app_top(app)->ops->hints(app_top(app), &hints);
-
-	size_t optional = hints.count - MIN(hints.count, HINTS_KEPT);
-	int reserved = 0;
-
-	for (size_t i = optional; i < hints.count; i++)
-		reserved += hint_width(app, &hints.at[i]) + HINT_GAP;
-	for (size_t i = 0; i < optional; i++) {
-		if (hint_width(app, &hints.at[i]) + reserved > pen_room(bar))
-			break;
-		draw_hint(app, &hints.at[i], bar);
-	}
-	for (size_t i = optional; i < hints.count; i++)
-		draw_hint(app, &hints.at[i], bar);
-	vec_free(&hints);
-}
-
-static void draw_message(const struct app *app, const struct layout *whole)
-{
-	if (!app->message.text)
-		return;
-
-	int lines = MIN(count_lines(app->message.text, whole->width),
-			MIN(MESSAGE_LINES_MOST, whole->bottom));
-
-	draw_wrapped(whole, whole->bottom - lines, lines, &app->message);
-}
-
 /* Returns the column of the text cursor, or -1. */
 static int draw_last_line(struct app *app, struct pen line)
 {
 	pen_fill(line);
 	if (!app->prompt.owner) {
-		draw_keys(app, &line);
+		keybar_draw(app, &line);
 		return -1;
 	}
 	if (app->search.failed && search_is_asking(app))
@@ -323,7 +269,6 @@ void layout_paint(struct app *app)
 		app->hotspots.count = 0;
 		draw_dialog(app_top(app), &whole);
 	}
-	draw_message(app, &whole);
 	if (size.height > 1 || app->prompt.owner)
 		caret = draw_last_line(app, line_at(&whole, size.height - 1));
 	terminal_send_frame(size.height - 1, caret);

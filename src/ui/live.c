@@ -21,9 +21,9 @@ static void toggle_latency(struct app *app)
 	}
 	monitor_set_latency(app->feed.monitor, sight != SIGHT_LATENCY);
 	if (sight == SIGHT_LATENCY)
-		app_say(app, _("Removing the latency probes. Threads are still counted."));
+		app_say_briefly(app, _("Removing the latency probes. Threads are still counted."));
 	else
-		app_say(app, _("Planting the latency probes."));
+		app_say_briefly(app, _("Planting the latency probes."));
 }
 
 static void reset(struct view *owner, const char *answer UNUSED)

@@ -16,6 +16,8 @@ libthreadtop_a_SOURCES += \
 	src/ui/grid.h \
 	src/ui/input.c \
 	src/ui/input.h \
+	src/ui/keybar.c \
+	src/ui/keybar.h \
 	src/ui/layout.c \
 	src/ui/layout.h \
 	src/ui/live.c \

@@ -199,6 +199,14 @@ void pen_format(struct pen *pen, unsigned int style, const char *format, ...)
 	pen_text(pen, style, text);
 }
 
+const char *pen_words(struct pen *pen, unsigned int style, const char *text)
+{
+	size_t length = pen_room(pen) ? pen_wrap(text, pen_room(pen)) : 0;
+
+	pen_format(pen, style, "%.*s", (int)length, text);
+	return text + length + strspn(text + length, " ");
+}
+
 void pen_part(struct pen *pen, unsigned int style, const char *text)
 {
 	if (!text || !*text)

@@ -63,6 +63,8 @@ struct pen pen_split(struct pen *pen, int width);
 
 void pen_text(struct pen *pen, unsigned int style, const char *text);
 void pen_format(struct pen *pen, unsigned int style, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Writes as many words as fit, and returns the rest. */
+const char *pen_words(struct pen *pen, unsigned int style, const char *text);
 /* A part of a line of several: after two blanks, and left out if it is NULL or empty. */
 void pen_part(struct pen *pen, unsigned int style, const char *text);
 void pen_repeat(struct pen *pen, unsigned int style, const char *glyph, int count);

@@ -7,7 +7,7 @@
 
 enum {
 	TERM_X = 2,
-	MEANING_X = 14,
+	MEANING_X = 16,
 	PANE_WIDTH_LEAST = 62,
 };
 
@@ -49,16 +49,29 @@ static void put_notes(struct pane *pane, struct view *about)
 	notes_free(&notes);
 }
 
-static void put_keys(struct pane *pane, bool ascii)
+static void put_section(struct pane *pane, enum action first, bool ascii)
 {
 	const struct binding *binding;
+	bool within = false;
 
 	for (size_t i = 0; (binding = action_binding(i)); i++) {
-		if (binding->section)
+		within = binding->section ? binding->action == first : within;
+		if (within && binding->section)
 			put_title(pane, _(binding->section));
-		put_term(pane, STYLE_BOLD | STYLE_ACCENT, action_keys(binding, ascii).text,
-			 _(binding->help));
+		if (within)
+			put_term(pane, STYLE_BOLD | STYLE_ACCENT, action_keys(binding, ascii).text,
+				 _(binding->help));
 	}
+}
+
+/* Those of the screen beneath come first: on 24 lines the others are a page away. */
+static void put_keys(struct pane *pane, const struct view *about)
+{
+	bool ascii = about->app->settings.ascii;
+
+	put_section(pane, about->outline ? ACTION_EXPAND : ACTION_SORT, ascii);
+	put_section(pane, ACTION_UP, ascii);
+	put_section(pane, about->outline ? ACTION_SORT : ACTION_EXPAND, ascii);
 }
 
 static void put_columns(struct pane *pane, const struct grid *grid)
@@ -66,7 +79,7 @@ static void put_columns(struct pane *pane, const struct grid *grid)
 	put_title(pane, _("Columns"));
 	for (int i = 0; i < grid->count; i++)
 		if (grid->columns[i].help)
-			put_term(pane, STYLE_BOLD, _(grid->columns[i].heading),
+			put_term(pane, STYLE_BOLD, grid_label(grid, i).text,
 				 _(grid->columns[i].help));
 }
 
@@ -102,7 +115,7 @@ static size_t arrange(struct view *view)
 
 	if (two_panes)
 		keys.end = (rest.x = PANE_WIDTH_LEAST + 2) - 2;
-	put_keys(&keys, view->app->settings.ascii);
+	put_keys(&keys, view_active(help->about));
 	if (!two_panes)
 		rest.line = keys.line;
 	if (grid)

@@ -59,13 +59,25 @@ static void draw_title(const struct subject *subject, struct pen pen)
 	pen_part(&pen, STYLE_PLAIN, process->runtime);
 }
 
-static void draw_finding(const struct process *process, struct pen pen)
+static void draw_finding(const struct process *process, struct layout *layout)
 {
-	if (process->findings.count)
-		pen_format(&pen, words_finding_style(process->findings.at), "! %s",
-			   process->findings.at->local.text);
-	else
+	struct pen pen = layout_line(layout);
+
+	if (!process->findings.count) {
 		pen_part(&pen, STYLE_DIM, process->command_line);
+		return;
+	}
+
+	unsigned int style = words_finding_style(process->findings.at);
+
+	pen_text(&pen, style, "! ");
+
+	const char *rest = pen_words(&pen, style, process->findings.at->local.text);
+
+	if (*rest) {
+		pen = layout_line(layout);
+		pen_format(&pen, style, "  %s", rest);
+	}
 }
 
 static struct words tab_label(const struct process_screen *screen, enum tab tab, bool named)
@@ -109,7 +121,7 @@ static void draw_header(struct view *view, struct layout *layout)
 	struct process_screen *screen = (struct process_screen *)view;
 
 	draw_title(&screen->subject, layout_line(layout));
-	draw_finding(screen->subject.process, layout_line(layout));
+	draw_finding(screen->subject.process, layout);
 	draw_tabs(screen, layout_line(layout));
 }
 

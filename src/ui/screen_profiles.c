@@ -167,6 +167,14 @@ static void draw_header(struct view *view, struct layout *layout)
 	pen_part(&pen, STYLE_DIM, view->app->settings.directory);
 }
 
+/* Without the program's directory, which would fill the column. */
+static const char *short_command(const char *command)
+{
+	const char *slash = command ? memrchr(command, '/', strcspn(command, " ")) : NULL;
+
+	return slash ? slash + 1 : (command ? command : "-");
+}
+
 static void draw_row(struct view *view, size_t item, struct pen *pen)
 {
 	const struct store_entry *entry = entry_of(view, item);
@@ -181,8 +189,7 @@ static void draw_row(struct view *view, size_t item, struct pen *pen)
 	if (entry->problem)
 		grid_text(grid, pen, SAVED_COMMAND, STYLE_BAD, _("(unreadable)"));
 	else
-		grid_text(grid, pen, SAVED_COMMAND, STYLE_PLAIN,
-			  entry->command ? entry->command : "-");
+		grid_text(grid, pen, SAVED_COMMAND, STYLE_PLAIN, short_command(entry->command));
 }
 
 static void draw_summary(struct view *view, size_t item, struct pen *lines)

@@ -243,11 +243,18 @@ static void want_details(struct table_screen *screen, size_t described)
 	screen->wanted = ids;
 }
 
-static void describe(const struct process *process, struct pen *pen)
+/* A finding ends with the guilty line, so it gets a second line rather than an ellipsis. */
+static void describe(const struct process *process, struct pen lines[2])
 {
+	struct pen *pen = &lines[1];
+
 	if (process->findings.count) {
-		pen_format(pen, words_finding_style(process->findings.at), "%s: %s", process->comm,
-			   process->findings.at->local.text);
+		unsigned int style = words_finding_style(process->findings.at);
+		struct words text =
+			words_format("%s: %s", process->comm, process->findings.at->local.text);
+		bool fits = pen_measure(text.text) <= pen_room(pen);
+
+		pen_text(pen, style, fits ? text.text : pen_words(&lines[0], style, text.text));
 		return;
 	}
 	pen_format(pen, STYLE_PLAIN, "%s:", process->comm);
@@ -293,7 +300,7 @@ static bool act(struct view *view, struct request request)
 	return true;
 }
 
-static void hints(struct view *view UNUSED, hint_vec *bar)
+static void hints(struct view *view, hint_vec *bar)
 {
 	hints_add(bar, ACTION_OPEN, _("open"));
 	hints_add(bar, ACTION_SORT, _("sort"));
@@ -302,7 +309,8 @@ static void hints(struct view *view UNUSED, hint_vec *bar)
 	hints_add(bar, ACTION_RECORD, _("record"));
 	hints_add(bar, ACTION_PROFILES, _("profiles"));
 	hints_add(bar, ACTION_FILTER, _("filter"));
-	hints_add(bar, ACTION_FREEZE, _("freeze"));
+	if (!view->app->feed.frozen)
+		hints_add(bar, ACTION_FREEZE, _("freeze"));
 	hints_add(bar, ACTION_LATENCY, _("latency probes"));
 	hints_add(bar, ACTION_HELP, _("help"));
 	hints_add(bar, ACTION_QUIT, _("quit"));
@@ -318,7 +326,7 @@ static void close_screen(struct view *view)
 }
 
 static const struct view_ops ops = {
-	.summary_lines = 1,
+	.summary_lines = 2,
 	.update = update,
 	.arrange = arrange,
 	.id = id,
@@ -343,6 +351,7 @@ void table_screen_open(struct app *app)
 		screen->columns[i] =
 			(struct grid_column){ .heading = column->heading,
 					      .help = column->help,
+					      .group = column->group,
 					      .left = column->left,
 					      .order = !column_sorts(i)	   ? GRID_UNSORTED
 						       : column_ascends(i) ? GRID_RISING

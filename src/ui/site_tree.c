@@ -41,7 +41,7 @@ static struct path path_of(const struct site *site)
 	path.depth = origin_calls(site->stack, &path.calls);
 	for (size_t i = path.depth; i--;) {
 		if (path.calls[i] == path.origin.caller) {
-			path.depth = i + 1;
+			path.depth = i + (path.origin.start != path.origin.caller);
 			break;
 		}
 	}

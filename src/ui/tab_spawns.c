@@ -163,6 +163,8 @@ static void draw_row(struct view *view, size_t item, struct pen *pen)
 		words_draw_frame(&name, node->top ? STYLE_BOLD : STYLE_PLAIN, node->frame);
 	else
 		pen_text(&name, STYLE_DIM, name_of(node).text);
+	if (node->top && node->largest->thread_name && !view->grid->places[SITE_THREAD].width)
+		pen_right(&name, STYLE_ACCENT, node->largest->thread_name);
 }
 
 static void draw_summary(struct view *view, size_t item, struct pen *lines)

@@ -22,18 +22,18 @@ enum {
 };
 
 static const struct grid_column columns[THREAD_COLUMNS] = {
-	{ N_("THREAD"), N_("its name; like threads fold into one row"), GRID_RISING, 22,
+	{ N_("THREAD"), N_("its name; like threads fold into one row"), GRID_RISING, 24,
 	  .stretch = 2, .left = true },
-	{ N_("TID"), N_("thread id"), GRID_RISING, 7, .priority = 5 },
+	{ N_("TID"), N_("thread id"), GRID_RISING, 7, .priority = 6 },
 	{ N_("S"), N_("state: R runs, S sleeps, D waits for a device, T is stopped"), GRID_RISING,
 	  1, .priority = 3, .left = true },
 	{ N_("WAITS IN"), N_("the system call or the runtime's lock"), GRID_RISING, 10,
 	  .priority = 2, .stretch = 1, .left = true },
 	{ N_("CPU%"), N_("use of one core over the last refresh"), GRID_FALLING, 5, .priority = 1 },
 	{ N_("AGE"), N_("time since it was created"), GRID_FALLING, 5, .priority = 4 },
-	{ N_("CREATOR"), N_("the function that asked for it, if that was seen"), GRID_RISING, 16,
-	  .priority = 6, .stretch = 2, .left = true },
-	{ N_("TOP FRAME"), N_("the innermost call of the application"), GRID_RISING, 20,
+	{ N_("CREATOR"), N_("the function that asked for it, if that was seen"), GRID_RISING, 12,
+	  .priority = 5, .stretch = 2, .left = true },
+	{ N_("TOP FRAME"), N_("the innermost call of the application"), GRID_RISING, 16,
 	  .stretch = 3, .left = true },
 };
 
@@ -127,10 +127,12 @@ static void draw_name(struct view *view, size_t item, struct pen pen)
 
 	if (node->count > 1)
 		count = words_format(" %s%zu", pen_glyph(GLYPH_TIMES), node->count);
+	else if (!node->named && !view->grid->places[THREAD_TID].width)
+		count = words_format(" %d", node->thread->tid);
 	view_draw_branch(view, item, &pen);
 	pen_cell(&pen, MIN(pen_measure(node->name), pen_room(&pen) - pen_measure(count.text)),
 		 STYLE_PLAIN, node->name);
-	pen_text(&pen, STYLE_BOLD, count.text);
+	pen_text(&pen, node->count > 1 ? STYLE_BOLD : STYLE_DIM, count.text);
 }
 
 static void draw_row(struct view *view, size_t item, struct pen *pen)
@@ -174,6 +176,7 @@ static void describe_state(const struct thread_node *node, struct pen *pen)
 					.text);
 		return;
 	}
+	pen_part(pen, STYLE_PLAIN, words_format(_("thread %d"), thread->tid).text);
 	pen_part(pen, STYLE_WARNING, thread->note);
 	if (thread->wait)
 		pen_part(pen, STYLE_PLAIN, words_format(_("waiting in %s"), thread->wait).text);

@@ -381,11 +381,11 @@ static void hints(struct view *view, hint_vec *bar)
 	};
 
 	hints_add(bar, ACTION_EXPAND, _("expand"));
+	hints_add(bar, ACTION_COLLAPSE, _("collapse"));
 	hints_add(bar, ACTION_STATE, _(next_state[tree_view_settings(view).state]));
 	hints_add(bar, ACTION_SETTINGS, _("settings"));
 	hints_add(bar, ACTION_SEARCH, _("search"));
 	hints_add(bar, ACTION_SHARE, _("share"));
-	hints_add(bar, ACTION_COLLAPSE, _("collapse"));
 	hints_add(bar, ACTION_HOTTEST, _("hottest"));
 	hints_add(bar, ACTION_ZOOM, _("zoom"));
 }
