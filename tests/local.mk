@@ -6,11 +6,16 @@ tests/unit/%.test: tests/unit/%.c libthreadtop.a
 check-local: threadtop
 	THREADTOP_BUILD='$(abs_builddir)' $(srcdir)/tests/run
 
+check-kernels: threadtop
+	THREADTOP_BUILD='$(abs_builddir)' $(srcdir)/tests/run ../kernels
+
+.PHONY: check-kernels
+
 clean-local:
-	rm -rf tests/unit/*.test tests/built
+	rm -rf tests/unit/*.test tests/built tests/arm64 tests/guest-*
 
 dist-hook:
 	find '$(distdir)/tests' -name __pycache__ -prune -exec rm -rf {} +
 
-EXTRA_DIST += tests/isolate tests/run tests/pytest.ini tests/fixtures tests/packages tests/programs \
+EXTRA_DIST += tests/conftest.py tests/isolate tests/kernels tests/run tests/pytest.ini tests/fixtures tests/packages tests/programs \
 	tests/system tests/unit

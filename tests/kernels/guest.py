@@ -1,0 +1,56 @@
+"""A QEMU guest that runs shell scripts."""
+
+import base64
+import json
+from pathlib import Path
+from subprocess import PIPE
+
+from harness import Child
+from machines import prepared
+
+# until_in FILE PATTERN waits for a line. talk NAME PROGRAM... starts a program that speaks in
+# lines, and returns once it has said one: its input is descriptor 3, its output the file NAME.
+PRELUDE = """
+until_in() { until grep -qs "$2" "$1"; do sleep 0.1; done; }
+talk() {
+    name=$1; shift; rm -f input "$name"; mkfifo input
+    "$@" <input >"$name" & pid=$!
+    exec 3>input; until_in "$name" .
+}
+watch() {
+    rm -f table; threadtop -b --json -d 0.5 "$@" >table 3>&- & watcher=$!
+    until_in table processes
+}
+finish() { kill $watcher; wait $watcher || true; tail -n 1 table; }
+"""
+
+
+class Guest:
+    def __init__(self, architecture: str, kernel: Path) -> None:
+        machine, initramfs = prepared(architecture)
+        self.qemu = Child([
+            *machine.qemu, "-accel", "tcg", "-smp", "2", "-m", "1024", "-nodefaults", "-no-reboot",
+            "-display", "none", "-serial", "stdio", "-kernel", str(kernel), "-initrd", str(initramfs),
+            "-append", f"console={machine.console} loglevel=0 panic=-1 mitigations=off",
+        ], stdin=PIPE, stdout=PIPE, errors="replace")
+        self.answer()
+
+    def answer(self) -> tuple[str, int]:
+        lines = []
+        while "@@ " not in (line := self.qemu.line()):
+            lines.append(line)
+        return "\n".join(lines), int(line.split()[-1])
+
+    def run(self, script: str, status: int = 0) -> str:
+        """Standard output and error together."""
+        self.qemu.tell(base64.b64encode((PRELUDE + script).encode()).decode())
+        text, returned = self.answer()
+        assert returned == status, text
+        return text
+
+    def row(self, script: str, comm: str) -> dict:
+        """A process of the JSON table that a script prints last."""
+        table = json.loads(self.run(script).splitlines()[-1])
+        assert table["lost"] == 0
+        return max((row for row in table["processes"] if row["comm"] == comm),
+                   key=lambda row: row["spawned"])

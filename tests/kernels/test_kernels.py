@@ -1,0 +1,121 @@
+"""The core checks on Debian's kernels, and what must not be tried on the machine itself."""
+
+import json
+
+import pytest
+
+import debian
+from guest import Guest
+from harness import share
+
+pytestmark = pytest.mark.timeout(900)
+
+KERNELS = {
+    "5.10": ("bullseye", "amd64", "5.10"),
+    "6.1": ("bookworm", "amd64", "6.1"),
+    "6.12": ("bookworm", "amd64", "6.12"),
+    "arm64": ("bookworm", "arm64", "6.1"),
+}
+
+
+@pytest.fixture(scope="module", params=KERNELS)
+def guest(request):
+    release, architecture, series = KERNELS[request.param]
+    booted = Guest(architecture, debian.kernel(release, architecture, series))
+    booted.series = series
+    yield booted
+    booted.qemu.end()
+
+
+def test_check_names_the_mechanisms(guest):
+    text = guest.run("threadtop check || threadtop check --verbose 2>&1 | tail -n 60")
+    assert "entry and return probes" in text
+    assert ("for each process" in text) == (guest.series != "5.10")
+
+
+def test_the_whole_machine_is_counted_exactly(guest):
+    row = guest.row("""
+        watch
+        talk said flood 1000 wait; echo >&3; until_in said '^[0-9]'
+        until_in table '"exited": *1000,'; finish""", "flood")
+    assert (row["spawned"], row["exited"], row["latency_us"]["count"]) == (1000, 1000, 1000)
+    assert [(site["start_func"], site["stack"]) for site in row["sites"]] == [
+        ("run_job", ["main", "flood", "often"]), ("run_job", ["main", "flood", "seldom"])]
+    listed = json.loads(guest.run("tail -n 1 table"))["processes"]
+    assert 1 in [row["pid"] for row in listed]
+    assert "kthreadd" not in [row["comm"] for row in listed]
+
+
+def test_latency_is_true(guest):
+    row = guest.row("""
+        talk said paced 15 mlock; watch -p $pid; echo >&3; until_in said '^[0-9]'
+        until_in table '"exited": *15,'; finish""", "paced")
+    truth = float(guest.run("tail -n 1 said"))
+    assert abs(row["latency_us"]["p50"] - truth) <= 0.25 * truth
+
+
+def test_snoop_prints_each_creation(guest):
+    lines = guest.run("(sleep 3; echo) | threadtop snoop --json -- flood 200 wait 2>/dev/null")
+    events = [json.loads(line) for line in lines.splitlines() if line.startswith("{")]
+    assert len({event["tid"] for event in events}) == len(events) == 200
+    assert {event["start_func"] for event in events} == {"run_job"}
+    assert all(event["latency_us"] > 0 for event in events)
+
+
+def test_the_tree_is_true(guest):
+    lines = guest.run("""
+        talk said twenty
+        until [ $(cat /proc/$pid/task/*/stat | grep -c ') S') = 19 ]; do sleep 0.1; done
+        threadtop profile -p $pid -D 1 -o profile >/dev/null 2>&1
+        echo >&3; until_in said '^0$'; threadtop report --format folded profile""").splitlines()
+    stacks = {tuple(line.rsplit(" ", 1)[0].split(";")): int(line.split()[-1]) for line in lines}
+    assert [share(stacks, name) for name in ("block_on_pipe", "sleep_long", "spin", "[cut]")] == [
+        0.60, 0.25, 0.05, 0]
+
+
+LIMITS = {
+    "cgroup-pids": ("""
+        echo +pids >/sys/fs/cgroup/cgroup.subtree_control; mkdir -p /sys/fs/cgroup/api.service/sub
+        echo 40 >/sys/fs/cgroup/api.service/pids.max
+        echo $pid >/sys/fs/cgroup/api.service/sub/cgroup.procs; scope='--cgroup /api.service'""",
+                    ":"),
+    "threads-max": ("echo 150 >/proc/sys/kernel/threads-max",
+                    "echo 8000 >/proc/sys/kernel/threads-max"),
+    "pid-max": ("echo 301 >/proc/sys/kernel/ns_last_pid; echo 400 >/proc/sys/kernel/pid_max",
+                "echo 32768 >/proc/sys/kernel/pid_max"),
+}
+
+
+@pytest.mark.parametrize("kind", LIMITS)
+def test_the_limit_that_refused_is_named(guest, kind):
+    tighten, loosen = LIMITS[kind]
+    # While the limit is reached the shell cannot fork, so it waits with built-in commands alone.
+    row = guest.row(f"""
+        talk said exhaust; scope="-p $pid"
+        {tighten}
+        watch $scope; echo >&3
+        failed() {{ while read -r line; do case $line in *'"failing"'*) return; esac; done; false; }}
+        until failed <table; do :; done
+        {loosen}
+        echo "$line"; kill $watcher $pid""", "exhaust")
+    assert (row["failed"], row["limit"]["kind"]) == (1, kind)
+    [text] = [finding["text"] for finding in row["findings"] if finding["id"] == "failing"]
+    assert {"cgroup-pids": "api.service", "pid-max": "pid_max"}.get(kind, kind) in text
+
+
+def test_without_privilege_the_table_still_opens(guest):
+    row = guest.row("su nobody -c 'threadtop -b --json -n 1 -d 0.1' 2>/dev/null", "threadtop")
+    assert row["threads"] >= 1
+    assert "sudo" in guest.run("su nobody -c 'threadtop snoop'", status=1)
+
+
+def test_the_kernel_has_not_complained(guest):
+    assert guest.run("cat /proc/sys/kernel/tainted") == "0"
+
+
+def test_lockdown_is_explained(guest):
+    """It cannot be undone, so this comes last."""
+    switch = "echo {} >/sys/kernel/security/lockdown; threadtop -b -n 1 -d 0.1"
+    assert "PID" in guest.run(switch.format("integrity"))
+    [line] = guest.run(switch.format("confidentiality"), status=1).splitlines()
+    assert "locked down" in line
