@@ -7,6 +7,8 @@ import pytest
 
 import harness
 
+pytest_plugins = ["terminal"]
+
 
 def pytest_sessionstart(session):
     if not os.environ.get("THREADTOP_ISOLATED"):
