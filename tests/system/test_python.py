@@ -42,6 +42,12 @@ def by_thread(profile, *settings):
     return threads
 
 
+def parked(profile):
+    """{(name, outermost, ..., innermost): count} for the stacks that have no thread."""
+    stacks = folded(profile, "--parked", "--group-by", "thread")
+    return {bare(stack[1:]): count for stack, count in stacks.items() if stack[0] == "[parked]"}
+
+
 def bare(stack):
     """Without the classes and enclosing functions, which versions before 3.11 do not record."""
     return tuple(name.rsplit(".", 1)[-1] for name in stack)
@@ -205,14 +211,13 @@ def test_spawn_sites_are_the_lines_that_called_start(start, version):
 def test_waiting_tasks(start, tmp_path, version):
     profile = sample(tmp_path, run(start, version, "tasks.py").pid)
     assert {bare(stack)[-1] for stack in folded(profile)} == {"spin"}
-    tasks = by_thread(profile, "--parked")
-    ticks = sum(tasks.pop("MainThread").values())
-    assert {(name, bare(stack)): count / ticks for name in tasks
-            for stack, count in tasks[name].items()} == {
-        ("asyncio task", ("main",)): 1,
-        ("asyncio task", ("fetch", "query", "sleep")): 50,
-        ("streamer", ("stream", "rows", "wait")): 1,
-        ("in Python", ("query", "sleep")): 1,
+    tasks = parked(profile)
+    once = tasks["streamer", "stream", "rows", "wait"]
+    assert tasks == {
+        ("asyncio task", "main"): once,
+        ("asyncio task", "fetch", "query", "sleep"): 50 * once,
+        ("streamer", "stream", "rows", "wait"): once,
+        ("in Python", "query", "sleep"): once,
     }
 
 
@@ -225,10 +230,13 @@ def test_greenlets(start, tmp_path, version, library):
     if subprocess.run([python(version), "-c", f"import {library}"]).returncode:
         harness.missing(library)
     profile = sample(tmp_path, run(start, version, "greenlets.py", library).pid)
-    (running, ticks), = folded(profile).items()
+    running, = folded(profile)
     assert running[-1] == "spin" and "<module>" not in running
-    parked = by_thread(profile, "--parked")["greenlet"]
-    assert sum(count for stack, count in parked.items()
-               if in_order(stack, "client", "wait_for_reply", "pause")) == 100 * ticks
-    assert share(parked, "<module>") > 0
-    assert share(parked, "spin") == 0
+    assert not any("cut]" in stack[0] for stack in folded(profile, "--native"))
+
+    def count(*calls):
+        return sum(n for stack, n in greenlets.items() if in_order(stack, "greenlet", *calls))
+
+    greenlets = parked(profile)
+    assert count("client", "wait_for_reply", "pause") == 100 * count("<module>") > 0
+    assert count("spin") == 0

@@ -7,7 +7,7 @@ enum {
 	MOST_AWAITS = 1024,
 	MOST_SET_SLOTS = 4 * PYTHON_MOST_WAITERS,
 	SET_ENTRY_SIZE = 16,
-	TASK_SEARCH_BYTES = 160,
+	TASK_SEARCH_BYTES = 256,
 	/* Places in _asyncio's table of offsets. */
 	PUBLISHED_TASK_LINK = 6 * 8,
 	PUBLISHED_THREAD_TASKS = 12 * 8,
@@ -22,15 +22,25 @@ void python_tasks_init(struct python_tasks *tasks, struct python_heap *heap)
 	};
 }
 
-/* No header declares a Task. Its coroutine is the only one in it, and its name comes next. */
+static int32_t search_coroutine(struct python_heap *heap, uint64_t task)
+{
+	uint64_t type = python_word(heap, task, heap->at.object_type);
+	uint64_t size = python_word(heap, type, heap->at.type_size);
+
+	for (uint32_t offset = heap->at.object_size; offset < MIN(size, TASK_SEARCH_BYTES);
+	     offset += 8)
+		if (python_kind_of(heap, python_word(heap, task, offset)) == PYTHON_GENERATOR)
+			return offset;
+	return 0;
+}
+
+/* No header declares a Task. It holds one coroutine, and its name comes next. */
 static uint64_t read_c_task(struct python_tasks *tasks, uint64_t task, int32_t after_coroutine)
 {
 	struct python_heap *heap = tasks->heap;
 
-	for (int32_t offset = heap->at.object_size;
-	     !tasks->coroutine_offset && offset < TASK_SEARCH_BYTES; offset += 8)
-		if (python_kind_of(heap, python_word(heap, task, offset)) == PYTHON_GENERATOR)
-			tasks->coroutine_offset = offset;
+	if (!tasks->coroutine_offset)
+		tasks->coroutine_offset = search_coroutine(heap, task);
 	return tasks->coroutine_offset
 		       ? python_word(heap, task, tasks->coroutine_offset + after_coroutine)
 		       : 0;
