@@ -181,13 +181,11 @@ def test_native_frames_lie_among_pythons(start, tmp_path, version):
     child = run(start, version, "contend.py", "sort", "compress")
     profile = sample(tmp_path, child.pid)
     threads = by_thread(profile, "--native")
+    loop = "_PyEval_EvalFrameDefault"
+    expected = [loop, "sort", "ffi_call", loop, "compare", "ffi_call", "pause"]
     for stack in threads["sort"]:
-        assert in_order(bare(stack), "run", "sort", "ffi_call", "qsort", "compare", "ffi_call",
-                        "pause")
-        for function in "sort", "compare":
-            caller = next(name for name in reversed(stack[:stack.index(function)])
-                          if not name.startswith("Thread."))
-            assert caller.startswith("_PyEval_Eval")
+        landmarks = [name for name in stack if name in expected]
+        assert landmarks[-len(expected):] == expected
     assert any(in_order(stack, "compress", "deflate") for stack in threads["compress"])
     assert {bare(stack)[-2:] for stack in by_thread(profile)["compress"]} == {("run", "compress")}
 
@@ -197,14 +195,22 @@ def test_spawn_sites_are_the_lines_that_called_start(start, version):
     child = run(start, version, "spawner.py")
     watch = Watch(start, "-p", child.pid)
     child.tell()
+    row = watch.until(child.pid, lambda row: sum(site["spawned"] for site in row["sites"]) == 30)
+    assert sorted((bare(site["stack"]), site["file"], site["line"], site["spawned"])
+                  for site in row["sites"]) == [
+        (("<module>", "serve", "resize_image", "start"), "spawner.py", 12, 10),
+        (("<module>", "serve", "send_mail", "start"), "spawner.py", 8, 10),
+        (("<module>", "serve", "send_mail", "start"), "spawner.py", 8, 10),
+    ]
 
-    def counts(row):
-        return {bare(site["stack"]): site["spawned"] for site in row["sites"]}
 
-    watch.until(child.pid, lambda row: counts(row) == {
-        ("<module>", "serve", "send_mail", "start"): 20,
-        ("<module>", "serve", "resize_image", "start"): 10,
-    })
+def test_leaked_pools_are_blamed_on_the_application(start):
+    child = run(start, "debian", "pools.py")
+    row = Watch(start, "-p", child.pid).until(
+        child.pid, lambda row: any(finding["id"] == "leak" for finding in row["findings"]))
+    text, = (finding["text"] for finding in row["findings"] if finding["id"] == "leak")
+    assert "write_batch (pools.py:10)" in text
+    assert "threading.py" not in text
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -18,24 +18,18 @@ struct version {
 
 const struct mapping *python_find_extension(const struct target *target, const char *prefix)
 {
-	const mapping_vec *maps = target_maps(target);
-
-	for (size_t i = 0; i < maps->count; i++)
-		if (maps->at[i].executable &&
-		    text_starts_with(text_basename(maps->at[i].path), prefix))
-			return &maps->at[i];
+	vec_each(mapping, target_maps(target))
+		if (mapping->executable && text_starts_with(text_basename(mapping->path), prefix))
+			return mapping;
 	return NULL;
 }
 
 /* Only the program itself and files named for Python are opened. */
 static const struct mapping *find_interpreter(struct target *target)
 {
-	const mapping_vec *maps = target_maps(target);
 	bool is_program = true;
 
-	for (size_t i = 0; i < maps->count; i++) {
-		const struct mapping *mapping = &maps->at[i];
-
+	vec_each(mapping, target_maps(target)) {
 		if (!mapping->executable || !mapping->inode)
 			continue;
 

@@ -63,8 +63,8 @@ bool python_frames_add_one(struct python_frames *frames, struct python_heap *hea
 
 static bool loops(const struct python_frames *frames, uint64_t next)
 {
-	for (size_t i = 0; i < frames->list.count; i++)
-		if (frames->list.at[i].address == next)
+	vec_each(frame, &frames->list)
+		if (frame->address == next)
 			return true;
 	return false;
 }

@@ -21,15 +21,17 @@ void python_greenlets_free(struct python_greenlets *greenlets)
 }
 
 /* An object that is moved or freed meanwhile leads to another list's head, or nowhere. */
-static void search_generation(struct python_greenlets *greenlets, uint64_t heads, size_t index)
+static void search_generation(struct python_greenlets *greenlets, uint64_t collector, size_t index)
 {
 	struct python_heap *heap = greenlets->heap;
-	uint64_t link = heads + index * GENERATION_SIZE, landmark = 0;
+	uint64_t last_head = collector + heap->at.gc_frozen, landmark = 0;
+	uint64_t link = index + 1 == PYTHON_GENERATIONS
+				? last_head
+				: collector + heap->at.gc_generations + index * GENERATION_SIZE;
 
 	for (size_t seen = 1; seen <= MOST_OBJECTS; seen++) {
 		link = python_word(heap, link, 0) & ~(uint64_t)LINK_FLAGS;
-		if (!link || link == landmark ||
-		    link - heads < PYTHON_GENERATIONS * GENERATION_SIZE)
+		if (!link || link == landmark || (link >= collector && link <= last_head))
 			return;
 		if (python_kind_of(heap, link + LINK_SIZE) == PYTHON_GREENLET &&
 		    greenlets->known.count < PYTHON_MOST_WAITERS)
@@ -43,15 +45,13 @@ static void search_generation(struct python_greenlets *greenlets, uint64_t heads
 
 static void search(struct python_greenlets *greenlets, uint64_t interp)
 {
-	const struct python_offsets *at = &greenlets->heap->at;
-
 	for (size_t i = 0; i < PYTHON_GENERATIONS; i++) {
 		if (clock_now() < greenlets->next_search_ns[i])
 			continue;
 
 		uint64_t start_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
-		search_generation(greenlets, interp + at->interp_gc + at->gc_generations, i);
+		search_generation(greenlets, interp + greenlets->heap->at.interp_gc, i);
 		greenlets->next_search_ns[i] =
 			clock_now() +
 			SEARCH_RARITY * (clock_read(CLOCK_THREAD_CPUTIME_ID) - start_ns);

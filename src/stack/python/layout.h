@@ -11,8 +11,9 @@ struct python_offsets {
 	/* _PyRuntime. From 3.12 the GIL is the main interpreter's, which moves between releases. */
 	int32_t runtime_interpreters, runtime_gil, runtime_main_thread;
 
-	/* PyInterpreterState. Three generations of objects and the frozen ones lie in a row. */
-	int32_t interp_next, interp_threads, interp_modules, interp_gil, interp_gc, gc_generations;
+	/* PyInterpreterState, and its parts. */
+	int32_t interp_next, interp_threads, interp_modules, interp_gil, interp_gc;
+	int32_t gc_generations, gc_frozen;
 	int32_t gil_size, gil_holder;
 
 	/* PyThreadState. The top frame is in it, or in a CFrame on the C stack. */
