@@ -100,7 +100,9 @@ static void name_place(struct draft *draft)
 	struct origin origin = origin_of(draft->site->start, draft->site->stack);
 	const struct frame *frame = origin.caller ? origin.caller : origin.start;
 
-	if (frame && frame->file && frame->line)
+	if (remedy_is_go_runtime(frame))
+		text_copy(draft->place, sizeof(draft->place), _("the Go runtime"));
+	else if (frame && frame->file && frame->line)
 		snprintf(draft->place, sizeof(draft->place), "%.200s (%.150s:%u)", frame->name,
 			 text_basename(frame->file), frame->line);
 	else if (frame)
@@ -235,8 +237,6 @@ static void write_failing(struct draft *draft)
 
 	blame(draft, by_failures);
 	say(&draft->words.evidence, _("The latest failure was %s."), error);
-	if (draft->place[0])
-		say(&draft->words.evidence, _("Most are from %s."), draft->place);
 	if (!limit->kind) {
 		headline(draft,
 			 P_("%s creation failed (%s) with no limit reached",

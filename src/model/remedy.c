@@ -77,6 +77,11 @@ static const struct dialect dialects[] = {
 	    N_("Call pthread_attr_setstacksize, or start the program under ulimit -s 1024.") } },
 };
 
+bool remedy_is_go_runtime(const struct frame *frame)
+{
+	return frame && frame->kind == FRAME_NATIVE && text_starts_with(frame->name, "runtime.");
+}
+
 static bool speaks(const struct dialect *dialect, const struct frame *caller, const char *runtime)
 {
 	if (caller && frame_kind_is_managed(caller->kind))
@@ -96,10 +101,10 @@ char *remedy_in_code(enum remedy_topic topic, const struct process *process,
 		     const struct site *site)
 {
 	const struct frame *caller = site ? origin_of(site->start, site->stack).caller : NULL;
+	const char *runtime = remedy_is_go_runtime(caller) ? "Go" : process->runtime;
 	const struct dialect *dialect = dialects;
 
-	while (dialect < dialects + ARRAY_SIZE(dialects) - 1 &&
-	       !speaks(dialect, caller, process->runtime))
+	while (dialect < dialects + ARRAY_SIZE(dialects) - 1 && !speaks(dialect, caller, runtime))
 		dialect++;
 	return xstrdup(_(dialect->remedies[topic]));
 }

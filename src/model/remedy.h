@@ -10,6 +10,9 @@ enum remedy_topic {
 	REMEDY_TOPIC_COUNT,
 };
 
+/* Go's scheduler starts threads on a stack of its own, where no line of the program shows. */
+bool remedy_is_go_runtime(const struct frame *frame);
+
 /* In the terms of the runtime that `site`, which may be NULL, is written for. */
 char *remedy_in_code(enum remedy_topic topic, const struct process *process,
 		     const struct site *site);

@@ -19,7 +19,7 @@ enum {
 	SURVEYS_AT_ONCE = 2,
 	CENSUSES_AT_ONCE = 2,
 	USAGES_AT_ONCE = 256,
-	/* Without BPF an idle row's limits are read again after so many refreshes. */
+	/* Without BPF an idle row's cgroup is read again after so many refreshes. */
 	IDLE_REFRESHES = 32,
 	/* A census is repeated only after so many times as long as the last one took. */
 	CENSUS_REST = 100,
@@ -33,7 +33,6 @@ struct headroom {
 	cgroup_mounts mounts;
 	struct hash cgroup_paths; /* by id; interned */
 	struct hash user_names;	  /* by uid; interned */
-	census_users users;
 
 	/* The latest census, which serves every process under that limit. */
 	struct crowd crowd;
@@ -54,7 +53,6 @@ void headroom_free(struct headroom *headroom)
 	if (!headroom)
 		return;
 	vec_free(&headroom->mounts);
-	vec_free(&headroom->users);
 	hash_free(&headroom->cgroup_paths, NULL);
 	hash_free(&headroom->user_names, NULL);
 	free(headroom);
@@ -125,18 +123,15 @@ void headroom_identify(struct headroom *headroom, struct process *process)
 }
 
 /* Where there is no BPF to do it. False if the row must wait for its turn. */
-static bool read_usage(struct headroom *headroom, const struct table *table,
-		       struct process *process)
+static bool read_cgroup(struct headroom *headroom, const struct table *table,
+			struct process *process)
 {
-	struct usage *usage = &process->usage;
 	bool due = !process->limit.kind || (process->id + table->refreshes) % IDLE_REFRESHES == 0;
 
 	if (!process->diagnosis && (!due || headroom->usages >= USAGES_AT_ONCE))
 		return false;
 	headroom->usages++;
-	limits_read_process(process->pid, usage);
-	cgroup_read_usage(mounts_of(headroom), cgroup_of(process->pid).path, usage);
-	usage->user_tasks = census_tasks_of(&headroom->users, usage->uid);
+	cgroup_read_usage(mounts_of(headroom), cgroup_of(process->pid).path, &process->usage);
 	return true;
 }
 
@@ -175,7 +170,7 @@ static void find_limit(struct headroom *headroom, const struct table *table,
 		process->limit.time_left_ns = -1;
 		return;
 	}
-	if (process->alive && table->sight == SIGHT_PROC && !read_usage(headroom, table, process))
+	if (process->alive && table->sight == SIGHT_PROC && !read_cgroup(headroom, table, process))
 		return;
 	process->limit = limit_nearest(&process->usage, &headroom->machine);
 	if (process->total.spawned || limit_percent(&process->limit) >= NAMED_FROM_PERCENT)
@@ -289,8 +284,6 @@ void headroom_update(struct headroom *headroom, struct table *table)
 	headroom->surveys = headroom->censuses = headroom->usages = 0;
 	table->tasks = machine->tasks;
 	table->tasks_max = MIN(machine->threads_max, machine->pid_max);
-	if (table->sight == SIGHT_PROC)
-		census_count_users(&headroom->users);
 	vec_each(process, &table->processes) {
 		if (!column_row_is_listed(*process))
 			continue;

@@ -1,10 +1,7 @@
 #include "proc/census.h"
 
 #include <dirent.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "proc/cgroup.h"
 #include "util/file.h"
@@ -112,47 +109,4 @@ void census_crowd(const struct census_filter *filter, struct crowd *crowd)
 	hash_free(&parents, free);
 	if (proc)
 		closedir(proc);
-}
-
-static struct census_user *find_user(const census_users *users, uid_t uid)
-{
-	vec_each(user, users)
-		if (user->uid == uid)
-			return user;
-	return NULL;
-}
-
-void census_count_users(census_users *users)
-{
-	DIR *proc = opendir("/proc");
-
-	users->count = 0;
-	if (!proc)
-		return;
-	for (pid_t pid; (pid = next_pid(proc));) {
-		struct stat tasks;
-		char path[32];
-
-		/* The directory of a process's threads has a link for each, besides the usual two.
-		 */
-		snprintf(path, sizeof(path), "%d/task", pid);
-		if (fstatat(dirfd(proc), path, &tasks, 0))
-			continue;
-
-		struct census_user *user = find_user(users, tasks.st_uid);
-		int64_t count = MAX((int64_t)tasks.st_nlink - 2, 1);
-
-		if (user)
-			user->tasks += count;
-		else
-			vec_push(users, (struct census_user){ tasks.st_uid, count });
-	}
-	closedir(proc);
-}
-
-int64_t census_tasks_of(const census_users *users, uid_t uid)
-{
-	const struct census_user *user = find_user(users, uid);
-
-	return user ? user->tasks : -1;
 }

@@ -1,4 +1,4 @@
-/* Counts over every process in /proc, in scope or not. Each costs a pass over them all. */
+/* Finds who holds a shared limit on tasks, by a pass over all of /proc, in scope or not. */
 #pragma once
 
 #include "model/diagnosis.h"
@@ -12,19 +12,6 @@ struct census_filter {
 
 /* Sets the zombies and the holders of `crowd`. */
 void census_crowd(const struct census_filter *filter, struct crowd *crowd);
-
-struct census_user {
-	uid_t uid;
-	int64_t tasks;
-};
-
-/* Release with vec_free(). */
-typedef VEC(struct census_user) census_users;
-
-/* Refills `users`. */
-void census_count_users(census_users *users);
-/* -1 for a user that was not seen. */
-int64_t census_tasks_of(const census_users *users, uid_t uid);
 
 struct census_status {
 	char comm[16];

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "util/file.h"
 
@@ -28,35 +27,6 @@ struct machine_limits limits_read_machine(void)
 		.pid_max = file_read_number("/proc/sys/kernel/pid_max"),
 		.max_map_count = file_read_number("/proc/sys/vm/max_map_count"),
 	};
-}
-
-static int64_t soft_limit(const char *text, const char *label)
-{
-	const char *value = strstr(text, label);
-
-	if (!value)
-		return -1;
-	value += strlen(label);
-	value += strspn(value, " ");
-	if (*value >= '0' && *value <= '9')
-		return strtoll(value, NULL, 10);
-	return *value == 'u' ? USAGE_UNLIMITED : -1;
-}
-
-void limits_parse(const char *text, struct usage *usage)
-{
-	usage->nproc_max = usage->uid ? soft_limit(text, "Max processes") : USAGE_UNLIMITED;
-	usage->address_space_max = soft_limit(text, "Max address space");
-}
-
-void limits_read_process(pid_t pid, struct usage *usage)
-{
-	int64_t pages = file_read_number("/proc/%d/statm", pid);
-	char text[4096];
-
-	usage->address_space = pages < 0 ? -1 : pages * sysconf(_SC_PAGESIZE);
-	file_read(text, sizeof(text), "/proc/%d/limits", pid);
-	limits_parse(text, usage);
 }
 
 /* A program has few sizes of stack. */

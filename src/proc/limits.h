@@ -8,11 +8,6 @@
 /* Reads four small files. */
 struct machine_limits limits_read_machine(void);
 
-/* Without BPF: sets the address space and the two resource limits, which anyone may read. */
-void limits_read_process(pid_t pid, struct usage *usage);
-/* The text of /proc/PID/limits. */
-void limits_parse(const char *text, struct usage *usage);
-
 /* The commonest size of thread stack in /proc/PID/maps, and how many have it. */
 void limits_survey_stacks(pid_t pid, struct stack_survey *survey);
 void limits_parse_stacks(FILE *maps, struct stack_survey *survey);

@@ -1,4 +1,4 @@
-/* The text of /proc that limits are read from: mountinfo, cgroup, status, limits and maps. */
+/* The text of /proc that limits are read from: mountinfo, cgroup, status and maps. */
 #include "proc/census.h"
 #include "proc/cgroup.h"
 #include "proc/limits.h"
@@ -12,7 +12,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		limits_parse_stacks(maps, &(struct stack_survey){ 0 });
 		fclose(maps);
 	}
-	limits_parse(text, &(struct usage){ .uid = 1 });
 	census_parse_status(text, &(struct census_status){ 0 });
 	cgroup_title(text);
 	cgroup_parse_mount(line, &(struct cgroup_mount){ 0 });

@@ -81,8 +81,8 @@ def watch_slowness(start, cause):
     child = ready(start, program("slow"), cause)
     watch = Watch(start, "-p", child.pid)
     child.tell()
-    row = watch.until(child.pid, lambda row: row.get("slow", {}).get("count", 0) >= 15
-                      and SLOW & set(found(row)))
+    row = watch.until(child.pid, lambda row: SLOW & set(found(row))
+                      and all(site["line"] for site in row["sites"]))
     return child, row
 
 

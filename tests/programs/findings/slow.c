@@ -1,16 +1,34 @@
 /* Makes creations slow for ever, in the way that its argument names. */
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include "common.h"
 
+/* More than glibc caches, so that each such stack is mapped anew. */
+#define UNCACHED_KILOBYTES (41 << 10)
+
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void *spin(void *argument)
+/* So that whatever else runs on the machine has no say in who waits for a CPU. */
+static void jump_the_queue(void)
 {
-	for (;;)
-		__asm__ volatile("");
+	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
+}
+
+static double seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+static void *compute_in_bursts(void *argument)
+{
+	jump_the_queue();
+	while (!usleep(300))
+		for (double end = seconds() + 0.002; seconds() < end;)
+			continue;
 	return argument;
 }
 
@@ -25,7 +43,6 @@ static void *churn_mappings(void *argument)
 	return argument;
 }
 
-/* Stacks of 64 MB are more than glibc caches, so each is mapped anew. */
 static KEEP void run_task(size_t stack_kilobytes)
 {
 	pthread_t thread;
@@ -38,7 +55,8 @@ static KEEP void *submit(void *argument)
 {
 	for (;;) {
 		pthread_mutex_lock(&pool_lock);
-		run_task(64 << 10);
+		run_task(UNCACHED_KILOBYTES);
+		usleep(2000);
 		pthread_mutex_unlock(&pool_lock);
 	}
 	return argument;
@@ -62,27 +80,23 @@ static void stay_on_one_cpu(void)
 int main(int argc, char **argv)
 {
 	const char *cause = argc == 2 ? argv[1] : "";
-	size_t stack_kilobytes = 64 << 10;
 
 	await_go();
 	if (!strcmp(cause, "cpu")) {
 		stay_on_one_cpu();
-		start_helpers(8, spin);
-		/* The new thread, of the usual priority, then takes the CPU from its creator. */
-		stack_kilobytes = 64;
-		setpriority(PRIO_PROCESS, 0, 3);
-	} else {
-		/* On a busy machine, waiting for a CPU would otherwise outweigh any other cause. */
-		setpriority(PRIO_PROCESS, 0, -15);
+		start_helpers(1, compute_in_bursts);
+		for (;;)
+			run_task(64);
 	}
-	if (!strcmp(cause, "memory") && mlockall(MCL_FUTURE))
-		err(1, "mlockall");
-	if (!strcmp(cause, "lock") || !strcmp(cause, "pool"))
+	if (strcmp(cause, "memory") != 0)
 		start_helpers(1, churn_mappings);
+	else if (mlockall(MCL_FUTURE))
+		err(1, "mlockall");
 	if (!strcmp(cause, "pool")) {
 		start_helpers(8, submit);
 		park(NULL);
 	}
-	for (;;)
-		run_task(stack_kilobytes);
+	jump_the_queue();
+	while (!usleep(10000))
+		run_task(UNCACHED_KILOBYTES);
 }
