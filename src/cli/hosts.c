@@ -34,7 +34,8 @@ struct gathering {
 	int signals;
 	uint64_t started_ns, duration_ns;
 	uint64_t deadline_ns; /* 0 for none */
-	bool stopping;
+	uint64_t stopped_ns;  /* when a signal came, or 0 */
+	bool terminated;
 };
 
 static void start_host(struct host *host, const char *command)
@@ -122,12 +123,14 @@ static void take_signal(struct gathering *gathering)
 
 	if (read(gathering->signals, &info, sizeof(info)) <= 0 || info.ssi_signo == SIGCHLD)
 		return;
-	if (gathering->stopping) {
-		if (info.ssi_signo != SIGHUP)
+	gathering->terminated |= info.ssi_signo != SIGINT;
+	if (gathering->stopped_ns) {
+		/* timeout(1) and sudo deliver one signal twice. */
+		if (info.ssi_signo != SIGHUP && clock_now() - gathering->stopped_ns > NS_PER_S)
 			gathering->deadline_ns = clock_now();
 		return;
 	}
-	gathering->stopping = true;
+	gathering->stopped_ns = clock_now();
 	gathering->deadline_ns = clock_now() + GRACE_NS;
 	progress_clear();
 	error_warn(_("fetching what the hosts have so far; interrupt again to stop waiting"));
@@ -143,7 +146,7 @@ static void wait_for_hosts(struct gathering *gathering)
 
 		if (poll(&ready, 1, PROGRESS_STEP_NS / NS_PER_MS) > 0)
 			take_signal(gathering);
-		if (!gathering->stopping)
+		if (!gathering->stopped_ns)
 			progress_show(clock_now() - gathering->started_ns, gathering->duration_ns);
 	}
 	progress_clear();
@@ -231,7 +234,6 @@ static struct profile *merge_hosts(struct gathering *gathering, size_t *failed, 
 {
 	struct profile *merged = profile_new();
 
-	*failed = 0;
 	vec_each(host, &gathering->hosts)
 		*failed += !merge_host(merged, host);
 	if (*failed < gathering->hosts.count)
@@ -243,34 +245,39 @@ static struct profile *merge_hosts(struct gathering *gathering, size_t *failed, 
 	return NULL;
 }
 
-struct profile *hosts_record(const struct options *options, uint64_t duration_ns, size_t *failed,
-			     struct error *err)
+static bool gather(struct gathering *gathering, const struct options *options, struct error *err)
 {
-	struct gathering gathering = {
-		.started_ns = clock_now(),
-		.duration_ns = duration_ns,
-		.deadline_ns = duration_ns ? clock_now() + duration_ns + GRACE_NS : 0,
-	};
-	sigset_t caught;
+	sigset_t caught, before;
 
 	sigemptyset(&caught);
 	sigaddset(&caught, SIGINT);
 	sigaddset(&caught, SIGTERM);
 	sigaddset(&caught, SIGHUP);
 	sigaddset(&caught, SIGCHLD);
-	gathering.signals = signalfd(-1, &caught, SFD_CLOEXEC);
-	if (gathering.signals < 0) {
-		error_set_errno(err, _("cannot wait for signals"));
-		return NULL;
-	}
-	/* They stay blocked, so that none ends the program before the profile is saved. */
-	sigprocmask(SIG_BLOCK, &caught, NULL);
-	start_hosts(&gathering, options);
-	wait_for_hosts(&gathering);
-	close(gathering.signals);
+	gathering->signals = signalfd(-1, &caught, SFD_CLOEXEC);
+	if (gathering->signals < 0)
+		return error_set_errno(err, _("cannot wait for signals"));
+	sigprocmask(SIG_BLOCK, &caught, &before);
+	start_hosts(gathering, options);
+	wait_for_hosts(gathering);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	close(gathering->signals);
+	return true;
+}
 
-	struct profile *merged = merge_hosts(&gathering, failed, err);
+struct hosts_result hosts_record(const struct options *options, uint64_t duration_ns,
+				 struct error *err)
+{
+	struct gathering gathering = {
+		.started_ns = clock_now(),
+		.duration_ns = duration_ns,
+		.deadline_ns = duration_ns ? clock_now() + duration_ns + GRACE_NS : 0,
+	};
+	struct hosts_result result = { 0 };
 
+	if (gather(&gathering, options, err))
+		result.profile = merge_hosts(&gathering, &result.failed, err);
+	result.terminated = gathering.terminated;
 	vec_free(&gathering.hosts);
-	return merged;
+	return result;
 }

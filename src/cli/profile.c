@@ -25,6 +25,28 @@ struct recording {
 	const char *path; /* once it is saved */
 };
 
+static volatile sig_atomic_t interrupted;
+
+static void on_interrupt(UNUSED int number)
+{
+	interrupted = true;
+}
+
+/*
+ * Before and after a screen or a wait for hosts, which take signals themselves, one signal more
+ * must not cost the recording. A terminal that hangs up sends several.
+ */
+static void withstand_signals(void)
+{
+	struct sigaction action = { .sa_handler = on_interrupt, .sa_flags = SA_RESTART };
+
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
+	action.sa_flags |= SA_RESETHAND;
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+}
+
 /* A word for the file's name, or NULL. */
 static const char *subject_of(const struct options *options)
 {
@@ -74,7 +96,8 @@ static void wait_for_end(const struct recording *recording, struct session *sess
 		if (with_progress)
 			progress_show(clock_now() - started_ns, recording->duration_ns);
 		news = session_wait(session, with_progress ? clock_now() + PROGRESS_STEP_NS : 0);
-	} while (!(news & (MONITOR_RECORDED | SESSION_INTERRUPTED | SESSION_ENDED)));
+	} while (!interrupted &&
+		 !(news & (MONITOR_RECORDED | SESSION_INTERRUPTED | SESSION_ENDED)));
 	if (with_progress)
 		progress_clear();
 }
@@ -88,7 +111,7 @@ static bool record_session(struct recording *recording, struct session *session,
 	if (!monitor_record(monitor, 0, recording->duration_ns, err) ||
 	    !session_start(session, err))
 		return false;
-	if (recording->on_screen) {
+	if (recording->on_screen && !interrupted) {
 		outcome = ui_run_recording(monitor, &recording->options->settings, &screen_error);
 		if (outcome == UI_RECORDED_ERROR)
 			error_warn("%s", screen_error.text);
@@ -97,8 +120,6 @@ static bool record_session(struct recording *recording, struct session *session,
 		wait_for_end(recording, session);
 	recording->on_screen = outcome == UI_RECORDED_SHOW;
 
-	/* A terminal that hangs up signals more than once; the profile must still be saved. */
-	signal(SIGHUP, SIG_IGN);
 	recording->profile = monitor_record_finish(monitor);
 	return save(recording, err);
 }
@@ -129,12 +150,13 @@ static int record_here(struct recording *recording, struct error *err)
 
 static int record_on_hosts(struct recording *recording, struct error *err)
 {
-	size_t failed;
+	struct hosts_result result = hosts_record(recording->options, recording->duration_ns, err);
 
-	recording->profile = hosts_record(recording->options, recording->duration_ns, &failed, err);
+	recording->profile = result.profile;
+	recording->on_screen &= !result.terminated;
 	if (!recording->profile || !save(recording, err))
 		return STATUS_FAILURE;
-	return failed ? STATUS_FAILURE : STATUS_OK;
+	return result.failed ? STATUS_FAILURE : STATUS_OK;
 }
 
 /* Returns the line that says where the profile is. The caller frees it. */
@@ -181,10 +203,13 @@ int command_profile(const struct options *options, struct error *err)
 	};
 	int status = STATUS_FAILURE;
 
+	if (recording.on_screen || options->hosts.count)
+		withstand_signals();
 	if (open_output(&recording, err))
 		status = options->hosts.count ? record_on_hosts(&recording, err)
 					      : record_here(&recording, err);
 	output_abandon(&recording.output);
+	recording.on_screen &= !interrupted;
 	if (recording.path && !show(&recording, err) && !status)
 		status = STATUS_FAILURE;
 	profile_free(recording.profile);

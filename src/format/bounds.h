@@ -3,7 +3,7 @@
 
 enum {
 	BOUND_CONTENT_MIB = 4096, /* after decompression */
-	BOUND_PPROF_MIB = 512, /* the same for pprof, which is held in memory while it is read */
+	BOUND_PPROF_MIB = 512,	  /* the same for pprof, which is held in memory while it is read */
 	/* Beyond so much content, a file that has expanded so many times is taken for a bomb. */
 	BOUND_ANY_RATIO_MIB = 64,
 	BOUND_RATIO = 200,

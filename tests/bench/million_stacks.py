@@ -3,8 +3,9 @@
 
 usage: tests/bench/million_stacks.py [REPEATS]
 
-Opening is `threadtop report`: it reads the file, builds the tree and prints it. Stacks are 20 frames
-deep, among 5,000 functions. The targets are 5 s, and about ten times the time of 100,000 stacks.
+Opening is `threadtop report`: it reads the file, builds the tree and prints it. Stacks are 20
+frames deep, among 5,000 functions. The targets are 5 s of CPU time, and about ten times that of
+100,000 stacks, which is taken as under 15.
 """
 
 import os

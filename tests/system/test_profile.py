@@ -25,10 +25,12 @@ def shop(start):
 
 def wait_until_sampling(recorder, before=0):
     """Sampling has begun once its thread has woken for a good many ticks."""
+    tasks = Path(f"/proc/{recorder.pid}/task")
+
     def wakings():
         assert recorder.poll() is None
         try:
-            texts = [path.read_text() for path in Path(f"/proc/{recorder.pid}").glob("task/*/status")]
+            texts = [path.read_text() for path in tasks.glob("*/status")]
         except OSError:
             return 0
         return sum(int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", text)[1]) for text in texts)
@@ -49,9 +51,9 @@ def test_five_seconds_of_twenty_threads(shop, tmp_path):
 
     raw = go_pprof.run("-raw", path)
     host = os.uname().nodename
-    for words in ("threadtop.format=1", "threadtop.dropped=0", "threadtop.cut=0", "Period: 100000000",
-                  f"host:[{host}]", "process:[shop]", "thread:[orders]", "state:[waiting]",
-                  "category:[background]", f"pid:[{shop.pid}"):
+    for words in ("threadtop.format=1", "threadtop.dropped=0", "threadtop.cut=0",
+                  "Period: 100000000", f"host:[{host}]", "process:[shop]", "thread:[orders]",
+                  "state:[waiting]", "category:[background]", f"pid:[{shop.pid}"):
         assert words in raw
 
     groups = {stack[0] for stack in folded(path, "--group-by", "thread")}
@@ -104,8 +106,9 @@ def test_under_sudo_the_profile_is_the_callers(shop):
         path = Path(threadtop("profile", "-D", "0.3", "-p", shop.pid, env=caller).stdout.strip())
         assert {made.stat().st_uid for made in Path(home).rglob("*")} == {65534}
         with open(THREADTOP, "rb") as program:
-            report = subprocess.run([f"/proc/self/fd/{program.fileno()}", "report", path], user=65534,
-                                    pass_fds=[program.fileno()], env=caller, capture_output=True)
+            report = subprocess.run([f"/proc/self/fd/{program.fileno()}", "report", path],
+                                    user=65534, pass_fds=[program.fileno()], env=caller,
+                                    capture_output=True)
         assert b"await_order" in report.stdout
 
 

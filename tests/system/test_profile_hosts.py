@@ -53,7 +53,8 @@ def sshd(start, tmp_path, monkeypatch):
         (folder / "known").write_text(f"[127.0.0.1]:{port} " + (folder / "key.pub").read_text())
         (folder / ".bashrc").write_text("echo Welcome to a chatty login script\n")
         (folder / "threadtop").symlink_to(THREADTOP)
-        (folder / "ssh").write_text(f'#!/bin/sh\nexec {harness.need("ssh")} -F {folder}/client "$@"\n')
+        (folder / "ssh").write_text(
+            f'#!/bin/sh\nexec {harness.need("ssh")} -F {folder}/client "$@"\n')
         (folder / "ssh").chmod(0o755)
         monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
 
@@ -91,8 +92,8 @@ def test_a_command_name_stays_an_argument(start, tmp_path, name):
 def test_a_host_name_stays_an_argument(tmp_path):
     made = tmp_path / "made"
     hosts = [f"-oProxyCommand=touch {made}", f"a;touch {made}", "-V"]
-    result = threadtop("profile", "--host=" + ",".join(hosts), "-p", 2**22 - 1, "-o", tmp_path / "p",
-                       status=1)
+    result = threadtop("profile", "--host=" + ",".join(hosts), "-p", 2**22 - 1,
+                       "-o", tmp_path / "p", status=1)
     assert all(f"{host}: this host failed" in result.stderr for host in hosts)
     assert "OpenSSH" not in result.stderr, "-V was taken for an option"
     assert not made.exists() and not (tmp_path / "p").exists()
