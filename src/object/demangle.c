@@ -79,8 +79,15 @@ const char *demangle(const char *symbol)
 
 	text_copy(bare, sizeof(bare), symbol);
 	drop_suffixes(bare);
+
+	bool stub = text_ends_with(bare, "@plt");
+
+	if (stub)
+		*strrchr(bare, '@') = '\0';
 	if (bare[0] != '_' || !expand(bare, &output))
-		return intern(bare);
+		text_copy(output.text, sizeof(output.text), bare);
 	drop_abi_tags(output.text);
+	if (stub)
+		strncat(output.text, "@plt", sizeof(output.text) - 1 - strlen(output.text));
 	return intern(output.text);
 }

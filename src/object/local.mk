@@ -1,6 +1,11 @@
 libthreadtop_a_SOURCES += \
+	src/object/code.c \
+	src/object/code.h \
 	src/object/debugfile.c \
 	src/object/debugfile.h \
+	src/object/decode.h \
+	src/object/decode_arm64.c \
+	src/object/decode_x86.c \
 	src/object/demangle.c \
 	src/object/demangle.h \
 	src/object/download.c \
@@ -9,12 +14,18 @@ libthreadtop_a_SOURCES += \
 	src/object/entry.h \
 	src/object/functions.c \
 	src/object/functions.h \
+	src/object/golang.c \
+	src/object/golang.h \
 	src/object/image.c \
 	src/object/image.h \
+	src/object/infer.c \
+	src/object/infer.h \
 	src/object/layout.c \
 	src/object/layout.h \
 	src/object/lines.c \
 	src/object/lines.h \
+	src/object/plt.c \
+	src/object/plt.h \
 	src/object/rule.c \
 	src/object/rule.h \
 	src/object/rulebook.c \

@@ -16,13 +16,18 @@
 #endif
 
 enum rule_kind {
-	RULE_NONE,	/* nothing is known */
-	RULE_PLAIN,	/* the CFA is a register plus an offset, and registers lie around it */
-	RULE_PROGRAM,	/* it takes DWARF expressions */
-	RULE_BASE,	/* the outermost frame of a thread */
-	RULE_SIGNAL,	/* the kernel's signal frame is at the stack pointer */
-	RULE_CLONE,	/* just after clone(): plain in the parent, the base in the child */
-	RULE_GO_SWITCH, /* Go's runtime may have left a goroutine's stack for the thread's here */
+	RULE_NONE,    /* nothing is known */
+	RULE_PLAIN,   /* the CFA is a register plus an offset, and registers lie around it */
+	RULE_PROGRAM, /* it takes DWARF expressions */
+	RULE_BASE,    /* the outermost frame of a thread */
+	RULE_SIGNAL,  /* the kernel's signal frame is at the stack pointer */
+	RULE_CLONE,   /* just after clone(): plain in the parent, the base in the child */
+
+	/* Plain, but for where the stack is: Go's runtime changes stacks in these functions. */
+	RULE_GO_SWITCH,
+	RULE_GO_GROW,
+	RULE_GO_TO_C,
+	RULE_GO_FROM_C,
 };
 
 struct expression {
@@ -43,6 +48,8 @@ struct rule {
 	uint8_t saved_count;
 	bool return_in_register : 1; /* the link register of aarch64 */
 	bool interrupts : 1;	     /* the caller made no call: it was interrupted */
+	bool inferred : 1;	     /* not from the compiler, so its outcome is to be checked */
+	uint16_t into_function;	     /* for Go: how far the address is from the start */
 	int32_t cfa_offset;
 	int32_t return_offset;
 	uint32_t kept; /* a bit for each register whose value is the caller's too */

@@ -4,18 +4,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "object/golang.h"
+#include "object/infer.h"
 #include "object/layout.h"
 #include "util/vec.h"
-
-enum {
-	ENTRY_BYTES = 64, /* the loader's entry has no rules, and runs constructors */
-};
 
 struct rulebook {
 	struct layout layout;
 	Elf *elf;
 	Dwarf_CFI *eh_frame;
+	struct go_table *go;
 
+	/* Read when the above fail. */
+	struct code code;
 	bool tried_debug_frame;
 	Elf *debug_elf;
 	Dwarf *debug_frame;
@@ -45,6 +46,7 @@ struct rulebook *rulebook_open(int fd)
 	if (is_eh_frame_bounded(book->elf, fd))
 		book->eh_frame = dwarf_getcfi_elf(book->elf);
 	image_detach(book->elf);
+	book->go = go_table_open(fd);
 	return book;
 }
 
@@ -52,6 +54,8 @@ void rulebook_close(struct rulebook *book)
 {
 	if (!book)
 		return;
+	code_free(&book->code);
+	go_table_close(book->go);
 	dwarf_end(book->debug_frame);
 	elf_end(book->debug_elf);
 	dwarf_cfi_end(book->eh_frame);
@@ -111,33 +115,50 @@ static bool is_signal_return(const struct rulebook *book, int fd, uint64_t addre
 }
 
 /* glibc's rules stop short of the system call, since they would be wrong in the child. */
-static bool is_in_clone(UNUSED const struct rulebook *book, UNUSED int fd, UNUSED uint64_t address)
+static enum rule_kind kind_in_clone(const struct rulebook *book, int fd, uint64_t address)
 {
 #ifdef __x86_64__
-	static const char code[] = "\x0f\x05\x48\x85\xc0\x7c"; /* syscall; test %rax,%rax; jl */
-
-	return is_near(book, fd, address, code, sizeof(code) - 1, 9, 0);
+	/* syscall; test %rax,%rax; jl */
+	if (is_near(book, fd, address, "\x0f\x05\x48\x85\xc0\x7c", 6, 9, 0))
+		return RULE_CLONE;
+	/* musl: syscall; test %eax,%eax; jne child; child: xor %ebp,%ebp; pop %rdi; call *%r9 */
+	if (is_near(book, fd, address, "\x85\xc0\x75\x0f\x31\xed\x5f", 7, 2, 0))
+		return RULE_CLONE;
+	if (is_near(book, fd, address, "\x31\xed\x5f\x41\xff\xd1", 6, 14, 0))
+		return RULE_BASE;
 #else
-	return false;
+	/* musl: ldp x1, x0, [sp], #16; blr x1 */
+	if (is_near(book, fd, address, "\xe1\x03\xc1\xa8\x20\x00\x3f\xd6", 8, 15, 0))
+		return RULE_BASE;
 #endif
+	return RULE_NONE;
+}
+
+static void from_code(struct rulebook *book, int fd, uint64_t address, struct rule *rule)
+{
+	if (!book->code.bytes)
+		code_read(&book->code, fd);
+
+	const struct span *function = spans_find(&book->code.functions, address);
+
+	if (function && function->start == book->layout.entry)
+		rule->kind = RULE_BASE;
+	else
+		infer_rule(&book->code, address, rule);
 }
 
 struct rule rulebook_find(struct rulebook *book, const struct source *source, uint64_t address)
 {
-	struct rule rule = { .kind = RULE_NONE };
+	struct rule rule = rule_at_entry();
 
 	if (is_signal_return(book, source->fd, address))
 		return (struct rule){ .kind = RULE_SIGNAL };
-	if (rule_from_cfi(&rule, book->eh_frame, address))
+	if (go_table_rule(book->go, address, &rule) ||
+	    rule_from_cfi(&rule, book->eh_frame, address))
 		return rule;
-	if (is_in_clone(book, source->fd, address)) {
-		rule = rule_at_entry();
-		rule.kind = RULE_CLONE;
-		return rule;
-	}
-	if (address - book->layout.entry < ENTRY_BYTES && book->layout.entry)
-		return (struct rule){ .kind = RULE_BASE };
-	from_debug_frame(book, source, address, &rule);
+	rule.kind = kind_in_clone(book, source->fd, address);
+	if (rule.kind == RULE_NONE && !from_debug_frame(book, source, address, &rule))
+		from_code(book, source->fd, address, &rule);
 	return rule;
 }
 

@@ -3,8 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "object/code.h"
 #include "object/demangle.h"
 #include "object/functions.h"
+#include "object/plt.h"
 #include "util/text.h"
 
 enum {
@@ -20,6 +22,7 @@ struct symbols {
 
 	bool has_functions;
 	span_vec functions;
+	struct code code; /* read for a function that .eh_frame lacks too */
 };
 
 static void add(struct symbols *symbols, uint64_t start, uint64_t size, const char *name,
@@ -61,6 +64,14 @@ static bool add_table(struct symbols *symbols, Elf *elf, uint32_t type)
 			    ELF64_ST_BIND(symbol->st_info) == STB_LOCAL);
 	}
 	return table.count;
+}
+
+static void add_stub(void *symbols, uint64_t start, uint64_t size, const char *callee)
+{
+	char name[MOST_NAME];
+
+	snprintf(name, sizeof(name), "%s@plt", callee);
+	add(symbols, start, size, callee[0] ? name : "[plt]", true);
 }
 
 /* Closes `fd`, which may be -1. */
@@ -111,6 +122,7 @@ struct symbols *symbols_open(const struct source *source)
 	if (!elf)
 		return symbols;
 	add_table(symbols, elf, SHT_DYNSYM);
+	plt_each(elf, add_stub, symbols);
 	symbols->stripped = !add_table(symbols, elf, SHT_SYMTAB) &&
 			    !add_file(symbols, debugfile_open(source, elf)) &&
 			    !add_file(symbols, debugfile_open_mini(elf));
@@ -160,6 +172,7 @@ void symbols_close(struct symbols *symbols)
 	vec_free(&symbols->spans);
 	vec_free(&symbols->text);
 	vec_free(&symbols->functions);
+	code_free(&symbols->code);
 	free(symbols);
 }
 
@@ -176,6 +189,10 @@ static uint64_t function_start(struct symbols *symbols, int fd, uint64_t address
 
 	const struct span *function = spans_find(&symbols->functions, address);
 
+	if (!function && !symbols->code.bytes)
+		code_read(&symbols->code, fd);
+	if (!function)
+		function = spans_find(&symbols->code.functions, address);
 	return function ? function->start : address;
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "object/functions.h"
+#include "object/golang.h"
 #include "object/rulebook.h"
 #include "stack/naming.h"
 #include "util/clock.h"
@@ -163,6 +164,7 @@ static struct binary *binary_of_file(struct binaries *cache, int fd, const char 
 		binary->identity = identity;
 		binary->path = path;
 		binary->build_id = id;
+		binary->go_version = go_version(elf);
 		binary->subject = namer_add_subject(path);
 		layout_read(elf, &binary->layout);
 		hash_put(&cache->by_identity, identity, binary);
@@ -304,6 +306,22 @@ static bool open_rulebook(const struct mapped *mapped, struct source *source)
 	return true;
 }
 
+static const struct location *locate(const struct mapped *mapped, const struct source *source,
+				     uint64_t address, const struct rule *rule)
+{
+	struct frame frame = { .name = "[signal]", .module = source->path };
+
+	/* No call leads to a signal's trampoline, so the byte before it is another function's. */
+	if (rule->kind == RULE_SIGNAL)
+		return location_of(address, &frame, 1);
+	frame = naming_by_offset(source->path, address);
+
+	struct location *location = location_new_pending(address, &frame);
+
+	namer_ask(mapped->cache->namer, mapped->binary->subject, source, address, location);
+	return location;
+}
+
 const struct spot *binary_spot(const struct mapped *mapped, uint64_t address)
 {
 	struct binary *binary = mapped->binary;
@@ -313,15 +331,11 @@ const struct spot *binary_spot(const struct mapped *mapped, uint64_t address)
 	if (spot || !open_rulebook(mapped, &source))
 		return spot;
 
-	struct frame provisional = naming_by_offset(binary->path, address);
-	struct location *location = location_new_pending(address, &provisional);
-
 	spot = arena_alloc(&binary->storage, sizeof(*spot));
-	spot->location = location;
 	spot->rule = rulebook_find(binary->rulebook, &source, address);
 	spot->ends_call = rulebook_ends_call(binary->rulebook, source.fd, address);
+	spot->location = locate(mapped, &source, address, &spot->rule);
 	hash_put(&binary->spots, address, spot);
-	namer_ask(mapped->cache->namer, binary->subject, &source, address, location);
 	return spot;
 }
 

@@ -3,6 +3,8 @@ libthreadtop_a_SOURCES += \
 	src/stack/binary.h \
 	src/stack/expression.c \
 	src/stack/expression.h \
+	src/stack/goroutine.c \
+	src/stack/goroutine.h \
 	src/stack/namer.c \
 	src/stack/namer.h \
 	src/stack/naming.c \

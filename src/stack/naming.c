@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "object/golang.h"
 #include "object/lines.h"
 #include "object/symbols.h"
 #include "util/intern.h"
@@ -26,6 +27,7 @@ struct frame naming_by_offset(const char *path, uint64_t address)
 void naming_drop(struct naming_tables *tables)
 {
 	symbols_close(tables->symbols);
+	go_table_close(tables->go);
 	lines_close(tables->lines);
 	*tables = (struct naming_tables){ 0 };
 }
@@ -45,6 +47,7 @@ static void load_symbols(struct naming_tables *tables, const struct source *sour
 {
 	if (source->path) {
 		tables->symbols = symbols_open(source);
+		tables->go = go_table_open(source->fd);
 		return;
 	}
 
@@ -55,6 +58,20 @@ static void load_symbols(struct naming_tables *tables, const struct source *sour
 		fclose(file);
 }
 
+static bool name_as_go(const struct go_table *go, const struct source *source,
+		       const struct request *request)
+{
+	struct frame frames[MOST_INLINED];
+	size_t count =
+		go_table_frames(go, source->fd, request->address, frames, ARRAY_SIZE(frames));
+
+	for (size_t i = 0; i < count; i++)
+		frames[i].module = source->path;
+	if (count)
+		location_resolve(request->location, frames, count);
+	return count;
+}
+
 bool naming_by_symbols(struct naming_tables *tables, const struct source *source,
 		       const struct request *request)
 {
@@ -63,6 +80,8 @@ bool naming_by_symbols(struct naming_tables *tables, const struct source *source
 
 	if (claim(tables, source))
 		load_symbols(tables, source);
+	if (name_as_go(tables->go, source, request))
+		return false;
 
 	const char *name = symbols_find(tables->symbols, source->fd, request->address, &start);
 
@@ -75,7 +94,7 @@ bool naming_by_symbols(struct naming_tables *tables, const struct source *source
 	}
 	frame = name ? (struct frame){ .name = name, .module = source->path }
 		     : naming_by_offset(source->path, start);
-	location_resolve(request->location, &frame, 1);
+	location_rename(request->location, &frame, 1);
 	return true;
 }
 

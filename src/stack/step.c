@@ -5,6 +5,7 @@
 #include <ucontext.h>
 
 #include "stack/expression.h"
+#include "stack/goroutine.h"
 
 enum {
 	MOST_FRAME_BYTES = 1 << 24, /* that a frame pointer is believed for */
@@ -44,7 +45,7 @@ static bool read_return(struct walk *walk, const struct rule *rule, uint64_t cfa
 	return read_word(walk, cfa + rule->return_offset, pc);
 }
 
-static enum step step_plain(struct walk *walk, const struct rule *rule)
+enum step step_plain(struct walk *walk, const struct rule *rule)
 {
 	uint64_t cfa = walk->sp + rule->cfa_offset, pc;
 	uint32_t known = walk->known & rule->kept;
@@ -60,7 +61,7 @@ static enum step step_plain(struct walk *walk, const struct rule *rule)
 		if (read_word(walk, cfa + rule->saved[i].offset, &walk->r[rule->saved[i].number]))
 			known |= REGISTER_BIT(rule->saved[i].number);
 	walk->known = known;
-	return arrive(walk, pc, cfa, false);
+	return arrive(walk, pc, cfa, rule->interrupts);
 }
 
 static enum step step_program(struct walk *walk, const struct rule *rule)
@@ -158,6 +159,7 @@ enum step step_by_frame_pointer(struct walk *walk)
 
 enum step step_by_rule(struct walk *walk, const struct rule *rule)
 {
+	walk->doubtful |= rule->inferred;
 	switch (rule->kind) {
 	case RULE_PLAIN:
 		return step_plain(walk, rule);
@@ -169,7 +171,9 @@ enum step step_by_rule(struct walk *walk, const struct rule *rule)
 		return step_signal(walk);
 	case RULE_CLONE:
 		return walk->interrupted && !walk->r[0] ? STEP_BASE : step_plain(walk, rule);
-	default:
+	case RULE_NONE:
 		return step_by_frame_pointer(walk);
+	default:
+		return goroutine_step(walk, rule);
 	}
 }

@@ -92,6 +92,19 @@ static void attach_runtime(struct target *target, const struct runtime_ops *ops)
 		ops->begin(state);
 }
 
+/* The program is the lowest code, and only its file tells whether it is Go's. */
+static void bind_program(struct target *target)
+{
+	struct mapped mapped;
+
+	vec_each(mapping, &target->maps) {
+		if (mapping->executable && mapping->inode) {
+			regions_bind(target, mapping, &mapped);
+			return;
+		}
+	}
+}
+
 static bool read_maps(struct target *target, bool *changed)
 {
 	mapping_vec fresh = { 0 };
@@ -103,6 +116,7 @@ static bool read_maps(struct target *target, bool *changed)
 	target->live_thread = live;
 	target->maps_read = true;
 	*changed = regions_replace(target, &fresh);
+	bind_program(target);
 	for (size_t i = 0; i < ARRAY_SIZE(all_runtimes); i++)
 		attach_runtime(target, all_runtimes[i]);
 	return true;

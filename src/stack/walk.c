@@ -79,10 +79,40 @@ void walk_jump(struct walk *walk, uint64_t pc, uint64_t sp, uint64_t fp)
 	walk->interrupted = false;
 }
 
+/*
+ * A thread on its way out of a function with a return probe. Since Linux 6.11 the trampoline of
+ * x86-64 pushes three registers around a system call, and is left the real address in the first.
+ */
+static enum step leave_trampoline(struct walk *walk, uint64_t offset)
+{
+	uint64_t pc = walk->sample->uretprobe_return;
+#ifdef __x86_64__
+	static const uint8_t pushed[] = {
+		[2] = 16, [4] = 24, [11] = 24, [13] = 24, [15] = 16, [16] = 8
+	};
+
+	if (offset >= sizeof(pushed))
+		return STEP_LOST;
+	walk->sp += pushed[offset];
+	if (offset >= 13 && !pc && !walk_read(walk, walk->sp - sizeof(pc), &pc, sizeof(pc)))
+		return STEP_LOST;
+#else
+	if (offset)
+		return STEP_LOST;
+#endif
+	walk->pc = pc;
+	walk->interrupted = false;
+	walk->doubtful = true;
+	return STEP_DONE;
+}
+
 static enum step step_outside_files(struct walk *walk, uint64_t address)
 {
 	struct target *target = walk->target;
+	const struct mapping *mapping = maps_find(&target->maps, address);
 
+	if (mapping && walk->interrupted && !strcmp(mapping->path, "[uprobes]"))
+		return leave_trampoline(walk, address - mapping->start);
 	vec_each(runtime, &target->runtimes) {
 		enum step step = runtime->ops->step ? runtime->ops->step(runtime->state, walk)
 						    : STEP_NOT_MINE;
@@ -90,9 +120,8 @@ static enum step step_outside_files(struct walk *walk, uint64_t address)
 		if (step != STEP_NOT_MINE)
 			return step;
 	}
-
-	const struct mapping *mapping = maps_find(&target->maps, address);
-
+	/* A module may have read the mappings again. */
+	mapping = maps_find(&target->maps, address);
 	if (!mapping || !mapping->executable)
 		return STEP_LOST;
 	walk_push(walk, regions_locate_other(target, mapping, address));
@@ -104,8 +133,10 @@ static enum step step_once(struct walk *walk)
 	/* Code that sets up a stack of its own ends the chain with a return address of 0. */
 	if (!walk->pc)
 		return walk->interrupted || walk->doubtful ? STEP_LOST : STEP_BASE;
-	if (walk->pc == walk->sample->uretprobe_trampoline)
+	if (walk->pc == walk->sample->uretprobe_trampoline) {
 		walk->pc = walk->sample->uretprobe_return;
+		walk->interrupted = false;
+	}
 
 	uint64_t address = walk->pc - !walk->interrupted;
 	const struct spot *spot = regions_spot(walk->target, address);
@@ -129,7 +160,7 @@ static enum step follow(struct walk *walk)
 	walk->sp = registers->r[ABI_SP];
 	walk->known = UINT32_MAX;
 	walk->interrupted = true;
-	walk->frames.count = walk->window_size = 0;
+	walk->frames.count = walk->window_size = walk->go_thread_sp = 0;
 	walk->doubtful = walk->read_live = false;
 	walk->wait = walk->note = NULL;
 

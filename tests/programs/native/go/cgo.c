@@ -1,0 +1,14 @@
+//go:build cgo
+
+#include <unistd.h>
+
+void callback(int depth);
+void c_outer(int depth);
+
+void c_outer(int depth)
+{
+	if (depth)
+		callback(depth - 1);
+	for (;;)
+		pause();
+}
