@@ -101,17 +101,20 @@ def test_ruby_in_another_pid_namespace(start, tmp_path):
     assert_backtraces_match(tmp_path, child, int(harness.wait_for(children.read_text)))
 
 
-def test_unknown_version_gets_native_frames_and_a_reason(start, tmp_path):
+@pytest.mark.parametrize("claimed, reason", [
+    (b"9.9", "does not know Ruby 9.9"), (b"3.2", "is not laid out as"), (b"4.0", "is not laid out as"),
+])
+def test_unknown_ruby_gets_native_frames_and_a_reason(start, tmp_path, claimed, reason):
     original = library("debian")
-    version = subprocess.check_output([interpreter("debian"), "-e", "print RUBY_VERSION"])
-    future = tmp_path / original.name
-    future.write_bytes(original.read_bytes().replace(version + b"\0", b"9.9" + version[3:] + b"\0"))
+    version = subprocess.check_output([interpreter("debian"), "-e", "print RUBY_VERSION"]) + b"\0"
+    impostor = tmp_path / original.name
+    impostor.write_bytes(original.read_bytes().replace(version, claimed + version[3:]))
     child = ready(start, interpreter("debian"), "--disable-gems", PROGRAMS / "pool.rb", 2, 5,
-                  env={"LD_PRELOAD": str(future)})
+                  env={"LD_PRELOAD": str(impostor)})
 
     profile = tmp_path / "profile"
     result = harness.threadtop("profile", "-p", child.pid, "-D", "0.1", "-o", profile)
-    assert result.stderr.count("does not know Ruby 9.9") == 1
+    assert result.stderr.count(reason) == 1
     frames = {frame for stack in folded(profile) for frame in stack}
     assert "ruby_run_node" in frames
     assert not any("descend" in frame for frame in frames)
@@ -203,6 +206,20 @@ def test_code_at_a_reused_address_gets_its_own_name(start, tmp_path, series):
         stacks = folded(record(tmp_path, "-p", child.pid, "-D", "0.5", "-i", "2ms"))
         pairs |= {(stack[3], stack[5]) for stack in stacks if stack[-1] == "Kernel#sleep"}
     assert pairs == {("Object#tick", "from_tick"), ("Object#tock", "from_tock")}
+
+
+@pytest.mark.parametrize("series", ["debian", *SERIES[1:]])
+def test_who_holds_the_gvl_and_who_waits(start, terminal, series):
+    child = ready(start, interpreter(series), PROGRAMS / "contend.rb")
+    screen = terminal("-p", child.pid, "-d", "0.1", size=(160, 30))
+    screen.wait("Threads")
+    screen.keys("3")
+
+    def one_holds_and_two_wait(shown):
+        return (len(shown.matches("(red|green|blue) .*holds the GVL")),
+                len(shown.matches("(red|green|blue) .*(?<!the) GVL"))) == (1, 2)
+
+    assert "GVL" not in screen.wait(one_holds_and_two_wait).line("sleeper")
 
 
 @pytest.mark.parametrize("series", ["debian", "3.2", "4.0"])

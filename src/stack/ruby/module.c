@@ -15,11 +15,10 @@
 #define MACHINE_IS_SUPPORTED false
 #endif
 
-/* How long Ruby may take to start, before something that is missing counts as not there. */
-#define PATIENCE_NS (2 * NS_PER_S)
-
 enum {
 	MOST_PARKED = 100000,
+	/* A check may fail because Ruby is running; this many times over, it is the layout. */
+	MOST_FAILURES = 4,
 };
 
 struct ruby {
@@ -30,7 +29,9 @@ struct ruby {
 
 	bool discovered; /* all of `vm` */
 	uint64_t attached_ns, next_search_ns;
-	bool proven; /* some stack has been named */
+	uint64_t started;  /* a variable that is set once the VM has been built */
+	bool proven;	   /* some stack has been named */
+	unsigned failures; /* to name one, until then */
 
 	struct ruby_names names;
 	struct ruby_calls calls;
@@ -113,6 +114,7 @@ static void *attach(struct target *target)
 				 "shown."));
 		return ruby;
 	}
+	ruby->started = target_symbol(target, mapping, "rb_cComplex", NULL);
 	ruby->text = section(target, mapping, ".text");
 	ruby->vm.data = section(target, mapping, ".data");
 	ruby->vm.bss = section(target, mapping, ".bss");
@@ -144,24 +146,29 @@ static void note_strange_layout(struct ruby *ruby)
 			 "frames are shown."));
 }
 
-/* A search takes about a millisecond, so fruitless ones come ever more seldom. */
-static void discover(struct ruby *ruby)
-{
-	uint64_t now = clock_now(), age = now - ruby->attached_ns;
-
-	if (ruby->discovered || !ruby->vm.layout || now < ruby->next_search_ns)
-		return;
-	memory_forget(ruby->vm.memory);
-	ruby->discovered = ruby_vm_discover(&ruby->vm);
-	ruby->next_search_ns = now + age / 16;
-	/* With no symbol table either, the program has merely not started its interpreter. */
-	if (age > PATIENCE_NS && !ruby->vm.symbols != !ruby_vm_has_threads(&ruby->vm))
-		note_strange_layout(ruby);
-}
-
 static bool is_readable(const struct ruby *ruby)
 {
 	return ruby_vm_has_threads(&ruby->vm) && ruby->vm.symbols;
+}
+
+/* A search takes about a millisecond, so fruitless ones come ever more seldom. */
+static void discover(struct ruby *ruby)
+{
+	uint64_t now = clock_now();
+
+	if (ruby->discovered || !ruby->vm.layout || now < ruby->next_search_ns)
+		return;
+	ruby->next_search_ns = now + (now - ruby->attached_ns) / 16;
+	for (int i = 0; i < MOST_FAILURES; i++) {
+		bool started;
+
+		memory_forget(ruby->vm.memory);
+		started = ruby_word(&ruby->vm, ruby->started);
+		ruby->discovered = ruby_vm_discover(&ruby->vm);
+		if (is_readable(ruby) || !started)
+			return;
+	}
+	note_strange_layout(ruby);
 }
 
 static void begin(void *state)
@@ -219,18 +226,15 @@ static bool collect_calls(struct ruby *ruby, struct walk *walk)
 	uint64_t thread;
 	bool holds;
 
-	if (sample->kind != RAW_STILL &&
-	    ruby_calls_unpack(&ruby->calls, sample->interp, sample->interp_size, &holds)) {
-		show_gvl(ruby, walk, holds, false);
+	ruby->calls.list.count = 0;
+	if (sample->kind != RAW_STILL) {
+		if (ruby_calls_unpack(&ruby->calls, sample->interp, sample->interp_size, &holds))
+			show_gvl(ruby, walk, holds, false);
 		return true;
 	}
-
-	ruby->calls.list.count = 0;
 	thread = ruby_thread_find(vm, sample->registers.thread_pointer);
 	if (!thread)
 		return true;
-	if (sample->kind != RAW_STILL)
-		return false;
 	show_gvl(ruby, walk, ruby_thread_holds_gvl(vm, thread), ruby_thread_awaits_gvl(vm, thread));
 	return ruby_calls_read(&ruby->calls, vm, ruby_thread_ec(vm, thread), WALK_MOST_FRAMES / 2);
 }
@@ -249,9 +253,14 @@ static bool name_calls(struct ruby *ruby, const struct walk *walk)
 /* For a stack that made no sense: whether to keep its native frames rather than sample again. */
 static bool settle_for_native(struct ruby *ruby, const struct raw_sample *sample)
 {
-	if (sample->kind == RAW_CREATOR)
+	if (sample->kind == RAW_CREATOR) {
+		if (ruby_vm_is_gone(&ruby->vm))
+			target_add_note(ruby->target,
+					_("Ruby ended so soon after creating a thread that the "
+					  "creator has only native frames."));
 		return true;
-	if (ruby->proven || ruby->names.now_ns - ruby->attached_ns < PATIENCE_NS)
+	}
+	if (ruby->proven || ruby_vm_is_gone(&ruby->vm) || ++ruby->failures < MOST_FAILURES)
 		return false;
 	note_strange_layout(ruby);
 	return true;
@@ -260,11 +269,15 @@ static bool settle_for_native(struct ruby *ruby, const struct raw_sample *sample
 static bool finish(void *state, struct walk *walk)
 {
 	struct ruby *ruby = state;
+	const struct raw_sample *sample = walk->sample;
 
 	if (!is_readable(ruby))
 		return true;
+	/* A running thread's frames cannot be read afterwards. */
+	if (sample->kind == RAW_RUNNING && !sample->interp_size)
+		return !ruby_thread_find(&ruby->vm, sample->registers.thread_pointer);
 	if (!collect_calls(ruby, walk) || !name_calls(ruby, walk))
-		return settle_for_native(ruby, walk->sample);
+		return settle_for_native(ruby, sample);
 	if (ruby->frames.count == 0)
 		return true;
 

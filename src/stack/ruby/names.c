@@ -151,13 +151,6 @@ static const struct location *locate(struct known *known, const struct location 
 	return known->location;
 }
 
-static bool process_is_gone(const struct ruby_vm *vm)
-{
-	uint64_t word;
-
-	return !memory_read_now(vm->memory, vm->address, &word, sizeof(word));
-}
-
 bool ruby_names_resolve(struct ruby_names *names, const struct ruby_vm *vm,
 			const struct ruby_calls *calls, ruby_frame_vec *frames)
 {
@@ -176,7 +169,8 @@ bool ruby_names_resolve(struct ruby_names *names, const struct ruby_vm *vm,
 
 		call.method -= from_c;
 		known = look_up(names, vm, call);
-		if (!known && process_is_gone(vm))
+		/* What was read while the process lived is all that there is to go by. */
+		if (!known && ruby_vm_is_gone(vm))
 			known = find(names, call);
 		if (!known)
 			return false;

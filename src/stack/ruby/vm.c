@@ -178,3 +178,11 @@ bool ruby_vm_discover(struct ruby_vm *vm)
 		check_classes(vm);
 	return ruby_vm_has_threads(vm) && vm->symbols && vm->knows_gvl && vm->knows_classes;
 }
+
+bool ruby_vm_is_gone(const struct ruby_vm *vm)
+{
+	uint64_t word;
+
+	return !memory_read_now(vm->memory, vm->address, &word, sizeof(word)) ||
+	       !is_vm(vm, vm->address);
+}

@@ -32,6 +32,8 @@ const struct ruby_layout *ruby_layout_for(const char *version);
 
 /* Looks for whatever is still missing, as it is while Ruby starts. True if nothing is. */
 bool ruby_vm_discover(struct ruby_vm *vm);
+/* Whether it has been torn down, or its process has ended. */
+bool ruby_vm_is_gone(const struct ruby_vm *vm);
 
 static inline bool ruby_vm_has_threads(const struct ruby_vm *vm)
 {
