@@ -10,6 +10,7 @@ import pytest
 
 import harness
 from harness import THREADTOP, folded, share, threadtop
+from terminal import terminal  # noqa: F401
 
 SERVER = """\
 ListenAddress 127.0.0.1:{port}
@@ -114,3 +115,10 @@ def test_an_interrupt_keeps_what_the_hosts_took(start, tmp_path):
     os.killpg(recorder.pid, signal.SIGINT)
     assert recorder.wait() == 0
     assert folded(tmp_path / "p")
+
+
+def test_on_a_terminal_the_merged_tree_appears(start, terminal, tmp_path):  # noqa: F811
+    start_shop(start, tmp_path, "far-shop")
+    window = terminal("profile", "--host", "one,two", "-C", "far-shop", "-D", "0.3")
+    window.wait(r"60\.0%.*await_order")
+    assert window.keys("q").status() == 0
