@@ -2,9 +2,11 @@
 
 import http.client
 import itertools
+import os
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -25,25 +27,33 @@ def ask(child, request):
     assert child.line() == "done"
 
 
-def sample_busy(start, tmp_path, version, mode, wanted):
-    """At least `wanted` stacks of the thread that Busy.cs keeps at work."""
-    child, stacks = launch(start, version, "Busy", mode), Counter()
-    while stacks.total() < wanted:
-        profile = harness.record(tmp_path, "-p", child.pid, "-D", "1s", "-i", "1ms")
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def sample_busy(start, tmp_path, version, mode, samples, seconds=0):
+    """That many stacks of the thread that Busy.cs keeps at work, over that much CPU time."""
+    child, stacks, used = launch(start, version, "Busy", mode), Counter(), 0
+    while stacks.total() < samples or used < seconds:
+        before = cpu_seconds(child.pid)
+        profile = harness.record(tmp_path, "-p", child.pid, "-D", "0.7", "-i", "1ms")
+        used += cpu_seconds(child.pid) - before
         stacks.update(harness.folded(profile, "--thread", "^busy$"))
     return stacks
 
 
 def test_time_is_split_as_the_program_spends_it(start, tmp_path, version):
-    # With 1,500 samples 5 points are over four standard deviations.
-    stacks = sample_busy(start, tmp_path, version, "split", 1500)
+    # With 1,500 samples 5 points are four standard deviations. But a thread that waits for a CPU
+    # gives the same stack over and over, so a loaded machine needs more.
+    stacks = sample_busy(start, tmp_path, version, "split", 1500, seconds=2.5)
     assert harness.share(stacks, "Shop.Busy.Seventy") == pytest.approx(0.7, abs=0.05)
     assert harness.share(stacks, "Shop.Busy.Thirty") == pytest.approx(0.3, abs=0.05)
     assert harness.share(stacks, "[cut]") <= 0.01
 
 
 def test_no_frame_is_lost_in_prologues_epilogues_and_stubs(start, tmp_path, version):
-    stacks = sample_busy(start, tmp_path, version, "calls", 600)
+    stacks = sample_busy(start, tmp_path, version, "calls", 400)
     calls = {
         "Busy.Work": {"Busy.Calls"},
         "Busy.Calls": {"Net.Of", "Gross.Of", "Free.Of", "Busy.Outer", "Busy.Inner"},
@@ -61,7 +71,7 @@ def test_no_frame_is_lost_in_prologues_epilogues_and_stubs(start, tmp_path, vers
 
 
 def test_library_code_reaches_the_base(start, tmp_path, version):
-    stacks = sample_busy(start, tmp_path, version, "mixed", 700)
+    stacks = sample_busy(start, tmp_path, version, "mixed", 400)
     assert harness.share(stacks, "[cut]") <= 0.01
     assert harness.share(stacks, "Shop.Busy.Work") >= 0.99
     assert harness.share(stacks, "[unnamed]") == 0

@@ -22,27 +22,31 @@ enum {
 
 /* Following the list costs a read for each thread, so a long one is followed less often. */
 #define PAUSE_PER_THREAD_NS (100 * NS_PER_US)
-/* A native thread joins the list when it first calls managed code. */
-#define ABSENCE_NS (5 * NS_PER_S)
+/*
+ * A thread that is not listed may be a new one, or a native one that has yet to call managed code.
+ * It is looked for again at intervals that grow up to this.
+ */
+#define LONGEST_ABSENCE_NS (5 * NS_PER_S)
 
 struct entry {
-	uint64_t os_id;	  /* the address of that field in its Thread; 0 if it has none */
-	uint64_t scan_ns; /* when that was found */
+	uint64_t os_id; /* the address of that field in its Thread; 0 if it is not listed */
+	uint64_t missed_since_ns, retry_ns;
 };
 
-static void remember(struct clr_threads *threads, uint32_t tid, uint64_t os_id, uint64_t now_ns)
+static struct entry *remember(struct clr_threads *threads, uint32_t tid, struct entry entry)
 {
-	struct entry *entry = xmalloc(sizeof(*entry));
+	struct entry *copy = xmalloc(sizeof(*copy));
 
-	*entry = (struct entry){ os_id, now_ns };
-	free(hash_put(&threads->by_tid, tid, entry));
+	*copy = entry;
+	free(hash_put(&threads->by_tid, tid, copy));
+	return copy;
 }
 
 static bool drop_outdated(void *item, void *now_ns)
 {
 	struct entry *entry = item;
 
-	if (!entry->os_id && *(uint64_t *)now_ns - entry->scan_ns < ABSENCE_NS)
+	if (!entry->os_id && *(uint64_t *)now_ns < entry->retry_ns + LONGEST_ABSENCE_NS)
 		return false;
 	free(entry);
 	return true;
@@ -59,7 +63,7 @@ static void scan(struct clr_threads *threads, const struct clr *clr, uint64_t no
 	for (; link && count < MOST_THREADS; link = clr_pointer(clr, link, 0), count++) {
 		uint64_t os_id = link + clr->layout->link_to_os_id;
 
-		remember(threads, memory_u32(clr->memory, os_id), os_id, now_ns);
+		remember(threads, memory_u32(clr->memory, os_id), (struct entry){ .os_id = os_id });
 	}
 	threads->next_scan_ns = now_ns + count * PAUSE_PER_THREAD_NS;
 }
@@ -67,20 +71,20 @@ static void scan(struct clr_threads *threads, const struct clr *clr, uint64_t no
 static uint64_t find_os_id(struct clr_threads *threads, const struct clr *clr, uint32_t tid,
 			   uint64_t now_ns)
 {
-	const struct entry *entry = hash_get(&threads->by_tid, tid);
+	struct entry *entry = hash_get(&threads->by_tid, tid);
 
 	if (entry && entry->os_id && memory_u32(clr->memory, entry->os_id) == tid)
 		return entry->os_id;
-	if (entry && !entry->os_id && now_ns - entry->scan_ns < ABSENCE_NS)
-		return 0;
-	if (now_ns < threads->next_scan_ns)
+	if (now_ns < threads->next_scan_ns || (entry && now_ns < entry->retry_ns))
 		return 0;
 
 	scan(threads, clr, now_ns);
 	entry = hash_get(&threads->by_tid, tid);
 	if (!entry)
-		remember(threads, tid, 0, now_ns);
-	return entry ? entry->os_id : 0;
+		entry = remember(threads, tid, (struct entry){ .missed_since_ns = now_ns });
+	if (!entry->os_id)
+		entry->retry_ns = now_ns + MIN(now_ns - entry->missed_since_ns, LONGEST_ABSENCE_NS);
+	return entry->os_id;
 }
 
 static const char *intern_utf16(const uint16_t *units, size_t count)

@@ -36,9 +36,12 @@ public static class Mail
         code.Emit(OpCodes.Ldc_I4_1);
         code.Emit(OpCodes.Ret);
         var call = method.CreateDelegate<Func<int>>();
+        // An empty heap of code would be given up, and its addresses not used again.
+        first ??= call;
         call();
     }
 
+    static Func<int> first;
     static Thread emitter;
 
     static void ReplaceEmitted(string name)
