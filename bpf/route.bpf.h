@@ -5,8 +5,8 @@
 
 #include "interp.bpf.h"
 
-#define SCAN_CHUNKS 4
-#define CHUNK_WORDS 32
+#define SCAN_CHUNKS 8
+#define CHUNK_WORDS 16
 /* Stale words on the stack can split a route. Past this many, only the depth tells them apart. */
 #define FINE_ROUTES 256
 #define MOST_ROUTES 512
@@ -51,6 +51,10 @@ struct creation {
 	__u64 sp, pc, stack_used, start_address, stack_size;
 	__u64 route, ticket, weight;
 	__u64 start_ns;
+	struct child {
+		__u64 thread_pointer, stack_size;
+		__u32 tid, own_tid;
+	} child;
 };
 
 /* A hash of the words near the top of the stack that point into the program's own code. */
@@ -66,11 +70,12 @@ static __noinline __u64 scan_stack(__u64 sp, __u64 used)
 		bpf_probe_read_user(words, sizeof(words), (void *)(sp + done));
 #pragma unroll
 		for (int i = 0; i < CHUNK_WORDS; i++) {
-			__u64 offset = words[i] - code;
+			__u64 offset = ((volatile __u64 *)words)[i] - code;
 			__u64 inside = (__s64)((offset - span) & ~offset) >> 63;
 
 			barrier_var(inside);
 			hash += (offset & inside) * (0x10001 + 2 * i);
+			barrier_var(hash);
 		}
 		hash = mix(hash, 0);
 	}

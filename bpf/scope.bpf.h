@@ -27,7 +27,7 @@ struct {
 } activities SEC(".maps");
 
 /* Too large for the stack. */
-struct abi_activity blank_activity;
+static struct abi_activity blank_activity;
 
 static __always_inline struct cgroup *cgroup_of(struct task_struct *task)
 {
@@ -109,7 +109,8 @@ scope_activity(struct task_struct *task, struct abi_process_key *key, const __u6
 	bpf_map_update_elem(&activities, key, &blank_activity, BPF_NOEXIST);
 	activity = bpf_map_lookup_elem(&activities, key);
 	if (!activity) {
-		__sync_fetch_and_add(&lost, cost);
+		if (cost)
+			__sync_fetch_and_add(&lost, cost);
 		return NULL;
 	}
 

@@ -28,10 +28,6 @@ struct clocks {
 struct call {
 	struct creation creation;
 	struct clocks clocks;
-	struct child {
-		__u64 thread_pointer, stack_size;
-		__u32 tid, own_tid;
-	} child;
 	int map_count;
 };
 
@@ -41,6 +37,9 @@ struct {
 	__type(key, __u32);
 	__type(value, struct call);
 } calls SEC(".maps");
+
+/* Filled in where it lies in the map: all frames of a BPF program share 512 bytes of stack. */
+static struct call blank_call;
 
 /* By kernel thread id. When it is full, exits are still counted but not charged to a site. */
 struct {
@@ -113,7 +112,7 @@ static __noinline int explain_slow(const struct clocks *before, __u64 latency,
 	return 0;
 }
 
-static __always_inline void send_event(const struct call *call, __s64 latency, __u32 error,
+static __always_inline void send_event(const struct creation *creation, __s64 latency, __u32 error,
 				       __u64 now)
 {
 	struct abi_event *event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
@@ -124,14 +123,14 @@ static __always_inline void send_event(const struct call *call, __s64 latency, _
 		__sync_fetch_and_add(&events_lost, 1);
 		return;
 	}
-	event->process = call->creation.process;
+	event->process = creation->process;
 	event->time_ns = now;
-	event->route = call->creation.route;
-	event->ticket = call->creation.ticket;
-	event->start_address = call->creation.start_address;
+	event->route = creation->route;
+	event->ticket = creation->ticket;
+	event->start_address = creation->start_address;
 	event->latency_ns = latency;
 	event->creator = task_id(task);
-	event->tid = call->child.tid;
+	event->tid = creation->child.tid;
 	event->error = error;
 	event->lost = events_lost;
 	bpf_core_read(event->comm, sizeof(event->comm), &leader->comm);
@@ -139,27 +138,27 @@ static __always_inline void send_event(const struct call *call, __s64 latency, _
 }
 
 /* Tells user space how a creation ended. `tally` is NULL for one that was not timed. */
-static __noinline int conclude(const struct call *call, const struct abi_tally *tally,
+static __noinline int conclude(const struct creation *creation, const struct abi_tally *tally,
 			       __s64 latency, __u32 error)
 {
-	__u64 now = call->creation.start_ns + (latency < 0 ? 0 : latency);
+	__u64 now = creation->start_ns + (latency < 0 ? 0 : latency);
 	struct abi_outcome_record *record = NULL;
 
-	if (call->creation.ticket)
+	if (creation->ticket)
 		record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
 	if (record) {
-		ring_head(&record->head, ABI_OUTCOME, &call->creation.process,
-			  call->creation.ticket, call->child.tid);
+		ring_head(&record->head, ABI_OUTCOME, &creation->process, creation->ticket,
+			  creation->child.tid);
 		bpf_probe_read_kernel(&record->tally, sizeof(record->tally), tally);
 		record->latency_ns = latency;
-		record->thread_pointer = call->child.thread_pointer;
-		record->stack_size = call->child.stack_size;
-		record->own_tid = call->child.own_tid;
+		record->thread_pointer = creation->child.thread_pointer;
+		record->stack_size = creation->child.stack_size;
+		record->own_tid = creation->child.own_tid;
 		record->error = error;
 		bpf_ringbuf_submit(record, ring_flags(&records, now, false));
 	}
 	if (want_events)
-		send_event(call, latency, error, now);
+		send_event(creation, latency, error, now);
 	return 0;
 }
 
@@ -181,32 +180,41 @@ int on_enter(struct user_registers *registers)
 {
 	struct task_struct *task = task_current();
 	__u32 tid = bpf_get_current_pid_tgid();
-	struct call fresh = {}, *call;
-	struct abi_activity *activity = scope_activity(task, &fresh.creation.process, 0);
+	struct abi_process_key key;
+	struct abi_activity *activity = scope_activity(task, &key, 0);
 
 	if (!activity)
 		return 0;
-	fresh.creation.start_ns = bpf_ktime_get_ns();
-	call = bpf_map_lookup_elem(&calls, &tid);
-	if (call && !call->child.tid &&
-	    fresh.creation.start_ns - call->creation.start_ns < SAME_CALL_NS)
+
+	__u64 now = bpf_ktime_get_ns();
+	bool again = bpf_map_update_elem(&calls, &tid, &blank_call, BPF_NOEXIST);
+	struct call *call = bpf_map_lookup_elem(&calls, &tid);
+
+	if (!call)
 		return 0;
 
-	fresh.creation.registers = registers;
-	fresh.creation.sp = registers->sp;
+	struct creation *creation = &call->creation;
+
+	if (again && !creation->child.tid && now - creation->start_ns < SAME_CALL_NS)
+		return 0;
+	*creation = (struct creation){
+		.process = key,
+		.registers = registers,
+		.sp = registers->sp,
+		.start_address = THIRD_ARGUMENT(registers),
+		.start_ns = now,
+	};
 #ifdef __TARGET_ARCH_x86
-	bpf_probe_read_user(&fresh.creation.pc, sizeof(__u64), (void *)registers->sp);
+	bpf_probe_read_user(&creation->pc, sizeof(__u64), (void *)registers->sp);
 #else
-	fresh.creation.pc = registers->x[ABI_LR];
+	creation->pc = registers->x[ABI_LR];
 #endif
-	fresh.creation.start_address = THIRD_ARGUMENT(registers);
-	fresh.creation.stack_size = stack_size_in((void *)SECOND_ARGUMENT(registers));
-	fresh.map_count = BPF_CORE_READ(task, mm, map_count);
-	read_clocks(task, &fresh.clocks);
-	route_creation(&fresh.creation, activity);
-	if (fresh.creation.ticket) /* copying the stack is our time, not the target's */
-		fresh.creation.start_ns = bpf_ktime_get_ns();
-	bpf_map_update_elem(&calls, &tid, &fresh, BPF_ANY);
+	creation->stack_size = stack_size_in((void *)SECOND_ARGUMENT(registers));
+	call->map_count = BPF_CORE_READ(task, mm, map_count);
+	read_clocks(task, &call->clocks);
+	route_creation(creation, activity);
+	if (creation->ticket) /* copying the stack is our time, not the target's */
+		creation->start_ns = bpf_ktime_get_ns();
 	return 0;
 }
 
@@ -255,7 +263,7 @@ int on_return(struct user_registers *registers)
 			count(activity, route, slow_lock_ns, tally.slow_lock_ns);
 		}
 	}
-	conclude(call, &tally, latency, error);
+	conclude(&call->creation, &tally, latency, error);
 done:
 	bpf_map_delete_elem(&calls, &tid);
 	return 0;
@@ -297,18 +305,35 @@ static __noinline int new_process(struct task_struct *child)
 	return 0;
 }
 
-static __always_inline void describe_child(struct task_struct *task, struct call *call)
+static __always_inline void describe_child(struct task_struct *task, struct creation *creation)
 {
 	const struct user_registers *registers = task_registers(task_current());
 	typeof(+registers->syscall) syscall;
 	__u64 *arguments;
 
-	call->child.own_tid = task_own_id(task);
-	call->child.thread_pointer = task_thread_pointer(task);
+	creation->child.own_tid = task_own_id(task);
+	creation->child.thread_pointer = task_thread_pointer(task);
 	read_kernel(syscall, &registers->syscall);
 	read_kernel(arguments, &FIRST_ARGUMENT(registers));
 	if (syscall == NR_CLONE3) /* struct clone_args has the stack's size in its seventh word */
-		bpf_probe_read_user(&call->child.stack_size, sizeof(__u64), arguments + 6);
+		bpf_probe_read_user(&creation->child.stack_size, sizeof(__u64), arguments + 6);
+}
+
+static __noinline int note_birth(struct creation *creation, struct task_struct *child,
+				 struct abi_activity *activity)
+{
+	struct abi_route *route = bpf_map_lookup_elem(&routes, &creation->route);
+	struct abi_birth birth = { creation->route, creation->ticket, task_id(task_current()) };
+	__u32 kernel_tid = child->pid;
+
+	count(activity, route, spawned, 1);
+	bpf_map_update_elem(&births, &kernel_tid, &birth, BPF_ANY);
+	creation->child.tid = want_events || birth.ticket ? task_id(child) : kernel_tid;
+	if (birth.ticket) {
+		describe_child(child, creation);
+		facts_fill(task_current(), &activity->facts);
+	}
+	return 0;
 }
 
 SEC("tp_btf/task_newtask")
@@ -318,40 +343,31 @@ int BPF_PROG(on_new_task, struct task_struct *child, __u64 flags)
 		return new_process(child);
 
 	struct task_struct *task = task_current();
-	__u32 tid = bpf_get_current_pid_tgid(), child_tid = child->pid;
-	struct call unprobed = {};
-	struct abi_activity *activity = scope_activity(task, &unprobed.creation.process, 1);
+	__u32 tid = bpf_get_current_pid_tgid();
+	struct creation unprobed = {}, *creation = &unprobed;
+	struct abi_activity *activity = scope_activity(task, &unprobed.process, 1);
 
 	if (!activity)
 		return 0;
 
 	struct call *call = probes_planted ? bpf_map_lookup_elem(&calls, &tid) : NULL;
-
 	/* One that has a child was left behind when the probes were removed in mid-call. */
-	if (!call || call->child.tid) {
-		call = &unprobed;
-		call->creation.start_ns = child->start_time;
-		call->creation.registers = task_registers(task);
-		read_kernel(call->creation.sp, &call->creation.registers->sp);
-		read_kernel(call->creation.pc, &call->creation.registers->pc);
-		route_creation(&call->creation, activity);
-	}
+	bool probed = call && !call->creation.child.tid;
 
-	struct abi_route *route = bpf_map_lookup_elem(&routes, &call->creation.route);
-	struct abi_birth birth = { call->creation.route, call->creation.ticket, task_id(task) };
-
-	count(activity, route, spawned, 1);
-	bpf_map_update_elem(&births, &child_tid, &birth, BPF_ANY);
-	call->child.tid = want_events || birth.ticket ? task_id(child) : child_tid;
-	if (birth.ticket) {
-		describe_child(child, call);
-		facts_fill(task, &activity->facts);
+	if (probed) {
+		creation = &call->creation;
+	} else {
+		unprobed.start_ns = child->start_time;
+		unprobed.registers = task_registers(task);
+		read_kernel(unprobed.sp, &unprobed.registers->sp);
+		read_kernel(unprobed.pc, &unprobed.registers->pc);
+		route_creation(&unprobed, activity);
 	}
-	if (call == &unprobed || !probing_returns) {
-		conclude(call, NULL, -1, 0);
-		if (call != &unprobed)
-			bpf_map_delete_elem(&calls, &tid);
-	}
+	note_birth(creation, child, activity);
+	if (!probed || !probing_returns)
+		conclude(creation, NULL, -1, 0);
+	if (probed && !probing_returns)
+		bpf_map_delete_elem(&calls, &tid);
 	return 0;
 }
 
@@ -445,8 +461,8 @@ int BPF_PROG(on_exit_task, struct task_struct *task)
 
 	/* Killed inside pthread_create, as when the new thread ends the process at once. */
 	if (call) {
-		if (call->child.tid)
-			conclude(call, NULL, -1, 0);
+		if (call->creation.child.tid)
+			conclude(&call->creation, NULL, -1, 0);
 		bpf_map_delete_elem(&calls, &tid);
 	}
 	if (tid != task->tgid)

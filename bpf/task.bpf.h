@@ -101,27 +101,31 @@ static __always_inline void task_copy_registers(struct task_struct *task,
 						struct abi_registers *out)
 {
 #ifdef __TARGET_ARCH_x86
-	struct user_registers regs;
-
-	read_kernel(regs, from);
-	out->r[0] = regs.ax;
-	out->r[1] = out->arguments[2] = regs.dx;
-	out->r[2] = regs.cx;
-	out->r[3] = regs.bx;
-	out->r[4] = out->arguments[1] = regs.si;
-	out->r[5] = out->arguments[0] = regs.di;
-	out->r[6] = regs.bp;
-	out->r[7] = regs.sp;
-	out->r[8] = out->arguments[4] = regs.r8;
-	out->r[9] = out->arguments[5] = regs.r9;
-	out->r[10] = out->arguments[3] = regs.r10;
-	out->r[11] = regs.r11;
-	out->r[12] = regs.r12;
-	out->r[13] = regs.r13;
-	out->r[14] = regs.r14;
-	out->r[15] = regs.r15;
-	out->pc = regs.pc;
-	out->syscall = regs.syscall;
+	/* One by one: a copy of them all would take a third of the stack that BPF allows. */
+	read_kernel(out->r[0], &from->ax);
+	read_kernel(out->r[1], &from->dx);
+	read_kernel(out->r[2], &from->cx);
+	read_kernel(out->r[3], &from->bx);
+	read_kernel(out->r[4], &from->si);
+	read_kernel(out->r[5], &from->di);
+	read_kernel(out->r[6], &from->bp);
+	read_kernel(out->r[7], &from->sp);
+	read_kernel(out->r[8], &from->r8);
+	read_kernel(out->r[9], &from->r9);
+	read_kernel(out->r[10], &from->r10);
+	read_kernel(out->r[11], &from->r11);
+	read_kernel(out->r[12], &from->r12);
+	read_kernel(out->r[13], &from->r13);
+	read_kernel(out->r[14], &from->r14);
+	read_kernel(out->r[15], &from->r15);
+	read_kernel(out->pc, &from->pc);
+	read_kernel(out->syscall, &from->syscall);
+	out->arguments[0] = out->r[5];
+	out->arguments[1] = out->r[4];
+	out->arguments[2] = out->r[1];
+	out->arguments[3] = out->r[10];
+	out->arguments[4] = out->r[8];
+	out->arguments[5] = out->r[9];
 #else
 	__s32 syscall;
 

@@ -6,8 +6,7 @@ import subprocess
 import pytest
 
 import harness
-
-pytest_plugins = ["terminal"]
+from terminal import terminal  # noqa: F401
 
 
 def pytest_sessionstart(session):

@@ -6,10 +6,36 @@
 #include "model/window.h"
 #include "util/intern.h"
 #include "util/text.h"
+#include "util/vec.h"
 
 enum {
 	LONGEST_NAME = 256,
 };
+
+const struct stack *site_stack(struct stack_pool *pool, const struct location *const *at,
+			       size_t depth)
+{
+	VEC(const struct location *) managed = { 0 };
+
+	for (size_t i = 0; i < depth; i++) {
+		const struct frame_list *frames = at[i]->frames;
+
+		if (!frame_kind_is_managed(frames->at[0].kind))
+			continue;
+		for (uint32_t j = 0; j < frames->count; j++)
+			vec_push(&managed,
+				 frames->count == 1 ? at[i] : location_of(0, &frames->at[j], 1));
+	}
+	if (!managed.count)
+		return stack_pool_add(pool, at, depth);
+	if (at[depth - 1] == location_cut())
+		vec_push(&managed, location_cut());
+
+	const struct stack *stack = stack_pool_add(pool, managed.at, managed.count);
+
+	vec_free(&managed);
+	return stack;
+}
 
 struct site *site_new(const struct location *start, const struct stack *stack)
 {

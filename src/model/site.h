@@ -25,10 +25,17 @@ struct site {
 
 	struct window *window;
 	struct tally windowed; /* how much of `total` the window has been given */
-	struct tally marked; /* `windowed` at the last regular refresh */
+	struct tally marked;   /* `windowed` at the last regular refresh */
 	uint32_t name_votes;
 	struct site_trend *trend; /* for findings; released with free() */
 };
+
+/*
+ * The stack by which a site is known. Where there are managed frames it holds those alone, one to
+ * a location: a runtime reaches the same line by other native paths as it compiles and inlines.
+ */
+const struct stack *site_stack(struct stack_pool *pool, const struct location *const *at,
+			       size_t depth);
 
 struct site *site_new(const struct location *start, const struct stack *stack);
 void site_free(struct site *site);

@@ -5,8 +5,8 @@
 #include "model/window.h"
 #include "monitor/roster.h"
 #include "monitor/sites.h"
+#include "proc/limits.h"
 #include "util/clock.h"
-#include "util/file.h"
 
 /* What a creation costs its target, as the benchmarks measure it. */
 #define COUNTING_COST_NS 600.0
@@ -60,16 +60,13 @@ static void advance(struct monitor *monitor, struct process *process,
 static void note_failure(struct tracked *tracked, const struct abi_activity *now)
 {
 	const struct site *site = sites_first_of_route(tracked, now->failure_route);
-	char load[128];
-	const char *slash =
-		file_read(load, sizeof(load), "/proc/loadavg") > 0 ? strchr(load, '/') : NULL;
 
 	tracked->process.failure = (struct failure){
 		.error = (int)now->failure_error,
 		.time_ns = now->failure_ns,
 		.stack_size = site ? site->stack_size : -1,
 		.usage = roster_usage(&now->failure_facts),
-		.machine_tasks = slash ? strtoll(slash + 1, NULL, 10) : -1,
+		.machine_tasks = limits_read_machine().tasks,
 	};
 }
 
@@ -224,6 +221,10 @@ void counts_rates(struct monitor *monitor, bool regular)
 	struct table *table = &monitor->table;
 	struct tally more = since(&table->total, &monitor->marked, regular);
 
+	/* So soon after a regular refresh, its rates say more than those of the moment since. */
+	if (!regular && monitor->has_rates && !table->ended &&
+	    2 * (table->time_ns - monitor->marked_ns) < monitor->options.refresh_ns)
+		return;
 	table->interval_ns = MAX(table->time_ns - monitor->marked_ns, 1);
 
 	double seconds = (double)table->interval_ns / 1e9;
@@ -239,4 +240,5 @@ void counts_rates(struct monitor *monitor, bool regular)
 		trend_push(&table->trend, table->spawn_rate);
 	measure_cost(monitor, &more, seconds);
 	monitor->marked_ns = table->time_ns;
+	monitor->has_rates = table->refreshes;
 }

@@ -305,7 +305,7 @@ static void resolve(struct monitor *monitor, struct ticket *ticket)
 	struct target *target = roster_target(monitor, tracked);
 	struct walk_result result = { 0 };
 	size_t depth = unwind(target, ticket, &result);
-	const struct stack *stack = stack_pool_add(&creations->stacks, result.at, depth);
+	const struct stack *stack = site_stack(&creations->stacks, result.at, depth);
 	const struct location *start =
 		record->start_address ? target_locate(target, record->start_address) : NULL;
 	int64_t stack_size = stack_size_of(monitor, ticket);

@@ -79,6 +79,7 @@ struct monitor {
 	uint64_t counting_ns;  /* when counts were last reset */
 	uint64_t marked_ns;    /* the last regular refresh */
 	struct tally marked;
+	bool has_rates;
 	pid_t own_pid;
 	uint64_t own_cpu_ns;
 	bool held_has_started; /* the started COMMAND is no longer a copy of threadtop */

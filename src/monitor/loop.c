@@ -92,10 +92,10 @@ void loop_refresh(struct monitor *monitor, bool regular)
 		counts_infer(monitor);
 	}
 	roster_retire(monitor, regular);
-	counts_rates(monitor, regular);
-	headroom_update(monitor->headroom, table);
 	empty &= !table->ended && !roster_any_alive(monitor);
 	table->ended |= empty;
+	counts_rates(monitor, regular);
+	headroom_update(monitor->headroom, table);
 	pthread_mutex_unlock(&monitor->lock);
 	if (empty)
 		loop_announce(monitor, MONITOR_ENDED | MONITOR_CHANGED);

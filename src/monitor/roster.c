@@ -164,7 +164,12 @@ void roster_list(struct monitor *monitor, struct tracked *tracked, const struct 
 	if (facts->mapped_pages < 0 && process->usage.threads >= 0)
 		return;
 	process->rss = bytes_of(facts->rss_pages);
-	process->usage = roster_usage(facts);
+	if (monitor->spawns) {
+		process->usage = roster_usage(facts);
+	} else { /* headroom_update() reads the rest */
+		process->usage.uid = facts->uid;
+		process->usage.threads = facts->tasks;
+	}
 }
 
 typedef VEC(struct abi_facts) facts_vec;

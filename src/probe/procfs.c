@@ -26,12 +26,10 @@ enum {
 
 enum {
 	KERNEL_THREAD = 0x200000,
-	LIMITS_EVERY = 16, /* censuses; limits seldom change, and their file is slow to make */
 };
 
 struct known {
 	uint64_t start_ns;
-	int64_t nproc_max, address_space_max;
 	uint64_t census; /* the last that met it */
 	bool member;
 };
@@ -82,9 +80,6 @@ bool procfs_parse_stat(const char *text, struct abi_facts *facts)
 	*facts = (struct abi_facts){
 		.key.pid = strtoul(text, NULL, 10),
 		.leader_exited = next[2] == 'Z',
-		.map_count = -1,
-		.cgroup_tasks = -1,
-		.cgroup_max = -1,
 	};
 	memcpy(facts->comm, name + 1, MIN((size_t)(next - name - 1), sizeof(facts->comm) - 1));
 	next += 3;
@@ -105,38 +100,16 @@ bool procfs_parse_stat(const char *text, struct abi_facts *facts)
 	return !(fields[STAT_FLAGS] & KERNEL_THREAD);
 }
 
-/* -1 for "unlimited". */
-static int64_t soft_limit(const char *limits, const char *name)
-{
-	const char *line = strstr(limits, name);
-	char *end;
-
-	if (!line)
-		return -1;
-
-	int64_t value = strtoll(line + strlen(name), &end, 10);
-
-	return end == line + strlen(name) ? -1 : value;
-}
-
-static struct known *remember(struct procfs *procfs, const struct abi_facts *facts)
+static void remember(struct procfs *procfs, const struct abi_facts *facts)
 {
 	struct known *known = hash_get(&procfs->known, facts->key.pid);
-	bool is_new = !known || known->start_ns != facts->key.start_ns;
-	char limits[2048];
 
-	if (is_new) {
+	if (!known || known->start_ns != facts->key.start_ns) {
 		known = xcalloc(1, sizeof(*known));
 		known->start_ns = facts->key.start_ns;
 		free(hash_put(&procfs->known, facts->key.pid, known));
 	}
-	if (is_new || (procfs->census + facts->key.pid) % LIMITS_EVERY == 0) {
-		file_read(limits, sizeof(limits), "/proc/%u/limits", facts->key.pid);
-		known->nproc_max = soft_limit(limits, "Max processes");
-		known->address_space_max = soft_limit(limits, "Max address space");
-	}
 	known->census = procfs->census;
-	return known;
 }
 
 static bool read_process(struct procfs *procfs, DIR *proc, const char *pid, struct abi_facts *facts)
@@ -148,12 +121,8 @@ static bool read_process(struct procfs *procfs, DIR *proc, const char *pid, stru
 	    !procfs_parse_stat(text, facts) || fstatat(dirfd(proc), pid, &owner, 0))
 		return false;
 	facts->key.start_ns -= MIN(facts->key.start_ns, procfs->suspended_ns);
-
-	const struct known *known = remember(procfs, facts);
-
 	facts->uid = owner.st_uid;
-	facts->nproc_max = facts->uid ? known->nproc_max : -1;
-	facts->address_space_max = known->address_space_max;
+	remember(procfs, facts);
 	return true;
 }
 
@@ -202,32 +171,24 @@ static bool drop_if_gone(void *item, void *context)
 bool procfs_census(struct procfs *procfs, census_fn *visit, void *context)
 {
 	VEC(struct abi_facts) all = { 0 };
-	struct hash in_cgroup = { 0 }, tasks_by_user = { 0 };
+	struct hash in_cgroup = { 0 };
 	struct abi_facts one;
 	DIR *proc = opendir("/proc");
 
 	if (!proc)
 		return false;
 	procfs->census++;
-	for (struct dirent *entry; (entry = readdir(proc));) {
-		if (!read_process(procfs, proc, entry->d_name, &one))
-			continue;
-		vec_push(&all, one);
-		hash_put(
-			&tasks_by_user, one.uid,
-			(void *)((uintptr_t)hash_get(&tasks_by_user, one.uid) + MAX(one.tasks, 1)));
-	}
+	for (struct dirent *entry; (entry = readdir(proc));)
+		if (read_process(procfs, proc, entry->d_name, &one))
+			vec_push(&all, one);
 	closedir(proc);
 	hash_remove_if(&procfs->known, drop_if_gone, procfs);
 	if (procfs->cgroup)
 		list_cgroup(procfs->cgroup, &in_cgroup);
-	vec_each(facts, &all) {
-		facts->user_tasks = (intptr_t)hash_get(&tasks_by_user, facts->uid);
+	vec_each(facts, &all)
 		if (selects(procfs, facts, &in_cgroup))
 			visit(context, facts);
-	}
 	hash_free(&in_cgroup, NULL);
-	hash_free(&tasks_by_user, NULL);
 	vec_free(&all);
 	return true;
 }

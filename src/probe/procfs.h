@@ -1,4 +1,5 @@
-/* The census of spawns.h, taken from /proc, for users who may not load BPF. */
+/* The census of spawns.h, taken from /proc, for users who may not load BPF. It leaves limits out.
+ */
 #pragma once
 
 #include "probe/spawns.h"

@@ -14,9 +14,10 @@ def output(*command: object, **options) -> str:
     return subprocess.check_output([str(word) for word in command], text=True, **options)
 
 
-def mirror() -> str:
+def mirror(release: str) -> str:
     """The mirror that this machine uses."""
-    return output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()[0]
+    label = "Debian-Security" if release.endswith("-security") else "Debian"
+    return output("apt-get", "indextargets", "--format", "$(REPO_URI)", f"Label: {label}").split()[0]
 
 
 class Archive:
@@ -28,7 +29,7 @@ class Archive:
             (self.home / folder).mkdir(parents=True, exist_ok=True)
         (self.home / "status").touch()
         (self.home / "sources.list").write_text(
-            f"deb [signed-by={KEYRING}] {mirror()} {release} main\n")
+            f"deb [signed-by={KEYRING}] {mirror(release)} {release} main\n")
         settings = {
             "APT::Architecture": architecture, "APT::Architectures": architecture,
             "APT::Sandbox::User": "root", "Dir::Cache": self.home / "cache",

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.timeout(900)
 KERNELS = {
     "5.10": ("bullseye", "amd64", "5.10"),
     "6.1": ("bookworm", "amd64", "6.1"),
-    "6.12": ("bookworm", "amd64", "6.12"),
+    "6.12": ("bookworm-security", "amd64", "6.12"),
     "arm64": ("bookworm", "arm64", "6.1"),
 }
 
