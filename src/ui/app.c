@@ -9,6 +9,7 @@
 #include "ui/signals.h"
 #include "ui/terminal.h"
 #include "util/clock.h"
+#include "util/i18n.h"
 #include "util/units.h"
 
 enum {
@@ -46,6 +47,9 @@ bool app_open(struct app *app, struct monitor *monitor, const struct settings *s
 	}
 	app->settings.ascii |= ui_needs_ascii() || terminal_is_basic();
 	app->settings.color = pen_setup(settings->color, app->settings.ascii);
+	/* A pen takes UTF-8, and curses turns it into the terminal's encoding. */
+	bind_textdomain_codeset(PACKAGE, "UTF-8");
+	bind_textdomain_codeset("libc", "UTF-8");
 	units_use_ascii(app->settings.ascii);
 	input_open();
 	app->worker = worker_new();

@@ -31,11 +31,13 @@ struct recording {
 	struct words subject, note;
 };
 
+/* Ending a recording waits for the names of its frames, which may take seconds. */
 struct save_job {
 	struct job job;
 	struct app *app;
-	struct samples *samples;
 	struct output output;
+	struct words title;
+	struct profile *profile;
 	const char *path;
 	struct error err;
 };
@@ -44,60 +46,61 @@ static void run_save(struct job *job)
 {
 	struct save_job *save = (struct save_job *)job;
 
-	save->path = store_save(&save->output, save->samples->profile,
-				save->app->settings.tree.rules, &save->err);
+	save->profile = monitor_record_finish(save->app->feed.monitor);
+	if (save->profile)
+		save->path = store_save(&save->output, save->profile,
+					save->app->settings.tree.rules, &save->err);
+	output_abandon(&save->output);
 }
 
 static void finish_save(struct job *job)
 {
 	struct save_job *save = (struct save_job *)job;
+	struct app *app = save->app;
 
+	if (job->owner)
+		app_close(job->owner);
 	if (save->path)
-		app_say(save->app, _("Saved as %s"), save->path);
-	else if (save->app->on_screen)
-		app_warn(save->app, _("Not saved; x writes it elsewhere. %s"), save->err.text);
+		app_say(app, _("Saved as %s"), save->path);
+	else if (job->owner && save->profile)
+		app_warn(app, _("Not saved; x writes it elsewhere. %s"), save->err.text);
+	else if (save->profile)
+		app_warn(app, "%s", save->err.text);
+	if (job->owner && save->profile)
+		saved_screen_open(app, samples_own(save->profile), save->title.text);
 	else
-		app_warn(save->app, "%s", save->err.text);
-	samples_release(save->samples);
+		profile_free(save->profile);
 	free(save);
 }
 
-/* Ends the recording and has it saved. Returns a hold on it, or NULL. */
-static struct samples *keep(struct recording *recording)
+/* The tree takes the place of `dialog`, unless that is NULL. */
+static void save(struct recording *recording, struct view *dialog)
 {
 	struct app *app = recording->view.app;
-	struct profile *profile = monitor_record_finish(app->feed.monitor);
 
-	if (!profile) {
-		output_abandon(&recording->output);
-		return NULL;
-	}
+	if (!recording->output.stream)
+		return;
 
-	struct samples *samples = samples_own(profile);
-	struct save_job *save = xmalloc(sizeof(*save));
+	struct save_job *job = xmalloc(sizeof(*job));
 
-	*save = (struct save_job){ { .run = run_save, .finish = finish_save },
-				   .app = app,
-				   .samples = samples_hold(samples),
-				   .output = recording->output };
+	*job = (struct save_job){ { .run = run_save, .finish = finish_save, .owner = dialog },
+				  .app = app,
+				  .output = recording->output,
+				  .title = words_format("%s",
+							text_basename(recording->output.path)) };
 	recording->output = (struct output){ 0 };
-	worker_submit(app->worker, &save->job, samples_are_few(samples));
-	return samples;
+	recording->note = words_format("%s", _("Looking up the last names, and saving..."));
+	worker_submit(app->worker, &job->job, false);
 }
 
 static void stop(struct recording *recording)
 {
-	app_close(&recording->view);
 	if (recording->over) {
 		*recording->over = true;
-		return;
+		app_close(&recording->view);
+	} else {
+		save(recording, &recording->view);
 	}
-
-	struct words title = words_format("%s", text_basename(recording->output.path));
-	struct samples *samples = keep(recording);
-
-	if (samples)
-		saved_screen_open(recording->view.app, samples, title.text);
 }
 
 static void update(struct view *view, unsigned int news)
@@ -135,12 +138,13 @@ static void take_progress(struct recording *recording, const struct table *table
 
 static size_t arrange(struct view *view)
 {
+	struct recording *recording = (struct recording *)view;
 	struct monitor *monitor = view->app->feed.monitor;
 	const struct table *table = monitor_lock(monitor);
 	const struct sampling *sampling = monitor_recording(monitor);
 
-	if (sampling)
-		take_progress((struct recording *)view, table, sampling);
+	if (sampling && (recording->over || recording->output.stream))
+		take_progress(recording, table, sampling);
 	monitor_unlock(monitor);
 	/* Time passes whether or not there is news. */
 	view->stale = true;
@@ -206,10 +210,7 @@ static void hints(struct view *view UNUSED, hint_vec *bar)
 
 static void close_dialog(struct view *view)
 {
-	struct recording *recording = (struct recording *)view;
-
-	if (recording->output.stream)
-		samples_release(keep(recording));
+	save((struct recording *)view, NULL);
 }
 
 static struct recording *open_dialog(struct app *app)

@@ -14,6 +14,7 @@ enum {
 enum rank {
 	RANK_EXIT,
 	RANK_LEADING,
+	RANK_OBVIOUS,
 	RANK_HELP,
 	RANK_REST,
 	RANK_COUNT
@@ -36,6 +37,8 @@ static enum rank rank_of(const struct app *app, const hint_vec *hints, size_t i)
 		return RANK_EXIT;
 	if (hints->at[i].action == ACTION_HELP)
 		return app->views.count == 1 ? RANK_EXIT : RANK_HELP;
+	if (hints->at[i].action == ACTION_COLLAPSE)
+		return RANK_OBVIOUS;
 	return i < LEADING_HINTS ? RANK_LEADING : RANK_REST;
 }
 

@@ -169,7 +169,7 @@ static void prepare(struct view *view, int width)
 static void draw_screen(struct view *screen, struct layout *layout)
 {
 	struct view *view = view_active(screen);
-	struct pen summary[VIEW_SUMMARY_MOST] = { 0 };
+	struct pen headings = { 0 }, summary[VIEW_SUMMARY_MOST] = { 0 };
 
 	prepare(view, layout->width);
 	layout->kept += view->grid != NULL;
@@ -178,18 +178,16 @@ static void draw_screen(struct view *screen, struct layout *layout)
 			part->ops->draw_header(part, layout);
 	if (view->grid) {
 		layout->kept--;
-
-		struct pen headings = layout_line(layout);
-
+		headings = layout_line(layout);
 		grid_draw_headings(view, &headings);
-		if (view->ops->draw_caption)
-			view->ops->draw_caption(view, &headings);
 	}
 	for (int i = view->ops->summary_lines; i--;)
 		summary[i] = bottom_line(layout);
 	draw_message(view->app, layout);
 	draw_notes(screen, layout);
 	draw_rows(view, layout);
+	if (view->ops->draw_caption)
+		view->ops->draw_caption(view, &headings);
 
 	size_t row = hovered_row(view) != VIEW_NO_ITEM ? hovered_row(view) : view->cursor;
 

@@ -5,12 +5,20 @@
 enum {
 	CHAIN_INDENT_MOST = 6, /* from this level on, a chain of only children goes straight down */
 	CHOICES_MOST = 100000,
+	SIEVE_SIZE = 4096,
 };
 
 /* The last word on a node, and on its subtree. The later of two prevails; 0 is never. */
 struct choice {
+	uint64_t id;
 	uint64_t node_at, subtree_at;
 	bool node_open, subtree_open;
+};
+
+/* The subtree over which a choice holds, and when that was made. */
+struct reach {
+	size_t end;
+	uint64_t at;
 };
 
 uint32_t outline_shape_add(outline_shape *shape, uint64_t id, uint32_t parent)
@@ -72,30 +80,32 @@ static struct hash *choices_in_force(struct outline *outline)
 	return outline->kept ? &outline->filtered_choices : &outline->choices;
 }
 
+/* Few nodes have a choice. A flag for each ending of an id spares the rest a look-up. */
 static void apply_choices(struct outline *outline)
 {
 	const struct hash *choices = choices_in_force(outline);
-	struct reach {
-		size_t end;
-		uint64_t at;
-		bool open;
-	} reach = { .end = outline->nodes.count };
+	const struct outline_node *nodes = outline->nodes.at;
+	size_t count = choices->count ? outline->nodes.count : 0;
+	struct reach reach = { .end = count };
 	VEC(struct reach) outer = { 0 };
+	bool suspect[SIEVE_SIZE] = { false };
+	const struct choice *choice;
 
-	for (size_t i = 0; choices->count && i < outline->nodes.count; i++) {
-		const struct choice *choice = hash_get(choices, outline->nodes.at[i].id);
-
+	hash_each(choice, choices)
+		suspect[choice->id % SIEVE_SIZE] = true;
+	for (size_t i = 0; i < count; i++) {
+		if (!suspect[nodes[i].id % SIEVE_SIZE] ||
+		    !(choice = hash_get(choices, nodes[i].id)))
+			continue;
 		while (i >= reach.end && outer.count)
 			reach = outer.at[--outer.count];
-		if (choice && choice->subtree_at > reach.at) {
+		if (choice->subtree_at > reach.at) {
 			vec_push(&outer, reach);
-			reach = (struct reach){ end_of(outline, i), choice->subtree_at,
-						choice->subtree_open };
+			reach = (struct reach){ end_of(outline, i), choice->subtree_at };
+			memset(outline->open + i, choice->subtree_open, reach.end - i);
 		}
-		if (choice && choice->node_at > reach.at)
+		if (choice->node_at > reach.at)
 			outline->open[i] = choice->node_open;
-		else if (reach.at)
-			outline->open[i] = reach.open;
 	}
 	vec_free(&outer);
 }
@@ -176,7 +186,8 @@ static struct choice *choice_for(struct outline *outline, size_t node)
 	if (choices->count >= CHOICES_MOST)
 		hash_free(choices, free);
 	choice = xcalloc(1, sizeof(*choice));
-	hash_put(choices, outline->nodes.at[node].id, choice);
+	choice->id = outline->nodes.at[node].id;
+	hash_put(choices, choice->id, choice);
 	return choice;
 }
 

@@ -1,6 +1,7 @@
 /* The process table. Its rows hold only ids: each is looked up, under the lock, when it is drawn.
  */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,11 +11,12 @@
 #include "ui/words.h"
 #include "util/clock.h"
 #include "util/i18n.h"
-#include "util/units.h"
 
 enum {
 	MARK_WIDTH = 1,
 	HEADER_TREND_WIDTH = 12,
+	NARROW_BELOW = 72, /* columns; the header then does without the cost and the trend */
+	WIDE_FROM = 100,
 };
 
 typedef VEC(uint64_t) id_vec;
@@ -27,6 +29,7 @@ struct table_screen {
 
 	id_vec ids;	    /* of the items */
 	process_vec sorted; /* the same; its pointers hold only in arrange() */
+	struct hash found;  /* the ids that match the text last searched for */
 	id_vec wanted;	    /* those whose details were last asked for */
 };
 
@@ -72,25 +75,46 @@ static bool shows(const struct view *view, enum column_id column)
 	return view->grid->places[column].width;
 }
 
-static bool matches(struct view *view, size_t item, const char *text)
+static bool process_matches(const struct view *view, const struct process *process,
+			    const char *text)
 {
-	const struct process *process = table_find(feed_lock(&view->app->feed), id(view, item));
-	bool found = process && (view_text_matches(process->comm, text) ||
-				 view_text_matches(words_format("%d", process->pid).text, text));
+	char pid[16];
 
-	for (int i = 0; process && !found && i < COLUMN_COUNT; i++)
-		if (column_get(i)->string && shows(view, i))
-			found = view_text_matches(column_get(i)->string(process), text);
-	feed_unlock(&view->app->feed);
-	return found;
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		if (column_get(i)->string && (i == COLUMN_COMMAND || shows(view, i)) &&
+		    view_text_matches(column_get(i)->string(process), text))
+			return true;
+	snprintf(pid, sizeof(pid), "%d", process->pid);
+	return view_text_matches(pid, text);
 }
 
-static struct words cost_of(const struct table *table)
+/* All rows are tried in one pass, since a look-up for each would take the square of that. */
+static void begin_matching(struct view *view, const char *text)
+{
+	struct table_screen *screen = (struct table_screen *)view;
+	const struct table *table = feed_lock(&view->app->feed);
+
+	hash_free(&screen->found, NULL);
+	vec_each(process, &table->processes)
+		if (process_matches(view, *process, text))
+			hash_put(&screen->found, (*process)->id, screen);
+	feed_unlock(&view->app->feed);
+}
+
+static bool matches(struct view *view, size_t item, const char *text UNUSED)
+{
+	return hash_get(&((struct table_screen *)view)->found, id(view, item));
+}
+
+static struct words cost_of(const struct table *table, bool roomy)
 {
 	if (table->self_percent < 0)
 		return words_format("%s", "");
 	if (table->probe_percent < 0 || table->sight == SIGHT_PROC)
 		return words_format(_("cost: self %.1f%%"), table->self_percent);
+	if (table->probes_shared && table->sight == SIGHT_LATENCY && roomy)
+		return words_format(_("cost: self %.1f%%, machine-wide probes about %.1f%%"),
+				    table->self_percent, table->probe_percent);
 	return words_format(_("cost: self %.1f%%, probes about %.1f%%"), table->self_percent,
 			    table->probe_percent);
 }
@@ -100,8 +124,8 @@ static void draw_title(struct table_screen *screen, const struct table *table, s
 	const struct settings *settings = &screen->view.app->settings;
 
 	pen_text(&pen, STYLE_BOLD, PACKAGE_NAME);
-	if (pen_room(&pen) > 60)
-		pen_right(&pen, STYLE_DIM, cost_of(table).text);
+	if (pen.end >= NARROW_BELOW)
+		pen_right(&pen, STYLE_DIM, cost_of(table, pen.end >= WIDE_FROM).text);
 
 	struct words time = words_time(TIME_OF_DAY, clock_to_wall(table->time_ns));
 	struct words pace = words_format(_("every %gs"), (double)settings->refresh_ns / NS_PER_S);
@@ -124,7 +148,7 @@ static void draw_totals(const struct table *table, bool ascii, struct pen pen)
 	pen_format(&pen, STYLE_BOLD,
 		   table->sight == SIGHT_PROC ? _("net growth %s/s") : _("spawns %s/s"),
 		   spawns.text);
-	if (pen_room(&pen) > 60)
+	if (pen.end >= NARROW_BELOW)
 		pen_format(&pen, STYLE_ACCENT, " %s", trend);
 	if (table->sight != SIGHT_PROC)
 		pen_part(&pen, STYLE_PLAIN,
@@ -322,6 +346,7 @@ static void close_screen(struct view *view)
 
 	vec_free(&screen->ids);
 	vec_free(&screen->sorted);
+	hash_free(&screen->found, NULL);
 	vec_free(&screen->wanted);
 }
 
@@ -330,6 +355,7 @@ static const struct view_ops ops = {
 	.update = update,
 	.arrange = arrange,
 	.id = id,
+	.begin_matching = begin_matching,
 	.matches = matches,
 	.act = act,
 	.close = close_screen,

@@ -47,20 +47,6 @@ static void take_threads(struct subject *subject, const struct sampling *samplin
 	}
 }
 
-static void take_header(struct profile *copy, const struct profile *profile)
-{
-	copy->host = profile->host;
-	copy->command = profile->command;
-	copy->collected_ns = profile->collected_ns;
-	copy->interval_ns = profile->interval_ns;
-	copy->longest_interval_ns = profile->longest_interval_ns;
-	copy->dropped = profile->dropped;
-	copy->missed_ticks = profile->missed_ticks;
-	copy->notes.count = 0;
-	vec_each(note, &profile->notes)
-		vec_push(&copy->notes, *note);
-}
-
 static void take_counts(struct subject *subject, const struct profile *profile)
 {
 	struct profile *copy = subject->samples->owned;
@@ -106,7 +92,8 @@ static void take_profile(struct subject *subject, const struct sampling *samplin
 		samples->version++;
 	subject->names = location_generation();
 	take_counts(subject, profile);
-	take_header(samples->owned, profile);
+	samples->owned->notes.count = 0;
+	profile_describe_as(samples->owned, profile);
 	samples->owned->duration_ns = subject->sampled_ns;
 }
 
@@ -119,7 +106,6 @@ void subject_take_samples(struct subject *subject, struct monitor *monitor)
 	if (sampling && sampling->process_id == subject->process->id) {
 		if (subject->process->alive)
 			subject->sampled_ns = clock_now() - sampling->started_ns;
-		subject->interval_ns = sampling->interval_ns;
 		take_threads(subject, sampling);
 		if (subject->samples->holders == 1)
 			take_profile(subject, sampling);

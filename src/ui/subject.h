@@ -13,7 +13,7 @@ struct subject {
 
 	const char *unsampled; /* why there is no sampling, interned; or NULL */
 	struct samples *samples;
-	uint64_t sampled_ns, interval_ns;
+	uint64_t sampled_ns;
 	VEC(struct thread) threads;
 
 	/* The rest is for subject.c. */

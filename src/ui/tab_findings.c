@@ -3,6 +3,7 @@
 #include "ui/screens.h"
 #include "ui/words.h"
 #include "util/i18n.h"
+#include "util/units.h"
 
 enum {
 	INDENT = 2,
@@ -32,6 +33,25 @@ static size_t put_finding(struct page *page, size_t line, int end, const struct 
 			 words->remedy);
 }
 
+static struct words amount(const struct limit *limit, int64_t value)
+{
+	bool bytes = limit->kind == LIMIT_ADDRESS_SPACE;
+
+	return words_format("%s", (bytes ? units_bytes(value) : units_grouped(value)).text);
+}
+
+static size_t put_limit(struct page *page, size_t line, int end, const struct limit *limit)
+{
+	struct words name = limit->owner
+				    ? words_format("%s (%s)", limit_name(limit->kind), limit->owner)
+				    : words_format("%s", limit_name(limit->kind));
+	struct words text =
+		words_format(_("The nearest limit is %s: %s of %s in use."), name.text,
+			     amount(limit, limit->used).text, amount(limit, limit->max).text);
+
+	return page_wrap(page, line, INDENT, end, STYLE_PLAIN, text.text);
+}
+
 static size_t arrange(struct view *view)
 {
 	struct page *page = (struct page *)view;
@@ -44,6 +64,8 @@ static size_t arrange(struct view *view)
 		line = put_finding(page, line + 1, end, finding);
 	if (!subject->process->findings.count)
 		line = page_wrap(page, line + 1, INDENT, end, STYLE_GOOD, _("No findings."));
+	if (subject->process->limit.kind)
+		line = put_limit(page, line + 1, end, &subject->process->limit);
 	if (subject->table.sight != SIGHT_LATENCY)
 		page_wrap(page, line + 1, INDENT, end, STYLE_DIM,
 			  _("Without latency probes, slow and failed creations go unseen."));

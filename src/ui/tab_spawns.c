@@ -129,7 +129,7 @@ static void draw_figures(struct view *view, const struct site_node *node, const 
 	grid_format(grid, pen, SITE_TOTAL, STYLE_PLAIN, "%s%" PRIu64, about, node->total.spawned);
 	if (node->total.failed || node->total.timed)
 		grid_format(grid, pen, SITE_FAIL, node->total.failed ? STYLE_BAD : STYLE_PLAIN,
-			    "%" PRIu64, node->total.failed);
+			    "%s%" PRIu64, node->total.failed ? about : "", node->total.failed);
 	else
 		grid_text(grid, pen, SITE_FAIL, STYLE_PLAIN, "-");
 	grid_text(grid, pen, SITE_P50, column_latency_tone(node->latency_p50, settings),

@@ -8,7 +8,6 @@
 #include "ui/grid.h"
 #include "ui/words.h"
 #include "util/i18n.h"
-#include "util/text.h"
 #include "util/units.h"
 
 enum {
@@ -66,10 +65,10 @@ struct tree_view {
 	struct built_tree shown;  /* its shape has gone to the outline */
 	struct built_tree ready;  /* built, and not yet shown */
 	uint64_t built_version;	  /* of the samples; 0 when the settings have changed since */
+	uint64_t hottest_id;	  /* where the path ends that was opened unasked */
 	bool building, resettled; /* the second: the tree to come is the first with new settings */
 
-	char searched[VIEW_TEXT_SIZE];
-	uint8_t *verdicts; /* on that text, for each name of `shown` */
+	uint8_t *verdicts; /* on the text searched for, for each name of `shown` */
 };
 
 struct build_job {
@@ -138,22 +137,38 @@ static struct words describe_selection(const struct tree *tree)
 	return words;
 }
 
-/* Until the user takes over, the hottest path is opened as it emerges; nothing is closed. */
+static bool holds(const struct outline *outline, uint64_t id)
+{
+	vec_each(node, &outline->nodes)
+		if (node->id == id)
+			return true;
+	return false;
+}
+
+/*
+ * Until the user takes over, the hottest path is opened as it emerges; nothing is closed. After
+ * that it is opened again only if it has gone, as when true names replace provisional ones.
+ */
+static void open_hottest_path(struct tree_view *tree)
+{
+	const struct outline_node *nodes = tree->outline.nodes.at;
+
+	if (tree->view.moved && !tree->resettled && holds(&tree->outline, tree->hottest_id))
+		return;
+	for (size_t i = 1; nodes[i - 1].descendants; i++) {
+		outline_suggest(&tree->outline, i);
+		tree->hottest_id = nodes[i].id;
+	}
+}
+
 static void show_ready(struct tree_view *tree)
 {
 	built_tree_free(&tree->shown);
 	tree->shown = tree->ready;
 	tree->ready = (struct built_tree){ 0 };
 	outline_set_shape(&tree->outline, &tree->shown.shape);
-	free(tree->verdicts);
-	tree->verdicts = xcalloc(tree->shown.names.count, 1);
 	tree->selection = describe_selection(tree->shown.tree);
-
-	const struct tree_node *nodes = tree->shown.tree->nodes;
-
-	if (!tree->view.moved || tree->resettled)
-		for (size_t i = 1; nodes[i - 1].descendants; i++)
-			outline_suggest(&tree->outline, i);
+	open_hottest_path(tree);
 	tree->resettled = !tree->built_version;
 }
 
@@ -172,15 +187,19 @@ static size_t arrange(struct view *view)
 	return tree->outline.nodes.count;
 }
 
+static void begin_matching(struct view *view, const char *text UNUSED)
+{
+	struct tree_view *tree = (struct tree_view *)view;
+
+	free(tree->verdicts);
+	tree->verdicts = xcalloc(tree->shown.names.count + 1, 1);
+}
+
 static bool matches(struct view *view, size_t item, const char *text)
 {
 	struct tree_view *tree = (struct tree_view *)view;
 	uint32_t name = tree->shown.name_of[item];
 
-	if (strcmp(text, tree->searched) != 0) {
-		text_copy(tree->searched, sizeof(tree->searched), text);
-		memset(tree->verdicts, VERDICT_UNTRIED, tree->shown.names.count);
-	}
 	if (tree->verdicts[name] == VERDICT_UNTRIED)
 		tree->verdicts[name] = view_text_matches(tree->shown.names.at[name], text)
 					       ? VERDICT_YES
@@ -252,6 +271,10 @@ static void draw_caption(struct view *view, struct pen *headings)
 
 	pen_blank(&pen, 1);
 	pen_text(&pen, STYLE_ACCENT, ((struct tree_view *)view)->selection.text);
+	if (view->rows.count > (size_t)view->height)
+		pen_right(
+			&pen, STYLE_DIM,
+			words_format(_("row %zu of %zu"), view->cursor + 1, view->rows.count).text);
 }
 
 /* A long name gives way to the facts, since its row has it too. */
@@ -402,6 +425,7 @@ static void close_view(struct view *view)
 static const struct view_ops ops = {
 	.summary_lines = 1,
 	.arrange = arrange,
+	.begin_matching = begin_matching,
 	.matches = matches,
 	.act = act,
 	.close = close_view,

@@ -79,8 +79,15 @@ static bool passes_filter(void *context, size_t item)
 	return !*view->filter || view->ops->matches(view, item, view->filter);
 }
 
+static void begin_matching(struct view *view, const char *text)
+{
+	if (*text && view->ops->begin_matching)
+		view->ops->begin_matching(view, text);
+}
+
 static void filter_rows(struct view *view, bool anew)
 {
+	begin_matching(view, view->filter);
 	if (view->outline) {
 		outline_filter(view->outline, *view->filter ? passes_filter : NULL, view, anew);
 		outline_rows(view->outline, &view->rows);
@@ -213,6 +220,7 @@ bool view_search(struct view *view, const char *text, int step)
 
 	if (item == VIEW_NO_ITEM || !view->ops->matches)
 		return false;
+	begin_matching(view, text);
 	for (size_t tried = 0; tried < view->items; tried++) {
 		if (step < 0)
 			item = (item ? item : view->items) - 1;

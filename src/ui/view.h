@@ -49,6 +49,8 @@ struct view_ops {
 	size_t (*arrange)(struct view *view);
 	/* What keeps the cursor on an item when they are arranged anew. An outline has its own. */
 	uint64_t (*id)(struct view *view, size_t item);
+	/* Before a run of calls to `matches` with this text. */
+	void (*begin_matching)(struct view *view, const char *text);
 	bool (*matches)(struct view *view, size_t item, const char *text);
 	/* Comes before the common meaning of an action. Returns whether it took it. */
 	bool (*act)(struct view *view, struct request request);

@@ -1,11 +1,16 @@
 """Runs a program in a tmux server of its own, presses its keys, and reads its text and colours."""
 
+import contextlib
+import fcntl
 import os
 import re
+import select
 import shlex
 import signal
+import struct
 import subprocess
 import tempfile
+import termios
 import time
 import unicodedata
 from collections import namedtuple
@@ -13,7 +18,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import THREADTOP, need, wait_for
+from harness import THREADTOP, Child, need, wait_for
 
 Style = namedtuple("Style", "color bold dim underline reverse", defaults=(None,) + (False,) * 4)
 
@@ -166,6 +171,39 @@ class Terminal:
 
         server = int(self.ask("pid"))
         return int(wait_for(end, "the program to end"))
+
+
+class Pty(Child):
+    """A program on a bare pseudo-terminal, where tmux would be too slow or hide the bytes."""
+
+    def __init__(self, *command, size=(80, 24), **options):
+        self.master, slave = os.openpty()
+        self.resize(*size)
+        super().__init__(list(map(str, command)), stdin=slave, stdout=slave,
+                         env=os.environ | {"TERM": "xterm-256color"},
+                         preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0), **options)
+        os.close(slave)
+        assert select.select([self.master], [], [], 60)[0], "it draws nothing"
+
+    def __exit__(self, *failure):
+        self.end()
+        os.close(self.master)
+
+    def resize(self, width, height):
+        self.size = width, height
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("HHHH", height, width, 0, 0))
+
+    def send(self, text):
+        with contextlib.suppress(OSError):
+            os.write(self.master, text.encode())
+
+    def receive(self, patience=0.0):
+        """All that it has written, waiting so many seconds for the first byte."""
+        output = b""
+        with contextlib.suppress(OSError):
+            while select.select([self.master], [], [], 0 if output else patience)[0]:
+                output += os.read(self.master, 1 << 16)
+        return output
 
 
 def lacks(pattern):
