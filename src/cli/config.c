@@ -254,6 +254,20 @@ static char *decode(const char *bytes, size_t size)
 	return xstrndup(bytes + mark, size - mark);
 }
 
+/* Text copied from a web page has no-break spaces. */
+static void plain_spaces(char *text)
+{
+	char *out = text;
+
+	while (*text) {
+		bool no_break = text_starts_with(text, "\xc2\xa0");
+
+		*out++ = no_break ? ' ' : *text;
+		text += no_break ? 2 : 1;
+	}
+	*out = '\0';
+}
+
 bool config_parse(struct settings *settings, const char *name, const char *bytes, size_t size,
 		  struct error *err)
 {
@@ -262,6 +276,7 @@ bool config_parse(struct settings *settings, const char *name, const char *bytes
 
 	if (!text)
 		return error_set(err, _("%s is not a text file; save it as UTF-8"), name);
+	plain_spaces(text);
 
 	int malformed = ini_parse_stream(next_line, &reader, take_pair, &reader);
 

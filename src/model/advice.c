@@ -203,6 +203,9 @@ static void describe_use(struct draft *draft, const struct limit *limit, int64_t
 	if (crowd && crowd->largest.count > threads && crowd->largest.pid != draft->process->pid)
 		say(evidence, _("%s %d has the most threads: %s."), crowd->largest.comm,
 		    crowd->largest.pid, COUNT(crowd->largest.count));
+	else if (crowd && !draft->process->alive)
+		say(evidence, "%s",
+		    _("The rest were other processes, or zombies that it had not reaped."));
 	if (draft->diagnosis->leak.kind)
 		say(&draft->words.remedy, "%s", _("Mend the leak; a higher limit only buys time."));
 	say_and_free(&draft->words.remedy, remedy_raise_limit(limit, draft->process->pid));

@@ -15,7 +15,7 @@ enum {
 };
 
 static const struct growth_rule leak_rule = { NS_PER_S, 10 * NS_PER_S, 64 * NS_PER_S, LEAK_RISE };
-static const struct growth_rule slow_leak_rule = { MINUTE_NS, 10 * MINUTE_NS, 64 * MINUTE_NS, 5 };
+static const struct growth_rule slow_leak_rule = { MINUTE_NS, 10 * MINUTE_NS, 64 * MINUTE_NS, 10 };
 static const struct growth_rule use_rule = { NS_PER_S, 3 * NS_PER_S, 30 * NS_PER_S, 3 };
 
 struct site_trend {
@@ -281,11 +281,26 @@ static bool holds(enum finding_id id, const struct process *process,
 	}
 }
 
+/* Once a process has ended, only late counts and better names can change its findings. */
+static bool is_settled(const struct process *process, struct diagnosis *diagnosis)
+{
+	uint64_t before = diagnosis->final_state;
+	uint64_t state = hash_mix(hash_bytes(&process->total, sizeof(process->total)),
+				  location_generation());
+
+	vec_each(site, &process->sites)
+		state = hash_mix(state, hash_bytes(&(*site)->recent, sizeof((*site)->recent)));
+	diagnosis->final_state = hash_mix(state, diagnosis->crowd.kind);
+	return diagnosis->final_state == before;
+}
+
 void diagnosis_update(struct process *process, const struct circumstances *circumstances)
 {
 	struct diagnosis *diagnosis = diagnosis_of(process);
 	const struct table *table = circumstances->table;
 
+	if (!process->alive && is_settled(process, diagnosis))
+		return;
 	if (process->alive) {
 		measure_stacks(process, diagnosis);
 		watch_leaks(process, table);

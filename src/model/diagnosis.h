@@ -58,6 +58,7 @@ struct diagnosis {
 	struct growth live, unjoined, use;
 	enum limit_kind use_kind;
 	struct rise use_rise;
+	uint64_t final_state; /* a hash of what the findings of an ended process were made from */
 };
 
 struct circumstances {

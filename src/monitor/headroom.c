@@ -198,12 +198,21 @@ static void note_if_largest(struct headroom *headroom, struct process *process)
 		hash_put(&headroom->largest, key, process);
 }
 
+static bool has_finding(const struct process *process, enum finding_id id)
+{
+	vec_each(finding, &process->findings)
+		if (finding->id == id)
+			return true;
+	return false;
+}
+
 static bool answers_for_limit(const struct headroom *headroom, const struct process *process)
 {
 	const struct limit *limit = &process->limit;
-	int64_t threads =
-		process->diagnosis ? process->diagnosis->last_usage.threads : process->threads;
+	int64_t threads = process->threads;
 
+	if (!process->alive && has_finding(process, FINDING_NEAR_LIMIT))
+		return is_near(limit);
 	return is_near(limit) &&
 	       (!limit_counts_tasks(limit->kind) || process->recent.spawned ||
 		process->recent.failed || (threads > 1 && threads >= limit->used / 10) ||

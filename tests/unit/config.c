@@ -25,7 +25,7 @@ static void every_spelling_reads_alike(UNUSED void **state)
 		"[thread_profiler]\renabled=0\r[table]\rsort=p99\r",
 		"[ Thread-Profiler ]\n\tENABLED : Off\n\t[TABLE]\n  window = 2m\n  Sort = P99  \n",
 		"# one\nthread_profiler.enabled = \"false\" # two\ntable.sort = p99 ; three\n",
-		"[table]\nsort = 'p99'\n[thread_profiler]\nenabled = false\t# why\n",
+		"[table]\nsort =\u00a0'p99'\n[thread_profiler]\nenabled = false\t# why\n",
 	};
 	char wide[256] = "\xff\xfe";
 
