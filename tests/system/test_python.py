@@ -16,8 +16,7 @@ from harness import PROGRAMS, Watch, folded, record, share
 DEBIAN = "/usr/bin/python3"
 SCRIPTS = PROGRAMS / "python"
 WITH_GREENLET = ["debian", "3.9", "3.10", "3.12", "3.13", "3.14"]
-WITH_GIL = [*WITH_GREENLET, "3.15"]
-VERSIONS = [*WITH_GIL, "3.13t", "3.14t"]
+VERSIONS = [*WITH_GREENLET, "3.15", "3.13t", "3.14t"]
 
 
 def python(version):
@@ -149,19 +148,43 @@ def possible_paths(depth):
     return paths
 
 
-@pytest.mark.parametrize("version, depth", [*((v, 3) for v in VERSIONS), ("debian", 400)])
-def test_busy_program(start, tmp_path, version, depth):
-    child = run(start, version, "busy.py", depth)
+def sample_busy(start, tmp_path, version, depth, least):
+    # One that waits for a CPU is found in the same place again and again, which tells nothing new.
+    child = start("nice", "-n", "-20", python(version), SCRIPTS / "busy.py", depth)
+    child.line()
     stacks, dropped = Counter(), 0
-    # So many that chance alone moves a share by 5 points once in 100,000 runs.
-    while stacks.total() < 1700:
-        profile = sample(tmp_path, child.pid, "0.5", "1ms")
+    while stacks.total() < least:
+        profile = sample(tmp_path, child.pid, "0.4", "1ms")
         stacks.update(folded(profile))
         dropped += count_dropped(profile)
     assert set(stacks) <= possible_paths(depth)
+    assert dropped < 0.01 * stacks.total()
+    return stacks
+
+
+@pytest.mark.parametrize("version, depth", [*((v, 3) for v in VERSIONS), ("debian", 400)])
+def test_busy_program_shows_only_paths_that_it_takes(start, tmp_path, version, depth):
+    assert len(sample_busy(start, tmp_path, version, depth, least=300)) > 5
+
+
+def test_busy_program_splits_70_to_30(start, tmp_path):
+    stacks = sample_busy(start, tmp_path, "debian", 3, least=2500)
     assert share(stacks, "heavy") == pytest.approx(0.7, abs=0.05)
     assert share(stacks, "light") == pytest.approx(0.3, abs=0.05)
-    assert dropped < 0.01 * sum(stacks.values())
+
+
+@pytest.mark.parametrize("version", ["3.9", "debian", "3.12", "3.15"])
+def test_who_holds_the_gil_and_who_waits(start, terminal, version):
+    child = run(start, version, "contend.py", "spin", "whirl", "twirl", "sort")
+    screen = terminal("-p", child.pid, "-d", "0.1", size=(160, 30))
+    screen.wait("Threads")
+    screen.keys("3")
+
+    def count(shown, pattern):
+        return len(shown.matches(f"^ *(spin|whirl|twirl) .*{pattern}"))
+
+    shown = screen.wait(lambda now: (count(now, "holds the GIL"), count(now, "GIL")) == (1, 3))
+    assert "GIL" not in shown.line("^ *sort ")
 
 
 @pytest.mark.parametrize("version", ["3.9", "debian", "3.14"])

@@ -10,8 +10,12 @@ libc = ctypes.CDLL(None)
 
 
 def spin():
+    ready.release()
     while True:
         pass
+
+
+whirl = twirl = spin
 
 
 def compress():
@@ -34,7 +38,6 @@ def sort():
 ready = threading.Semaphore(0)
 for name in sys.argv[1:]:
     threading.Thread(target=globals()[name], name=name, daemon=True).start()
-    if name != "spin":
-        ready.acquire()
+    ready.acquire()
 print("ready", flush=True)
 sys.stdin.read()
