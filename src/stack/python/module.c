@@ -64,7 +64,7 @@ static void *attach(struct target *target)
 	python->threads.runtime = build.runtime;
 	python->active_threads = (struct python_global){ .module = "threading", .name = "_active" };
 	python_tasks_init(&python->tasks, &python->heap);
-	if (build.layout.minor == 9)
+	if (build.readable && build.layout.minor <= 12)
 		find_loop(python);
 	return python;
 }
@@ -130,8 +130,9 @@ static bool holds_gil_now(struct python *python, uint64_t state)
 	       is_held_by(&gil, state);
 }
 
-static bool read_copy(struct python *python, const struct raw_sample *sample, struct thread *thread)
+static bool read_copy(struct python *python, const struct walk *walk, struct thread *thread)
 {
+	const struct raw_sample *sample = walk->sample;
 	struct abi_python_copy copy;
 	size_t size = MIN(sample->interp_size, sizeof(copy));
 	size_t count = (size - offsetof(struct abi_python_copy, frames)) / sizeof(copy.frames[0]);
@@ -141,15 +142,17 @@ static bool read_copy(struct python *python, const struct raw_sample *sample, st
 	/* There, an early plan points BPF at the main thread in place of the GIL's holder. */
 	if (python->build.layout.free_threaded)
 		thread->holds_gil &= holds_gil_now(python, copy.thread);
-	if (!python_frames_add_copy(&python->frames, &python->heap, &copy, count))
+	if (python_merge_is_entering(&python->merger, walk, copy.cframe) ||
+	    !python_frames_add_copy(&python->frames, &python->heap, &copy, count))
 		return false;
 	if (sample->kind == RAW_RUNNING)
 		python_frames_extend(&python->frames, &python->heap);
 	return true;
 }
 
-static bool read_live(struct python *python, const struct raw_sample *sample, struct thread *thread)
+static bool read_live(struct python *python, const struct walk *walk, struct thread *thread)
 {
+	const struct raw_sample *sample = walk->sample;
 	struct python_heap *heap = &python->heap;
 	struct python_threads *threads = &python->threads;
 	struct python_frames *frames = &python->frames;
@@ -162,6 +165,11 @@ static bool read_live(struct python *python, const struct raw_sample *sample, st
 
 	uint64_t top = python_thread_top_frame(threads, thread->state);
 
+	/* It may stay there for as long as it waits for a CPU, so show the call as not yet made. */
+	if (python_merge_is_entering(&python->merger, walk, thread->cframe)) {
+		thread->cframe = python_word(heap, thread->cframe, heap->at.cframe_previous);
+		top = python_word(heap, thread->cframe, heap->at.cframe_frame);
+	}
 	if (!python_frames_add_chain(frames, heap, top))
 		return false;
 	/* Of a running thread that BPF did not find, only frames that stand still will do. */
@@ -199,7 +207,7 @@ static bool finish(void *state, struct walk *walk)
 	memory_forget(python->heap.memory);
 	python_frames_clear(frames);
 
-	bool whole = (is_copied ? read_copy : read_live)(python, sample, &thread);
+	bool whole = (is_copied ? read_copy : read_live)(python, walk, &thread);
 	size_t named = python_frames_name(frames, &python->codes, &python->heap);
 
 	if (!whole || named < frames->list.count) {
