@@ -111,8 +111,12 @@ int list_threads(struct bpf_iter__task *context)
 		detail.kernel_depth = size > 0 ? size / sizeof(__u64) : 0;
 	}
 
+	__u64 depth = detail.kernel_depth;
+
+	barrier_var(depth);
+
 	__u64 size = offsetof(struct abi_detail, kernel) +
-		     smaller(detail.kernel_depth, ABI_KERNEL_FRAMES) * sizeof(__u64);
+		     smaller(depth, ABI_KERNEL_FRAMES) * sizeof(__u64);
 
 	/* When the buffer is full the kernel drops all that was written for this task, and calls
 	 * again. */

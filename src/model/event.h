@@ -12,9 +12,9 @@ struct spawn_event {
 	uint64_t time_ns;
 	pid_t pid, parent_tid;
 	pid_t tid; /* 0 for a failure */
+	int error; /* errno, or 0 */
 	char comm[16];
 	uint64_t start_address; /* 0 where unknown */
 	struct origin origin;
 	int64_t latency_ns, stack_size; /* -1 where unknown */
-	int error;			/* errno, or 0 */
 };
