@@ -38,14 +38,21 @@ def whole_share(stacks, base):
     return 1 - harness.share(stacks, "[cut]")
 
 
+def by_ascii_name(threads):
+    """Java 11's jstack spoils a character that straddles two of its reads."""
+    return {name.encode("ascii", "ignore"): stack for name, stack in threads.items()}
+
+
 def assert_equals_jstack(tmp_path, jdk, pid):
     # A thread that has reported itself parked may have a few instructions to go.
     for _ in range(3):
         ours, theirs = jvm.usual_stacks(glance(tmp_path, pid)), jvm.jstack(jdk, pid)
-        ours = {name: ours.get(name) for name in theirs}
-        if ours == theirs or jvm.jstack(jdk, pid) == theirs:
+        assert {"case sleep café", "case monitor 線程"} <= set(ours)
+        theirs = by_ascii_name(theirs)
+        ours = {name: by_ascii_name(ours).get(name) for name in theirs}
+        if ours == theirs:
             break
-    assert sum(name.startswith("case ") for name in theirs) == PARKED_CASES
+    assert sum(name.startswith(b"case ") for name in theirs) == PARKED_CASES
     assert ours == theirs
 
 
@@ -53,7 +60,9 @@ def assert_equals_jstack(tmp_path, jdk, pid):
     (jdk, mode, collector) for jdk in JDKS for mode in MODES for collector in COLLECTORS
     if (jdk, collector) != ("8", "Z")])
 def test_parked_threads_equal_jstack(start, tmp_path, jdk, mode, collector):
-    child = jvm.run(start, jdk, *COLLECTORS[collector], *MODES[mode])
+    # C2 takes seconds over -Xcomp, so it does that once for each JDK, and C1 the other time.
+    tier = ["-XX:TieredStopAtLevel=1"] if (mode, collector) == ("compiled", "Z") else []
+    child = jvm.run(start, jdk, *tier, *COLLECTORS[collector], *MODES[mode])
     assert_equals_jstack(tmp_path, jdk, child.pid)
 
 
@@ -61,10 +70,19 @@ def test_parked_threads_equal_jstack(start, tmp_path, jdk, mode, collector):
     (DEBIAN, "-XX:-UseCompressedOops -XX:-UseCompressedClassPointers -Xshare:off"),
     (DEBIAN, "-XX:+PreserveFramePointer -XX:-CompactStrings -XX:+UseShenandoahGC"),
     ("21", "-XX:+UseZGC -XX:+ZGenerational"),
-    ("25", "-XX:+UseCompactObjectHeaders -XX:+UseParallelGC")])
+    ("25", "-XX:+UseCompactObjectHeaders -XX:+UseParallelGC"),
+    ("8", "-XX:+UseSerialGC -XX:-UseCompressedOops")])
 def test_other_layouts_equal_jstack(start, tmp_path, jdk, flags):
     child = jvm.run(start, jdk, *flags.split(), *MODES["warm"])
     assert_equals_jstack(tmp_path, jdk, child.pid)
+
+
+@pytest.mark.parametrize("jdk, flags", [
+    (DEBIAN, []), ("21", []), ("21", ["-XX:+ZGenerational"]), ("25", [])])
+def test_names_that_zgc_has_moved(start, tmp_path, jdk, flags):
+    child = jvm.run(start, jdk, "-XX:+UseZGC", "-Xmx64m", *flags, "Moving")
+    expected = {f"a-thread-whose-name-moves-{number}" for number in range(50)}
+    assert expected <= set(jvm.by_thread(glance(tmp_path, child.pid)))
 
 
 @pytest.mark.parametrize("jdk", JDKS)

@@ -5,7 +5,7 @@ enum {
 	MOST_PUSHED = 4096,
 	MOST_LOCALS = 8 * 65536 + MOST_PUSHED,
 	/* Dead parts of a frame hold old return addresses, so a guess must hold this far out. */
-	GUESS_DEPTH = 3,
+	GUESS_DEPTH = 12,
 };
 
 struct search {

@@ -89,8 +89,6 @@ void java_heap_open(struct java_heap *heap, const struct java_vm *vm)
 		.narrow_references = java_vm_flag(vm, "UseCompressedOops", false),
 		.narrow_classes = java_vm_flag(vm, "UseCompressedClassPointers", true),
 		.compact_headers = java_vm_flag(vm, "UseCompactObjectHeaders", false),
-		.coloured = java_has(layout->z_load_shift) && java_vm_flag(vm, "UseZGC", false) &&
-			    java_vm_flag(vm, "ZGenerational", true),
 		.reference_base = memory_u64(vm->memory, layout->oop_base_at),
 		.reference_shift = memory_u32(vm->memory, layout->oop_shift_at) % 64,
 		.class_base = memory_u64(vm->memory, layout->class_base_at),
@@ -99,19 +97,12 @@ void java_heap_open(struct java_heap *heap, const struct java_vm *vm)
 		.string_value = java_heap_field(vm, string_class, "value"),
 		.string_coder = java_heap_field(vm, string_class, "coder"),
 	};
+	java_zgc_open(&heap->zgc, vm);
 }
 
-/*
- * The older ZGC maps the heap once for each colour, so its references need nothing. The
- * generational one sets one of bits 12 to 15, and on x86-64 the address begins just above that bit.
- */
 uint64_t java_heap_follow_root(const struct java_heap *heap, uint64_t root)
 {
-	uint64_t reference = memory_u64(heap->vm->memory, root);
-
-	if (!heap->coloured)
-		return reference;
-	return reference & 0xf000 ? reference >> (__builtin_ctzll(reference & 0xf000) + 1) : 0;
+	return java_zgc_resolve(&heap->zgc, memory_u64(heap->vm->memory, root));
 }
 
 uint64_t java_heap_follow(const struct java_heap *heap, uint64_t field)

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "stack/java/vm.h"
+#include "stack/java/zgc.h"
 
 struct java_heap {
 	const struct java_vm *vm;
 	bool narrow_references, narrow_classes, compact_headers;
-	bool coloured; /* generational ZGC */
+	struct java_zgc zgc;
 	uint64_t reference_base, class_base;
 	unsigned reference_shift, class_shift;
 

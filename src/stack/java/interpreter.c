@@ -62,10 +62,8 @@ void java_interpreter_close(struct java_interpreter *interpreter)
 
 bool java_interpreter_is_frameless(const struct java_interpreter *interpreter, uint64_t pc)
 {
-	const struct java_range *ranges = interpreter->frameless.at;
-
-	for (size_t i = 0; i < interpreter->frameless.count; i++)
-		if (pc >= ranges[i].start && pc < ranges[i].end)
+	vec_each(range, &interpreter->frameless)
+		if (pc >= range->start && pc < range->end)
 			return true;
 	return false;
 }

@@ -18,31 +18,32 @@ struct item {
 	const char *names[3];
 };
 
+/* clang-format off */
 #define AT(member) offsetof(struct java_layout, member)
-#define NEED(member, ...)                                                                          \
-	{                                                                                          \
-		AT(member), AT(member), false,                                                     \
-		{                                                                                  \
-			__VA_ARGS__                                                                \
-		}                                                                                  \
-	}
-#define NEED_OR(member, other, ...)                                                                \
-	{                                                                                          \
-		AT(member), AT(other), false,                                                      \
-		{                                                                                  \
-			__VA_ARGS__                                                                \
-		}                                                                                  \
-	}
-#define WANT(member, ...)                                                                          \
-	{                                                                                          \
-		AT(member), AT(member), true,                                                      \
-		{                                                                                  \
-			__VA_ARGS__                                                                \
-		}                                                                                  \
-	}
-#define KNOWN_CLASS(name)                                                                          \
-	"vmClasses::_klasses[static_cast<int>(vmClassID::" name "_klass_knum)]",                   \
-		"SystemDictionary::_well_known_klasses[SystemDictionary::" name "_klass_knum]"
+#define NEED(member, ...) { AT(member), AT(member), false, { __VA_ARGS__ } }
+#define NEED_OR(member, other, ...) { AT(member), AT(other), false, { __VA_ARGS__ } }
+#define WANT(member, ...) { AT(member), AT(member), true, { __VA_ARGS__ } }
+#define KNOWN_CLASS(name) \
+	"vmClasses::_klasses[static_cast<int>(vmClassID::" name "_klass_knum)]", \
+	"SystemDictionary::_well_known_klasses[SystemDictionary::" name "_klass_knum]"
+/* NOLINTBEGIN(bugprone-macro-parentheses): `kind` is the name of a member */
+#define ZGC(kind, Z) \
+	WANT(kind.globals_at, Z "GlobalsForVMStructs::_instance_p"), \
+	WANT(kind.offset_mask, Z "GlobalsForVMStructs::_" Z "AddressOffsetMask"), \
+	WANT(kind.weak_bad_mask, Z "GlobalsForVMStructs::_" Z "AddressWeakBadMask"), \
+	WANT(kind.load_bad_mask, Z "GlobalsForVMStructs::_" Z "PointerLoadBadMask"), \
+	WANT(kind.heap, Z "CollectedHeap::_heap"), \
+	WANT(kind.heap_size, Z "Heap"), \
+	WANT(kind.heap_allocator, Z "Heap::_page_allocator"), \
+	WANT(kind.heap_pages, Z "Heap::_page_table"), \
+	WANT(kind.heap_table, Z "Heap::_forwarding_table"), \
+	WANT(kind.table_map, Z "GranuleMapForForwarding::_map"), \
+	WANT(kind.forwarding_size, Z "Forwarding"), \
+	WANT(kind.page_start, Z "Forwarding::_virtual"), \
+	WANT(kind.alignment, Z "Forwarding::_object_alignment_shift"), \
+	WANT(kind.entries, Z "Forwarding::_entries")
+/* NOLINTEND(bugprone-macro-parentheses) */
+/* clang-format on */
 
 static const struct item items[] = {
 	NEED(thread_count_at, "Threads::_number_of_threads"),
@@ -133,7 +134,9 @@ static const struct item items[] = {
 	     "CompressedKlassPointers::_narrow_klass._base", "Universe::_narrow_klass._base"),
 	NEED(class_shift_at, "CompressedKlassPointers::_shift",
 	     "CompressedKlassPointers::_narrow_klass._shift", "Universe::_narrow_klass._shift"),
-	WANT(z_load_shift, "ZGlobalsForVMStructs::_ZPointerLoadShift"),
+	NEED(collector_at, "Universe::_collectedHeap"),
+	ZGC(z, "Z"),
+	ZGC(x, "X"),
 	NEED(string_class_at, KNOWN_CLASS("String")),
 	NEED(thread_class_at, KNOWN_CLASS("Thread")),
 

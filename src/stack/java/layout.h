@@ -8,7 +8,14 @@
 
 #define JAVA_ABSENT UINT64_MAX
 
-/* Each is an offset, a size or, where it ends in _at, a variable's address; or JAVA_ABSENT. */
+/* Each member is an offset, a size or, if it ends in _at, a variable's address; or JAVA_ABSENT. */
+
+struct java_zgc_layout {
+	uint64_t globals_at, offset_mask, weak_bad_mask, load_bad_mask;
+	uint64_t heap, heap_size, heap_allocator, heap_pages, heap_table, table_map;
+	uint64_t forwarding_size, page_start, alignment, entries;
+};
+
 struct java_layout {
 	uint64_t major_version_at, description_at, thread_count_at;
 	uint64_t flags_at, flag_count_at, flag_size, flag_name, flag_address;
@@ -34,8 +41,9 @@ struct java_layout {
 	uint64_t class_name, class_super, class_layout, class_pool, class_source;
 	uint64_t class_fields, class_field_count, class_field_stream, array_data;
 
-	uint64_t oop_base_at, oop_shift_at, class_base_at, class_shift_at, z_load_shift;
-	uint64_t string_class_at, thread_class_at;
+	uint64_t oop_base_at, oop_shift_at, class_base_at, class_shift_at;
+	uint64_t string_class_at, thread_class_at, collector_at;
+	struct java_zgc_layout z, x;
 
 	uint64_t first_thread_at, thread_next, threads_at, threads_length, threads_data;
 	uint64_t thread_object, thread_os, thread_anchor, os_thread_id, handle_object;

@@ -24,4 +24,6 @@ libthreadtop_a_SOURCES += \
 	src/stack/java/vm.c \
 	src/stack/java/vm.h \
 	src/stack/java/x86.c \
-	src/stack/java/x86.h
+	src/stack/java/x86.h \
+	src/stack/java/zgc.c \
+	src/stack/java/zgc.h

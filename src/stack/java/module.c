@@ -120,9 +120,9 @@ static bool is_ready(struct module *module)
 
 static const struct mapping *find_library(const mapping_vec *maps)
 {
-	for (size_t i = 0; i < maps->count; i++)
-		if (maps->at[i].executable && !strcmp(text_basename(maps->at[i].path), "libjvm.so"))
-			return &maps->at[i];
+	vec_each(mapping, maps)
+		if (mapping->executable && !strcmp(text_basename(mapping->path), "libjvm.so"))
+			return mapping;
 	return NULL;
 }
 
