@@ -8,6 +8,7 @@
 #include "cli/launch.h"
 #include "proc/cgroup.h"
 #include "util/clock.h"
+#include "util/i18n.h"
 
 struct session {
 	struct monitor *monitor;
@@ -157,6 +158,9 @@ static void tell_notices(struct session *session)
 		if (!told)
 			vec_push(&session->told, *notice);
 	}
+	if (table->sight == SIGHT_PROC && !session->told.count)
+		vec_push(&session->told, _("without privilege only net growth is seen; run it with "
+					   "sudo for exact counts, latency and sites"));
 	monitor_unlock(session->monitor);
 	for (size_t i = first_new; i < session->told.count; i++)
 		error_warn("%s", session->told.at[i]);

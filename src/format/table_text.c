@@ -101,8 +101,7 @@ static void write_totals(struct page *page)
 	end_line(page);
 	if (table->sight == SIGHT_PROC)
 		fprintf(page->out, "%s\n",
-			_("Net growth only, from /proc: short-lived threads are not seen. Run with "
-			  "sudo."));
+			_("Net growth only, read from /proc: short-lived threads are not seen."));
 	if (table->probes_shared)
 		fprintf(page->out, "%s\n",
 			_("Probes are in shared libraries: every process that creates a thread "

@@ -53,6 +53,13 @@ def test_sorting_and_iterations(start):
         assert [row["pid"] for row in last["processes"]] == [child.pid for child in order]
 
 
+def test_last_refresh_covers_a_whole_interval(start):
+    child = ready(start, program("grow"), "keep")
+    child.tell()
+    row, result = last_row("grow", "-n", 1, "-d", 0.5, "--no-latency", "-p", child.pid)
+    assert json.loads(result.stdout)["interval_s"] > 0.2 and row["spawn_rate"] > 0
+
+
 def test_unknown_is_null_without_probes():
     row, _ = last_row("callers", "--no-latency", "--", program("callers"), 8)
     assert (row["spawned"], row["failed"], row["latency_us"]["p50"]) == (8, None, None)

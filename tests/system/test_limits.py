@@ -1,13 +1,15 @@
 """Creations that fail, the limit that refused them, and the approach to it."""
 
+import json
 import os
+import subprocess
 import uuid
 from pathlib import Path
 
 import pytest
 
 from findings import found, last_row, line_of, program
-from harness import Watch, missing, threadtop, wait_for
+from harness import THREADTOP, Watch, missing, need, threadtop, wait_for
 
 
 class Hoard:
@@ -166,3 +168,15 @@ def test_cgroup_is_found_however_it_is_spelled(cgroup, start):
         row, result = last_row("hoard", "-n", 1, "-d", 0.01, "--no-latency", "--cgroup", typed)
         assert row["pid"] == hoard.pid and result.stdout.count('"pid"') == 1
     assert "no cgroup" in threadtop("-b", "--cgroup", name + "x", status=1).stderr
+
+
+def test_limits_without_privilege(cgroup, start):
+    hoard = Hoard(start, join=cgroup("api.service") / "cgroup.procs", sleepers=44)
+    result = subprocess.run([need("setpriv"), "--bounding-set=-all", THREADTOP, "-b", "--json",
+                             "-n", "1", "-d", "0.01", "-p", str(hoard.pid)],
+                            capture_output=True, text=True, check=True)
+    table = json.loads(result.stdout)
+    row, = table["processes"]
+    assert (table["sight"], row["short_lived"], row["failed"]) == ("proc", None, None)
+    assert "45 of 50 tasks (TasksMax of api.service)" in found(row)["near-limit"]["text"]
+    assert "sudo" in result.stderr

@@ -5,6 +5,8 @@ import re
 import signal
 import subprocess
 
+import pytest
+
 from findings import line_of, program, ready
 from harness import THREADTOP, threadtop, wait_for
 
@@ -22,8 +24,9 @@ def test_flood_loses_nothing(tmp_path):
     assert "50,000 created, 0 failed, 50,000 shown, 0 lost" in result.stderr
 
 
-def test_stalled_reader_holds_up_nothing(start):
-    child = ready(start, program("callers"), FLOOD, "flood")
+@pytest.mark.parametrize("count, overflows", [(FLOOD, False), (70000, True)])
+def test_stalled_reader_holds_up_nothing(start, count, overflows):
+    child = ready(start, program("callers"), count, "flood")
     snoop = start(THREADTOP, "snoop", "--json", "--verbose", "-p", child.pid,
                   stderr=subprocess.PIPE)
     wait_for(lambda: "waiting for events" in snoop.stderr.readline())
@@ -31,7 +34,8 @@ def test_stalled_reader_holds_up_nothing(start):
     assert child.line() == "ready"  # It has finished, and nothing has been read.
     snoop.send_signal(signal.SIGINT)
     records = [json.loads(line) for line in snoop.communicate()[0].splitlines()]
-    assert sum(record.get("lost", 1) for record in records) == FLOOD
+    assert sum(record.get("lost", 1) for record in records) == count
+    assert not overflows or any("lost" in record for record in records)
     assert snoop.returncode == 0
 
 
