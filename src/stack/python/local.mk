@@ -22,6 +22,8 @@ libthreadtop_a_SOURCES += \
 	src/stack/python/object.h \
 	src/stack/python/parked.c \
 	src/stack/python/parked.h \
+	src/stack/python/snapshot.c \
+	src/stack/python/snapshot.h \
 	src/stack/python/tasks.c \
 	src/stack/python/tasks.h \
 	src/stack/python/threads.c \

@@ -1,9 +1,5 @@
 #include "stack/python/merge.h"
 
-enum {
-	PROLOGUE_BYTES = 192, /* the builds of Debian and conda-forge need up to 186 */
-};
-
 /* Both stacks are followed outwards together. */
 struct cursor {
 	const struct python_merger *merger;
@@ -16,16 +12,6 @@ struct cursor {
 static bool is_within(const struct python_range *range, uint64_t address)
 {
 	return address - range->start < range->size;
-}
-
-bool python_merge_is_entering(const struct python_merger *merger, const struct walk *walk,
-			      uint64_t cframe)
-{
-	const struct walk_frame *native = walk->frames.at;
-
-	return merger->heap->minor >= 11 && walk->frames.count > 1 &&
-	       native[0].pc - merger->loop[0].start < PROLOGUE_BYTES && native[0].sp <= cframe &&
-	       cframe < native[1].sp;
 }
 
 /* Moves to the native frame whose locals hold this address, or else beyond the last. */

@@ -17,13 +17,6 @@ struct python_merger {
 	struct python_range greenlet; /* that extension's code */
 };
 
-/*
- * In 3.11 and 3.12 the loop publishes its CFrame before it has filled it in. Whether the thread
- * stands so near the loop's start that `cframe` may still describe an earlier call.
- */
-bool python_merge_is_entering(const struct python_merger *merger, const struct walk *walk,
-			      uint64_t cframe);
-
 /* `cframe` is the thread's, from 3.10 to 3.12. False if the C stack contradicts the frames. */
 bool python_merge(const struct python_merger *merger, const struct python_frames *frames,
 		  uint64_t cframe, struct walk *walk);

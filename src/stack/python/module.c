@@ -5,6 +5,7 @@
 #include "stack/python/detect.h"
 #include "stack/python/greenlets.h"
 #include "stack/python/merge.h"
+#include "stack/python/snapshot.h"
 #include "stack/python/tasks.h"
 #include "stack/runtime.h"
 #include "util/i18n.h"
@@ -17,7 +18,7 @@ struct python {
 	struct python_threads threads;
 	struct python_codes codes;
 	struct python_merger merger;
-	struct python_frames frames; /* of the walk in progress */
+	struct python_snapshot snapshot; /* of the walk in progress */
 
 	struct python_global active_threads;
 	struct python_hint name_hint;
@@ -25,12 +26,6 @@ struct python {
 	bool sought_extensions; /* in this round */
 	struct python_tasks tasks;
 	struct python_greenlets greenlets;
-};
-
-/* What is known of a sampled thread besides its frames. */
-struct thread {
-	uint64_t state, cframe;
-	bool holds_gil;
 };
 
 static void find_loop(struct python *python)
@@ -66,6 +61,8 @@ static void *attach(struct target *target)
 	python_tasks_init(&python->tasks, &python->heap);
 	if (build.readable && build.layout.minor <= 12)
 		find_loop(python);
+	python->snapshot.threads = &python->threads;
+	python->snapshot.loop_start = python->merger.loop[0].start;
 	return python;
 }
 
@@ -74,7 +71,7 @@ static void detach(void *state)
 	struct python *python = state;
 
 	python_greenlets_free(&python->greenlets);
-	vec_free(&python->frames.list);
+	vec_free(&python->snapshot.frames.list);
 	python_codes_free(&python->codes);
 	python_threads_free(&python->threads);
 	python_heap_free(&python->heap);
@@ -116,112 +113,48 @@ static void seek_extensions(struct python *python)
 	}
 }
 
-static bool is_held_by(const struct abi_python_gil *gil, uint64_t state)
-{
-	return gil->locked == 1 && gil->holder == state;
-}
-
-static bool holds_gil_now(struct python *python, uint64_t state)
-{
-	uint64_t address = python_thread_gil(&python->threads, state) + python->heap.at.gil_holder;
-	struct abi_python_gil gil;
-
-	return memory_read(python->heap.memory, address, &gil, sizeof(gil)) &&
-	       is_held_by(&gil, state);
-}
-
-static bool read_copy(struct python *python, const struct walk *walk, struct thread *thread)
-{
-	const struct raw_sample *sample = walk->sample;
-	struct abi_python_copy copy;
-	size_t size = MIN(sample->interp_size, sizeof(copy));
-	size_t count = (size - offsetof(struct abi_python_copy, frames)) / sizeof(copy.frames[0]);
-
-	memcpy(&copy, sample->interp, size);
-	*thread = (struct thread){ copy.thread, copy.cframe, is_held_by(&copy.gil, copy.thread) };
-	/* There, an early plan points BPF at the main thread in place of the GIL's holder. */
-	if (python->build.layout.free_threaded)
-		thread->holds_gil &= holds_gil_now(python, copy.thread);
-	if (python_merge_is_entering(&python->merger, walk, copy.cframe) ||
-	    !python_frames_add_copy(&python->frames, &python->heap, &copy, count))
-		return false;
-	if (sample->kind == RAW_RUNNING)
-		python_frames_extend(&python->frames, &python->heap);
-	return true;
-}
-
-static bool read_live(struct python *python, const struct walk *walk, struct thread *thread)
-{
-	const struct raw_sample *sample = walk->sample;
-	struct python_heap *heap = &python->heap;
-	struct python_threads *threads = &python->threads;
-	struct python_frames *frames = &python->frames;
-
-	thread->state = python_thread_find(threads, sample->registers.thread_pointer);
-	if (!thread->state)
-		return true;
-	thread->cframe = python_word(heap, thread->state, heap->at.thread_cframe);
-	thread->holds_gil = holds_gil_now(python, thread->state);
-
-	uint64_t top = python_thread_top_frame(threads, thread->state);
-
-	/* It may stay there for as long as it waits for a CPU, so show the call as not yet made. */
-	if (python_merge_is_entering(&python->merger, walk, thread->cframe)) {
-		thread->cframe = python_word(heap, thread->cframe, heap->at.cframe_previous);
-		top = python_word(heap, thread->cframe, heap->at.cframe_frame);
-	}
-	if (!python_frames_add_chain(frames, heap, top))
-		return false;
-	/* Of a running thread that BPF did not find, only frames that stand still will do. */
-	return sample->kind == RAW_STILL ||
-	       (python_frames_unchanged(frames, heap, 0, frames->list.count) &&
-		python_thread_top_frame(threads, thread->state) == top);
-}
-
-static void show_gil(struct python *python, const struct thread *thread, struct walk *walk)
+static void show_gil(struct python *python, struct walk *walk)
 {
 	const struct abi_registers *registers = &walk->sample->registers;
-	uint64_t gil = python_thread_gil(&python->threads, thread->state);
+	uint64_t gil = python_thread_gil(&python->threads, python->snapshot.state);
 
-	if (thread->holds_gil) {
+	if (python->snapshot.holds_gil)
 		walk->note = intern(_("holds the GIL"));
-	} else if (gil && registers->syscall == SYS_futex &&
-		   registers->arguments[0] - gil < (uint64_t)python->heap.at.gil_size) {
+	else if (gil && registers->syscall == SYS_futex &&
+		 registers->arguments[0] - gil < (uint64_t)python->heap.at.gil_size)
 		walk->wait = intern("GIL");
-	}
+}
+
+/* A creation cannot be sampled again: keep the inner calls whose code can still be read. */
+static void finish_creator(struct python *python, struct walk *walk)
+{
+	struct python_frames *frames = &python->snapshot.frames;
+	bool whole = python_snapshot_take(&python->snapshot, walk);
+	size_t named = python_frames_name(frames, &python->codes, &python->heap);
+
+	frames->cut |= !whole || named < frames->list.count;
+	frames->list.count = named;
+	if (named)
+		python_merge(&python->merger, frames, python->snapshot.cframe, walk);
 }
 
 static bool finish(void *state, struct walk *walk)
 {
 	struct python *python = state;
-	struct python_frames *frames = &python->frames;
-	const struct raw_sample *sample = walk->sample;
-	bool is_past = sample->kind == RAW_CREATOR;
-	bool is_copied = sample->interp_size >= offsetof(struct abi_python_copy, frames);
-	struct thread thread = { 0 };
+	struct python_frames *frames = &python->snapshot.frames;
 
-	if (!python->build.readable || (is_past && !is_copied))
+	if (!python->build.readable)
 		return true;
 	seek_extensions(python);
-	/* A page that was read for another thread may be older than this sample. */
-	memory_forget(python->heap.memory);
-	python_frames_clear(frames);
-
-	bool whole = (is_copied ? read_copy : read_live)(python, walk, &thread);
-	size_t named = python_frames_name(frames, &python->codes, &python->heap);
-
-	if (!whole || named < frames->list.count) {
-		/* A creation cannot be sampled again: keep the calls whose code is still there. */
-		if (!is_past)
-			return false;
-		frames->list.count = named;
-		frames->cut = true;
-	}
-	if (is_past && !named)
+	if (walk->sample->kind == RAW_CREATOR) {
+		finish_creator(python, walk);
 		return true;
-	if (!is_past)
-		show_gil(python, &thread, walk);
-	return python_merge(&python->merger, frames, thread.cframe, walk) || is_past;
+	}
+	if (!python_snapshot_take(&python->snapshot, walk) ||
+	    python_frames_name(frames, &python->codes, &python->heap) < frames->list.count)
+		return false;
+	show_gil(python, walk);
+	return python_merge(&python->merger, frames, python->snapshot.cframe, walk);
 }
 
 static const char *thread_name(void *state, UNUSED pid_t own_tid, uint64_t thread_pointer)

@@ -17,25 +17,25 @@ def light_leaf(x):
 
 
 def heavy_numbers():
-    for i in range(20):
+    for i in range(50):
         yield heavy_leaf(i)
 
 
 def light_numbers():
-    for i in range(20):
+    for i in range(50):
         yield light_leaf(i)
 
 
 def heavy():
     for _ in heavy_numbers():
         pass
-    return sum(map(heavy_leaf, range(20)))
+    return sum(map(heavy_leaf, range(50)))
 
 
 def light():
     for _ in light_numbers():
         pass
-    return sum(map(light_leaf, range(20)))
+    return sum(map(light_leaf, range(50)))
 
 
 def work():
