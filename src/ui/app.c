@@ -143,7 +143,7 @@ static void PRINTF_LIKE(3, 0)
 		return;
 	}
 	app_clear_message(app);
-	app->message = (struct note){ style, xstrdup(text) };
+	app->message = (struct note){ .style = style, .text = xstrdup(text) };
 	app->dirty = true;
 }
 

@@ -11,6 +11,7 @@
 enum {
 	ROWS_KEPT = 3,
 	NOTE_LINES_MOST = 4,
+	MINOR_NOTE_LINES_MOST = 2,
 	MESSAGE_LINES_MOST = 4,
 };
 
@@ -19,19 +20,19 @@ static struct pen line_at(const struct layout *layout, int y)
 	return (struct pen){ .y = y, .x = layout->x, .end = layout->x + layout->width };
 }
 
-static int spare_lines(const struct layout *layout)
+int layout_spare_lines(const struct layout *layout)
 {
 	return MAX(layout->bottom - layout->top - layout->kept, 0);
 }
 
 struct pen layout_line(struct layout *layout)
 {
-	return spare_lines(layout) ? line_at(layout, layout->top++) : (struct pen){ 0 };
+	return layout_spare_lines(layout) ? line_at(layout, layout->top++) : (struct pen){ 0 };
 }
 
 static struct pen bottom_line(struct layout *layout)
 {
-	return spare_lines(layout) ? line_at(layout, --layout->bottom) : (struct pen){ 0 };
+	return layout_spare_lines(layout) ? line_at(layout, --layout->bottom) : (struct pen){ 0 };
 }
 
 static const char *next_line(const char *text, int width)
@@ -65,16 +66,18 @@ static void draw_wrapped(const struct layout *layout, int y, int lines, const st
 	}
 }
 
-/* Each note gets a line before any gets a second. */
+/* Each note gets a line before any gets a second, and the minor ones share theirs. */
 static void draw_notes(struct view *screen, struct layout *layout)
 {
 	note_vec notes = notes_of(screen);
-	int wanted = 0;
+	int major = 0, minor = 0;
 
 	vec_each(note, &notes)
-		wanted += count_lines(note->text, layout->width);
+		*(note->minor ? &minor : &major) += count_lines(note->text, layout->width);
 
-	int room = MIN(wanted, MIN(NOTE_LINES_MOST, spare_lines(layout) / 3));
+	int wanted = major + minor;
+	int room = MIN(major + MIN(minor, MINOR_NOTE_LINES_MOST),
+		       MIN(NOTE_LINES_MOST, layout_spare_lines(layout) / 3));
 	int shown = MIN((int)notes.count, room), extra = room - shown;
 
 	layout->bottom -= room;
@@ -88,7 +91,7 @@ static void draw_notes(struct view *screen, struct layout *layout)
 	if (shown && wanted > room) {
 		struct pen last = line_at(layout, layout->bottom + room - 1);
 
-		pen_right(&last, STYLE_REVERSE, _(" all of this in help: ? "));
+		pen_right(&last, STYLE_REVERSE, _(" more: ? "));
 	}
 	notes_free(&notes);
 }
@@ -117,7 +120,7 @@ static void draw_emptiness(struct view *view, const struct layout *layout)
 	if (text && inset.width > 0)
 		draw_wrapped(&inset, layout->top + (view->height > 2),
 			     MIN(count_lines(text, inset.width), MAX(view->height - 2, 1)),
-			     &(struct note){ STYLE_PLAIN, (char *)text });
+			     &(struct note){ .text = (char *)text });
 }
 
 static void draw_rows(struct view *view, const struct layout *layout)

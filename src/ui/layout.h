@@ -15,6 +15,7 @@ struct layout {
 	int kept; /* how many of them only rows may take */
 };
 
+int layout_spare_lines(const struct layout *layout);
 /* The next line of a header. It has no room where the terminal has none to spare. */
 struct pen layout_line(struct layout *layout);
 

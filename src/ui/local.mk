@@ -31,6 +31,8 @@ libthreadtop_a_SOURCES += \
 	src/ui/pen.h \
 	src/ui/prompt.c \
 	src/ui/prompt.h \
+	src/ui/remarks.c \
+	src/ui/remarks.h \
 	src/ui/samples.c \
 	src/ui/samples.h \
 	src/ui/screen_events.c \

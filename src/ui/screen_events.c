@@ -42,28 +42,34 @@ static void trim(struct backlog *backlog)
 	backlog->first += excess;
 }
 
-static void receive(struct events_screen *screen, const struct spawn_event *event)
+/* Returns whether more may be waiting. */
+static bool receive(struct events_screen *screen)
 {
-	if (screen->pid && event->pid != screen->pid && !event->lost)
-		return;
-	screen->count += !event->lost;
-	screen->lost += event->lost;
-	vec_push(&screen->incoming.events, *event);
-	if (screen->incoming.events.count >= 2 * EVENTS_KEPT)
-		trim(&screen->incoming);
+	struct backlog *incoming = &screen->incoming;
+
+	if (incoming->events.count >= 2 * EVENTS_KEPT)
+		trim(incoming);
+	vec_reserve(&incoming->events, incoming->events.count + BATCH);
+
+	struct spawn_event *batch = incoming->events.at + incoming->events.count;
+	size_t count = monitor_take_events(screen->view.app->feed.monitor, batch, BATCH);
+
+	for (size_t i = 0; i < count; i++) {
+		if (screen->pid && batch[i].pid != screen->pid && !batch[i].lost)
+			continue;
+		screen->count += !batch[i].lost;
+		screen->lost += batch[i].lost;
+		incoming->events.at[incoming->events.count++] = batch[i];
+	}
+	return count == BATCH;
 }
 
 static void update(struct view *view, unsigned int news UNUSED)
 {
 	struct events_screen *screen = (struct events_screen *)view;
-	struct spawn_event batch[BATCH];
-	size_t count = BATCH;
 
-	for (int round = 0; count == BATCH && round < BATCHES_AT_ONCE; round++) {
-		count = monitor_take_events(view->app->feed.monitor, batch, BATCH);
-		for (size_t i = 0; i < count; i++)
-			receive(screen, &batch[i]);
-	}
+	for (int round = 0; round < BATCHES_AT_ONCE && receive(screen); round++)
+		continue;
 	if (screen->incoming.events.count && !view->app->feed.frozen) {
 		view->stale = true;
 		app_wake_in(view->app, FRAME_MS * NS_PER_MS);
@@ -214,8 +220,7 @@ static void hints(struct view *view, hint_vec *bar)
 	hints_add(bar, ACTION_FILTER, _("filter"));
 	hints_add(bar, ACTION_SEARCH, _("search"));
 	hints_add(bar, ACTION_OPEN, _("open the process"));
-	hints_add(bar, ACTION_HELP, _("help"));
-	hints_add(bar, ACTION_BACK, _("back"));
+	hints_finish(bar, view->app);
 }
 
 static void close_screen(struct view *view)

@@ -7,6 +7,10 @@
 #include "util/intern.h"
 #include "util/units.h"
 
+enum {
+	ROOMY_LINES = 8, /* to spare, for a finding to get a second one */
+};
+
 struct process_screen {
 	struct view view;
 	struct subject subject;
@@ -71,6 +75,10 @@ static void draw_finding(const struct process *process, struct layout *layout)
 	unsigned int style = words_finding_style(process->findings.at);
 
 	pen_text(&pen, style, "! ");
+	if (layout_spare_lines(layout) < ROOMY_LINES) {
+		pen_text(&pen, style, process->findings.at->local.text);
+		return;
+	}
 
 	const char *rest = pen_words(&pen, style, process->findings.at->local.text);
 
@@ -190,13 +198,12 @@ static bool act(struct view *view, struct request request)
 	}
 }
 
-static void hints(struct view *view UNUSED, hint_vec *bar)
+static void hints(struct view *view, hint_vec *bar)
 {
 	hints_add(bar, ACTION_NEXT_TAB, _("next tab"));
 	hints_add(bar, ACTION_RECORD, _("record"));
 	hints_add(bar, ACTION_EVENTS, _("events"));
-	hints_add(bar, ACTION_HELP, _("help"));
-	hints_add(bar, ACTION_BACK, _("back"));
+	hints_finish(bar, view->app);
 }
 
 static void close_screen(struct view *view)

@@ -258,14 +258,13 @@ static bool act(struct view *view, struct request request)
 	return request.action == ACTION_DELETE || request.action == ACTION_OPEN;
 }
 
-static void hints(struct view *view UNUSED, hint_vec *bar)
+static void hints(struct view *view, hint_vec *bar)
 {
 	hints_add(bar, ACTION_OPEN, _("open"));
 	hints_add(bar, ACTION_DELETE, _("delete"));
 	hints_add(bar, ACTION_SORT, _("sort"));
 	hints_add(bar, ACTION_SEARCH, _("search"));
-	hints_add(bar, ACTION_HELP, _("help"));
-	hints_add(bar, ACTION_BACK, _("back"));
+	hints_finish(bar, view->app);
 }
 
 static void close_screen(struct view *view)

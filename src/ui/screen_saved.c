@@ -58,11 +58,7 @@ static bool act(struct view *view UNUSED, struct request request)
 
 static void hints(struct view *view, hint_vec *bar)
 {
-	hints_add(bar, ACTION_HELP, _("help"));
-	if (view->app->views.count > 1)
-		hints_add(bar, ACTION_BACK, _("back"));
-	else
-		hints_add(bar, ACTION_QUIT, _("quit"));
+	hints_finish(bar, view->app);
 }
 
 static void close_screen(struct view *view)

@@ -336,8 +336,7 @@ static void hints(struct view *view, hint_vec *bar)
 	if (!view->app->feed.frozen)
 		hints_add(bar, ACTION_FREEZE, _("freeze"));
 	hints_add(bar, ACTION_LATENCY, _("latency probes"));
-	hints_add(bar, ACTION_HELP, _("help"));
-	hints_add(bar, ACTION_QUIT, _("quit"));
+	hints_finish(bar, view->app);
 }
 
 static void close_screen(struct view *view)

@@ -15,8 +15,8 @@ static void stall(int number);
 
 static struct {
 	int number;
-	void (*handler)(int number);
 	unsigned int news;
+	void (*handler)(int number);
 	struct sigaction before;
 } caught[] = {
 	{ .number = SIGINT, .handler = note_signal, .news = SIGNAL_QUIT },

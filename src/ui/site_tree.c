@@ -33,18 +33,14 @@ static uint64_t mix_frame(uint64_t id, const struct frame *frame)
 	return hash_mix(id, frame->line);
 }
 
-/* The frames within the thread library, below the application's line, are the same for all. */
 static struct path path_of(const struct site *site)
 {
 	struct path path = { .site = site, .origin = origin_of(site->start, site->stack) };
 
 	path.depth = origin_calls(site->stack, &path.calls);
-	for (size_t i = path.depth; i--;) {
-		if (path.calls[i] == path.origin.caller) {
-			path.depth = i + (path.origin.start != path.origin.caller);
-			break;
-		}
-	}
+	/* A top node may be named after the innermost call, which then need not come again. */
+	if (path.depth && path.calls[path.depth - 1] == path.origin.start)
+		path.depth--;
 	path.id = mix_frame(mix_frame(1, path.origin.start), path.origin.caller) | 1;
 	return path;
 }

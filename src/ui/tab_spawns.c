@@ -24,7 +24,7 @@ enum {
 };
 
 enum {
-	CALLERS_SHOWN = 4, /* under the first site, until the user decides */
+	CALLERS_SHOWN = 8, /* under the first site, until the user decides */
 };
 
 static const struct grid_column columns[SITE_COLUMNS] = {
@@ -117,6 +117,16 @@ static bool matches(struct view *view, size_t item, const char *text)
 			(node->top && view_text_matches(node->largest->thread_name, text)));
 }
 
+/* NULL where the threads only keep their process's name. */
+static const char *own_name(struct view *view, const struct site_node *node)
+{
+	const char *name = node->largest->thread_name;
+
+	return name && strcmp(name, ((struct spawns_tab *)view)->subject->process->comm) != 0
+		       ? name
+		       : NULL;
+}
+
 static void draw_figures(struct view *view, const struct site_node *node, const struct pen *pen)
 {
 	const struct table *table = &((struct spawns_tab *)view)->subject->table;
@@ -163,8 +173,8 @@ static void draw_row(struct view *view, size_t item, struct pen *pen)
 		words_draw_frame(&name, node->top ? STYLE_BOLD : STYLE_PLAIN, node->frame);
 	else
 		pen_text(&name, STYLE_DIM, name_of(node).text);
-	if (node->top && node->largest->thread_name && !view->grid->places[SITE_THREAD].width)
-		pen_right(&name, STYLE_ACCENT, node->largest->thread_name);
+	if (node->top && own_name(view, node) && !view->grid->places[SITE_THREAD].width)
+		pen_right(&name, STYLE_ACCENT, own_name(view, node));
 }
 
 static void draw_summary(struct view *view, size_t item, struct pen *lines)
@@ -182,9 +192,9 @@ static void draw_summary(struct view *view, size_t item, struct pen *lines)
 			 words_format(_("%s failed: %s"), units_grouped(total->failed).text,
 				      strerror(node->error))
 				 .text);
-	if (node->largest->thread_name)
+	if (own_name(view, node))
 		pen_part(&lines[1], STYLE_PLAIN,
-			 words_format(_("named %s"), node->largest->thread_name).text);
+			 words_format(_("named %s"), own_name(view, node)).text);
 	if (total->spawned && process->total.spawned)
 		pen_part(&lines[1], STYLE_PLAIN,
 			 words_format(_("%.0f%% of spawns"),

@@ -317,7 +317,7 @@ static void note_sampling(const struct profile *profile, note_vec *list)
 			units_duration(profile->longest_interval_ns).text,
 			units_duration(profile->interval_ns).text);
 	vec_each(note, &profile->notes)
-		notes_add(list, STYLE_WARNING, "%s", *note);
+		notes_add_minor(list, *note);
 }
 
 static void append(struct words *line, struct words part)

@@ -1,7 +1,5 @@
 #include "ui/view.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "ui/app.h"
@@ -365,37 +363,4 @@ void view_draw_branch(const struct view *view, size_t item, struct pen *pen)
 		pen_text(pen, STYLE_PLAIN,
 			 pen_glyph(outline->open[item] ? GLYPH_OPEN : GLYPH_CLOSED));
 	pen_text(pen, STYLE_DIM, level == shown ? " " : pen_glyph(GLYPH_ELLIPSIS));
-}
-
-void notes_add(note_vec *notes, unsigned int style, const char *format, ...)
-{
-	char text[2048];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	vec_push(notes, (struct note){ style, xstrdup(text) });
-}
-
-note_vec notes_of(struct view *view)
-{
-	note_vec notes = { 0 };
-
-	for (; view; view = view->inner)
-		if (view->ops->notes)
-			view->ops->notes(view, &notes);
-	return notes;
-}
-
-void notes_free(note_vec *notes)
-{
-	vec_each(note, notes)
-		free(note->text);
-	vec_free(notes);
-}
-
-void hints_add(hint_vec *hints, enum action action, const char *label)
-{
-	vec_push(hints, (struct hint){ action, label });
 }

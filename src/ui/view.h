@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "ui/action.h"
 #include "ui/outline.h"
 #include "ui/pen.h"
+#include "ui/remarks.h"
 
 #define VIEW_NO_ITEM SIZE_MAX
 
@@ -19,23 +19,6 @@ enum {
 struct app;
 struct layout;
 struct view;
-
-/* A line about the limits of what is shown. Help repeats them, uncut. */
-struct note {
-	unsigned int style;
-	char *text;
-};
-
-typedef VEC(struct note) note_vec;
-
-/* An entry of the key bar. The last of them is the way out; the others are the most useful first.
- */
-struct hint {
-	enum action action;
-	const char *label;
-};
-
-typedef VEC(struct hint) hint_vec;
 
 /* Any of the functions may be NULL. */
 struct view_ops {
@@ -120,10 +103,3 @@ bool view_act(struct view *view, struct request request);
 
 /* Draws the indent and the fold mark of an outline's node. */
 void view_draw_branch(const struct view *view, size_t item, struct pen *pen);
-
-void notes_add(note_vec *notes, unsigned int style, const char *format, ...) PRINTF_LIKE(3, 4);
-/* Those of a screen and of its tab. */
-note_vec notes_of(struct view *view);
-void notes_free(note_vec *notes);
-
-void hints_add(hint_vec *hints, enum action action, const char *label);

@@ -63,6 +63,8 @@ static bool start(struct worker *worker)
 	sigfillset(&all);
 	sigdelset(&all, SIGSEGV);
 	sigdelset(&all, SIGBUS);
+	sigdelset(&all, SIGFPE);
+	sigdelset(&all, SIGILL);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 
 	int failure = pthread_create(&worker->thread, NULL, work, worker);

@@ -13,7 +13,6 @@ from harness import THREADTOP, build, threadtop
 from terminal import Pty, Screen, lacks, selects
 
 
-
 @pytest.fixture
 def profile(tmp_path):
     path = tmp_path / "shop.folded"
