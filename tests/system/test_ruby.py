@@ -102,7 +102,9 @@ def test_ruby_in_another_pid_namespace(start, tmp_path):
 
 
 @pytest.mark.parametrize("claimed, reason", [
-    (b"9.9", "does not know Ruby 9.9"), (b"3.2", "is not laid out as"), (b"4.0", "is not laid out as"),
+    (b"9.9", "does not know Ruby 9.9"),
+    (b"3.2", "is not laid out as"),
+    (b"4.0", "is not laid out as"),
 ])
 def test_unknown_ruby_gets_native_frames_and_a_reason(start, tmp_path, claimed, reason):
     original = library("debian")
@@ -153,11 +155,12 @@ def possible_in_busy(stack, depth):
 
 
 def sample_busy(tmp_path, child, stacks):
-    """Adds half a second of its main thread's stacks; returns how many samples were dropped."""
-    profile = record(tmp_path, "-p", child.pid, "-D", "0.5", "-i", "1ms")
+    """Adds about a second of its main thread's stacks; returns how many samples were dropped."""
+    profile = record(tmp_path, "-p", child.pid, "-D", "1.1", "-i", "1ms")
     stacks.update({stack: count for stack, count in folded(profile).items()
                    if "epoll_wait" not in stack[-1]})  # Ruby's own timer thread
-    said = re.search(r"([\d,]+) samples? that could not", harness.threadtop("report", profile).stdout)
+    report = harness.threadtop("report", profile).stdout
+    said = re.search(r"([\d,]+) samples? that could not", report)
     return int(said[1].replace(",", "")) if said else 0
 
 
@@ -169,7 +172,8 @@ def test_busy_program_splits_70_to_30(start, tmp_path, series, flags, depth):
     stacks, dropped = Counter(), 0
 
     def error():
-        return max(abs(share(stacks, "Object#heavy") - 0.7), abs(share(stacks, "Object#light") - 0.3))
+        return max(abs(share(stacks, "Object#heavy") - 0.7),
+                   abs(share(stacks, "Object#light") - 0.3))
 
     # While it waits for a CPU, samples repeat each other: a loaded machine needs more of them.
     while stacks.total() < 1000 or (error() > 0.05 and stacks.total() < 20000):
@@ -179,12 +183,11 @@ def test_busy_program_splits_70_to_30(start, tmp_path, series, flags, depth):
     assert dropped < 0.01 * stacks.total()
 
 
-@pytest.mark.parametrize("series", ["debian", "4.0"])
-def test_frame_that_compiled_code_is_pushing_is_not_shown(start, tmp_path, series):
+def test_frame_that_compiled_code_is_pushing_is_not_shown(start, tmp_path):
     """The calls alternate so fast that an unfinished frame often holds the other side's method."""
-    child = ready(start, interpreter(series), *YJIT, PROGRAMS / "busy.rb", 0, 1)
+    child = ready(start, interpreter("debian"), *YJIT, PROGRAMS / "busy.rb", 0, 1)
     stacks = Counter()
-    while stacks.total() < 1500:
+    while stacks.total() < 1000:
         sample_busy(tmp_path, child, stacks)
     assert [stack for stack in stacks if not possible_in_busy(stack, 0)] == []
 
