@@ -230,6 +230,8 @@ static void note_stack(struct instruction *out, const struct fields *fields)
 					     .amount = 8,
 					     .moved = { ABI_FP },
 					     .moved_count = 1 };
+	else if (opcode == 0xb4 && fields->rex == 0x40) /* mov $0,%spl aligns to 256 */
+		out->effect = EFFECT_SP_LOST;
 	else if (fields->rex & 8)
 		note_arithmetic(out, fields);
 }

@@ -72,6 +72,20 @@ static void drop_abi_tags(char *name)
 		memmove(tag, end + 1, strlen(end));
 }
 
+/* libiberty leaves them on the function that a thunk leads to. */
+static void drop_parameters(char *name)
+{
+	int depth = 0;
+
+	for (char *at = strrchr(name, ')'); at && at > name; at--) {
+		depth += (*at == ')') - (*at == '(');
+		if (!depth) {
+			*at = '\0';
+			return;
+		}
+	}
+}
+
 const char *demangle(const char *symbol)
 {
 	char bare[MOST_BYTES];
@@ -87,6 +101,8 @@ const char *demangle(const char *symbol)
 	if (bare[0] != '_' || !expand(bare, &output))
 		text_copy(output.text, sizeof(output.text), bare);
 	drop_abi_tags(output.text);
+	if (text_starts_with(bare, "_ZT") && strstr(output.text, " thunk to "))
+		drop_parameters(output.text);
 	if (stub)
 		strncat(output.text, "@plt", sizeof(output.text) - 1 - strlen(output.text));
 	return intern(output.text);

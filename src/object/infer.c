@@ -170,13 +170,24 @@ static bool find_state(struct search *search, struct state *state)
 	return true;
 }
 
+/* It holds even where the stack pointer was lost below, but x86-64 has other uses for rbp too. */
+static bool has_frame_pointer(const struct state *state)
+{
+#ifdef __x86_64__
+	return state->fp_depth == 16 && state->saved_depth[ABI_FP] == 16;
+#else
+	return state->fp_depth != UNKNOWN;
+#endif
+}
+
 static bool make_rule(const struct state *state, struct rule *rule)
 {
+	bool by_fp = state->sp_depth == UNKNOWN || has_frame_pointer(state);
 	struct rule made = rule_at_entry();
 
 	made.inferred = true;
-	made.cfa_register = state->sp_depth != UNKNOWN ? ABI_SP : ABI_FP;
-	made.cfa_offset = state->sp_depth != UNKNOWN ? state->sp_depth : state->fp_depth;
+	made.cfa_register = by_fp ? ABI_FP : ABI_SP;
+	made.cfa_offset = by_fp ? state->fp_depth : state->sp_depth;
 	if (made.cfa_offset == UNKNOWN)
 		return false;
 	for (int number = 0; number < ABI_REGISTERS; number++)

@@ -29,6 +29,7 @@ bool rule_save(struct rule *rule, unsigned int number, int64_t offset)
 	if (offset < -MOST_OFFSET || offset > MOST_OFFSET || !(rule->kept & REGISTER_BIT(number)))
 		return false;
 	rule->kept &= ~REGISTER_BIT(number);
+	rule->restored |= REGISTER_BIT(number);
 	rule->saved[rule->saved_count].number = number;
 	rule->saved[rule->saved_count++].offset = offset;
 	return true;
@@ -169,6 +170,22 @@ bool rule_from_cfi(struct rule *rule, Dwarf_CFI *cfi, uint64_t address)
 
 	free(frame);
 	return found;
+}
+
+void rule_measure(struct rule *rule)
+{
+	int32_t lowest = rule->return_offset, highest = lowest;
+
+	for (size_t i = 0; i < rule->saved_count; i++) {
+		int32_t offset = rule->saved[i].offset;
+
+		lowest = MIN(lowest, offset);
+		highest = MAX(highest, offset);
+	}
+	if (rule->kind == RULE_PLAIN && !rule->return_in_register && !rule->interrupts &&
+	    !rule->inferred && (rule->cfa_register == ABI_SP || rule->cfa_register == ABI_FP) &&
+	    highest <= -8)
+		rule->reach = -(int64_t)lowest;
 }
 
 void rule_free(struct rule *rule)

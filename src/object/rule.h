@@ -52,7 +52,10 @@ struct rule {
 	uint16_t into_function;	     /* for Go: how far the address is from the start */
 	int32_t cfa_offset;
 	int32_t return_offset;
-	uint32_t kept; /* a bit for each register whose value is the caller's too */
+	uint32_t kept;	   /* a bit for each register whose value is the caller's too */
+	uint32_t restored; /* and for each that `saved` lists */
+	/* For the commonest kind of plain rule, how far under the CFA it reads; otherwise 0. */
+	uint32_t reach;
 	struct rule_program *program;
 	struct {
 		int32_t offset : 24;
@@ -67,4 +70,6 @@ struct rule rule_at_entry(void);
 bool rule_save(struct rule *rule, unsigned int number, int64_t offset);
 /* False if the call frame information has nothing for the address. */
 bool rule_from_cfi(struct rule *rule, Dwarf_CFI *cfi, uint64_t address);
+/* Sets `reach`, once the rule is complete. */
+void rule_measure(struct rule *rule);
 void rule_free(struct rule *rule);

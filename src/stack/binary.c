@@ -333,6 +333,7 @@ const struct spot *binary_spot(const struct mapped *mapped, uint64_t address)
 
 	spot = arena_alloc(&binary->storage, sizeof(*spot));
 	spot->rule = rulebook_find(binary->rulebook, &source, address);
+	rule_measure(&spot->rule);
 	spot->ends_call = rulebook_ends_call(binary->rulebook, source.fd, address);
 	spot->location = locate(mapped, &source, address, &spot->rule);
 	hash_put(&binary->spots, address, spot);

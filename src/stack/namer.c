@@ -42,8 +42,9 @@ struct desk {
 
 struct subject {
 	struct source source; /* owns its descriptors, while active */
-	bool active, released, download_tried;
+	bool active, released;
 	atomic_uint lacks;
+	atomic_bool hopeful; /* a download may yet cure what it lacks */
 	struct desk desks[STAGES];
 };
 
@@ -55,6 +56,7 @@ struct worker {
 	pthread_t thread;
 	pthread_cond_t wake;
 	size_t unfinished; /* requests */
+	uint64_t busy_since_ns;
 };
 
 struct namer {
@@ -128,8 +130,10 @@ static void enqueue(struct namer *namer, struct subject *subject, enum stage sta
 		desk->idle_ns = soon ? MIN(2 * desk->idle_ns, MOST_IDLE_NS) : LEAST_IDLE_NS;
 	}
 	vec_push(&desk->waiting, request);
-	if (!worker->unfinished++)
+	if (!worker->unfinished++) {
+		worker->busy_since_ns = clock_now();
 		pthread_cond_signal(&worker->wake);
+	}
 }
 
 /* A batch of requests, with all that its thread needs while it does not hold the lock. */
@@ -164,13 +168,15 @@ static void finish_job(struct namer *namer, struct subject *subject, enum stage 
 {
 	enum stage next = (stage + 1) % STAGES;
 
-	subject->lacks |= subject->desks[stage].tables.lacks;
+	const struct naming_tables *tables = &subject->desks[stage].tables;
+
+	if (tables->fetched == subject->source.fetched)
+		subject->lacks |= tables->lacks;
 	if (stage == STAGE_DOWNLOAD && job->download) {
-		subject->download_tried = true;
 		subject->source.fetched = job->source.fetched;
 		subject->source.fetched_shared = job->source.fetched_shared;
-		if (job->source.fetched)
-			subject->lacks = 0;
+		subject->lacks &= job->source.fetched ? 0 : ~LACKS_ANSWER;
+		subject->hopeful = false;
 	}
 	for (size_t i = 0; i < job->count; i++) {
 		if (!job->onward[i])
@@ -209,8 +215,7 @@ static bool serve(struct namer *namer, enum stage stage)
 		return false;
 
 	struct desk *desk = &subject->desks[stage];
-	struct job job = { .source = subject->source,
-			   .download = !subject->download_tried && download_is_wanted() };
+	struct job job = { .source = subject->source, .download = subject->hopeful };
 
 	while (job.count < BATCH && desk->waiting.count)
 		job.requests[job.count++] = desk->waiting.at[--desk->waiting.count];
@@ -276,6 +281,11 @@ static void start_worker(struct worker *worker)
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
 	sigfillset(&all);
+	/* A fault that is blocked kills at once, without the handler that restores the terminal. */
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
+	sigdelset(&all, SIGFPE);
+	sigdelset(&all, SIGILL);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	worker->started = !pthread_create(&worker->thread, &attributes, run_worker, worker);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -351,16 +361,28 @@ void namer_work(struct namer *namer)
 	pthread_mutex_unlock(&namer->lock);
 }
 
+static bool is_settled(const struct namer *namer)
+{
+	const struct worker *download = &namer->workers[STAGE_DOWNLOAD];
+
+	return !namer->workers[STAGE_SYMBOLS].unfinished &&
+	       !namer->workers[STAGE_LINES].unfinished &&
+	       (!download->unfinished ||
+		clock_now() - download->busy_since_ns > DOWNLOAD_PATIENCE_NS);
+}
+
 void namer_settle(struct namer *namer)
 {
-	const struct worker *workers = namer->workers;
-	uint64_t deadline_ns = clock_now() + DOWNLOAD_PATIENCE_NS;
-
 	pthread_mutex_lock(&namer->lock);
-	while (workers[STAGE_SYMBOLS].unfinished || workers[STAGE_LINES].unfinished ||
-	       (workers[STAGE_DOWNLOAD].unfinished && clock_now() < deadline_ns))
+	while (!is_settled(namer))
 		if (!stand_in(namer))
 			wait_until(namer, &namer->progress, clock_now() + STOP_PATIENCE_NS);
+	vec_each(subject, &namer->active) {
+		const struct desk *desk = &(*subject)->desks[STAGE_DOWNLOAD];
+
+		if ((*subject)->hopeful && (desk->busy || desk->waiting.count))
+			(*subject)->lacks |= LACKS_ANSWER;
+	}
 	pthread_mutex_unlock(&namer->lock);
 }
 
@@ -369,7 +391,7 @@ struct subject *namer_add_subject(const char *path)
 	struct subject *subject = xcalloc(1, sizeof(*subject));
 
 	subject->source = (struct source){ .fd = -1, .root = -1, .path = path };
-	subject->download_tried = !path || path[0] != '/';
+	subject->hopeful = path && path[0] == '/' && download_is_wanted();
 	return subject;
 }
 
@@ -410,5 +432,5 @@ void namer_ask(struct namer *namer, struct subject *subject, const struct source
 
 unsigned int namer_lacks(const struct subject *subject)
 {
-	return subject->lacks;
+	return subject->hopeful ? subject->lacks & ~LACKS_SYMBOLS : subject->lacks;
 }

@@ -15,7 +15,8 @@ struct subject;
 
 enum lack {
 	LACKS_SYMBOLS = 1 << 0, /* a frame had no name */
-	LACKS_MEMORY = 1 << 1,	/* its DWARF was too large to load */
+	LACKS_ANSWER = 1 << 1,	/* namer_settle() gave up waiting for debuginfod */
+	LACKS_MEMORY = 1 << 2,	/* its DWARF was too large to load */
 };
 
 struct namer *namer_new(void (*named)(void *context), void *context);

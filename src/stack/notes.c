@@ -19,7 +19,19 @@ void target_add_note(struct target *target, const char *line)
 		vec_push(&target->notes, line);
 }
 
-static char *describe_lack(const struct region *region, const struct mapping *mapping)
+/* The cure is the same for all, so it is given once. */
+static char *describe_stripped(struct target *target, const char *path)
+{
+	target->first_stripped = target->first_stripped ?: path;
+	if (path != target->first_stripped)
+		return xasprintf(_("%s is stripped too."), path);
+	return xasprintf(_("%s is stripped, so some frames have no names. Install its debug "
+			   "symbols (a -dbgsym or -debuginfo package), or set DEBUGINFOD_URLS."),
+			 path);
+}
+
+static char *describe_lack(struct target *target, const struct region *region,
+			   const struct mapping *mapping)
 {
 	const struct binary *binary = region->binary;
 	unsigned int lacks = binary ? namer_lacks(binary->subject) : 0;
@@ -31,11 +43,12 @@ static char *describe_lack(const struct region *region, const struct mapping *ma
 			_("%s cannot be opened, so its frames have no names and may be cut. "
 			  "A deleted file needs CAP_SYS_ADMIN."),
 			mapping->path);
-	if ((lacks & LACKS_SYMBOLS) && binary->build_id.size)
+	if (lacks & LACKS_ANSWER)
 		return xasprintf(
-			_("%s is stripped, so some frames have no names. Install its debug "
-			  "symbols (a -dbgsym or -debuginfo package), or set DEBUGINFOD_URLS."),
+			_("The debuginfod server has not yet sent the debug information of %s."),
 			mapping->path);
+	if ((lacks & LACKS_SYMBOLS) && binary->build_id.size)
+		return describe_stripped(target, mapping->path);
 	if (lacks & LACKS_SYMBOLS)
 		return xasprintf(
 			_("%s is stripped and has no build id, so some frames have no names. "
@@ -55,7 +68,7 @@ const char *target_note(struct target *target, size_t index)
 		return target->notes.at[index];
 	index -= target->notes.count;
 	for (size_t i = 0; i < target->maps.count; i++) {
-		char *text = describe_lack(&target->regions[i], &target->maps.at[i]);
+		char *text = describe_lack(target, &target->regions[i], &target->maps.at[i]);
 		const char *note = text && !index-- ? intern(text) : NULL;
 
 		free(text);

@@ -29,6 +29,8 @@ struct runtime_ops {
 	void (*begin)(void *state);
 	/* For compiled code: offered each frame that lies outside every ELF file. */
 	enum step (*step)(void *state, struct walk *walk);
+	/* Offered every frame first, for code in an ELF file that its unwind rules misdescribe. */
+	enum step (*intercept)(void *state, struct walk *walk);
 	/* For interpreters: adds their frames once the native walk is over. False if torn. */
 	bool (*finish)(void *state, struct walk *walk);
 

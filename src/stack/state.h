@@ -61,7 +61,9 @@ struct target {
 
 	VEC(struct attachment) runtimes;
 	struct perf_map *perf_map;
+	struct sockets *sockets;
 	VEC(const char *) notes;
+	const char *first_stripped;
 };
 
 /* Reads the mappings again, unless that was just done or keeps finding nothing. True if done. */
@@ -80,15 +82,20 @@ const struct location *regions_locate_other(struct target *target, const struct 
 
 static inline struct recent_spot *regions_recent(const struct target *target, uint64_t address)
 {
-	return &target->walker->recent[hash_mix(0, address ^ target->layout) % RECENT_SPOTS];
+	return &target->walker->recent[(address ^ address >> 12 ^ target->layout) % RECENT_SPOTS];
+}
+
+static inline const struct spot *regions_recent_spot(const struct target *target, uint64_t address)
+{
+	const struct recent_spot *recent = regions_recent(target, address);
+
+	return recent->address == address && recent->layout == target->layout &&
+			       recent->region->sure_until >= target->round
+		       ? recent->spot
+		       : NULL;
 }
 
 static inline const struct spot *regions_spot(struct target *target, uint64_t address)
 {
-	const struct recent_spot *recent = regions_recent(target, address);
-
-	if (recent->address == address && recent->layout == target->layout &&
-	    recent->region->sure_until >= target->round)
-		return recent->spot;
-	return regions_find_spot(target, address);
+	return regions_recent_spot(target, address) ?: regions_find_spot(target, address);
 }

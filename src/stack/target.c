@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "proc/sockets.h"
 #include "stack/perfmap.h"
 #include "stack/state.h"
 #include "util/clock.h"
@@ -71,6 +72,7 @@ void target_close(struct target *target)
 	regions_replace(target, &(mapping_vec){ 0 });
 	free(target->regions);
 	perf_map_close(target->perf_map);
+	sockets_free(target->sockets);
 	memory_close(target->memory);
 	vec_free(&target->runtimes);
 	vec_free(&target->notes);

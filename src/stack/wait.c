@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "proc/sockets.h"
 #include "stack/state.h"
 #include "util/intern.h"
 #include "util/text.h"
@@ -70,7 +71,19 @@ static bool takes_descriptor(const char *call)
 	return false;
 }
 
-static void describe_descriptor(pid_t tid, int fd, char *out, size_t size)
+static const char *describe_socket(struct target *target, pid_t tid, int fd, const char *name)
+{
+	static const char prefix[] = "socket:[";
+
+	if (!text_starts_with(name, prefix))
+		return NULL;
+	if (!target->sockets)
+		target->sockets = sockets_new();
+	return sockets_describe(target->sockets, tid, fd,
+				strtoull(name + strlen(prefix), NULL, 10));
+}
+
+static void describe_descriptor(struct target *target, pid_t tid, int fd, char *out, size_t size)
 {
 	char link[64], name[PATH_MAX];
 
@@ -81,7 +94,10 @@ static void describe_descriptor(pid_t tid, int fd, char *out, size_t size)
 	if (length <= 0)
 		return;
 	name[length] = '\0';
-	text_copy(out, size, text_starts_with(name, "anon_inode:") ? strchr(name, ':') + 1 : name);
+	if (text_starts_with(name, "anon_inode:"))
+		text_copy(out, size, strchr(name, ':') + 1);
+	else
+		text_copy(out, size, describe_socket(target, tid, fd, name) ?: name);
 }
 
 /*
@@ -126,9 +142,9 @@ pid_t target_describe_wait(struct target *target, pid_t tid, const struct abi_re
 	if (registers->syscall == SYS_futex)
 		return describe_futex(target, arguments, out, size);
 	if (takes_descriptor(call))
-		describe_descriptor(tid, arguments[0], out, size);
+		describe_descriptor(target, tid, arguments[0], out, size);
 	else if ((!strcmp(call, "poll") || !strcmp(call, "ppoll")) && arguments[1] == 1 &&
 		 memory_read_now(target->memory, arguments[0], &only, sizeof(only)))
-		describe_descriptor(tid, only.fd, out, size);
+		describe_descriptor(target, tid, only.fd, out, size);
 	return 0;
 }

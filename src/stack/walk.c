@@ -138,6 +138,15 @@ static enum step step_once(struct walk *walk)
 		walk->interrupted = false;
 	}
 
+	vec_each(runtime, &walk->target->runtimes) {
+		enum step step = runtime->ops->intercept
+					 ? runtime->ops->intercept(runtime->state, walk)
+					 : STEP_NOT_MINE;
+
+		if (step != STEP_NOT_MINE)
+			return step;
+	}
+
 	uint64_t address = walk->pc - !walk->interrupted;
 	const struct spot *spot = regions_spot(walk->target, address);
 
@@ -148,6 +157,57 @@ static enum step step_once(struct walk *walk)
 		return STEP_LOST;
 	walk_push(walk, spot->location);
 	return step_by_rule(walk, &spot->rule);
+}
+
+/* The offset in the copy of a frame's CFA, if all that its rule reads is there; else 0. */
+static inline uint64_t cfa_in_copy(const struct walk *walk, const struct rule *rule, uint64_t sp)
+{
+	const struct raw_sample *sample = walk->sample;
+	uint64_t cfa = (rule->cfa_register == ABI_SP ? sp : walk->r[ABI_FP]) + rule->cfa_offset;
+	uint64_t offset = cfa - sample->stack_address;
+
+	if (rule->cfa_register != ABI_SP && !(walk->known & REGISTER_BIT(ABI_FP)))
+		return 0;
+	return cfa > sp && offset >= rule->reach && offset <= sample->stack_size ? offset : 0;
+}
+
+/* Does what step_once() would, for as long as frames are of the kind that nearly all are. */
+static void take_common_steps(struct walk *walk)
+{
+	const struct raw_sample *sample = walk->sample;
+	const struct target *target = walk->target;
+	uint64_t pc = walk->pc, sp = walk->sp;
+	size_t count = walk->frames.count, room = MIN(walk->frames.room, WALK_MOST_FRAMES);
+
+	for (; count < room; count++) {
+		const struct spot *spot = regions_recent_spot(target, pc - 1);
+		const struct rule *rule = spot ? &spot->rule : NULL;
+		uint64_t offset = rule && rule->reach ? cfa_in_copy(walk, rule, sp) : 0;
+
+		if (!offset)
+			break;
+
+		const uint8_t *cfa = sample->stack + offset;
+
+		walk->frames.at[count] = (struct walk_frame){ spot->location, sp, pc };
+		for (size_t i = 0, saved = rule->saved_count; i < saved; i++)
+			memcpy(&walk->r[rule->saved[i].number], cfa + rule->saved[i].offset, 8);
+		walk->known = (walk->known & rule->kept) | rule->restored;
+		memcpy(&pc, cfa + rule->return_offset, sizeof(pc));
+		pc = walk_strip(pc);
+		sp = sample->stack_address + offset;
+	}
+	walk->pc = pc;
+	walk->sp = sp;
+	walk->frames.count = count;
+}
+
+static bool is_intercepted(const struct target *target)
+{
+	vec_each(runtime, &target->runtimes)
+		if (runtime->ops->intercept)
+			return true;
+	return false;
 }
 
 static enum step follow(struct walk *walk)
@@ -164,8 +224,11 @@ static enum step follow(struct walk *walk)
 	walk->doubtful = walk->read_live = false;
 	walk->wait = walk->note = NULL;
 
-	for (size_t i = 0; step == STEP_DONE; i++)
+	for (size_t i = 0; step == STEP_DONE; i++) {
+		if (!walk->interrupted && !walk->doubtful && !is_intercepted(walk->target))
+			take_common_steps(walk);
 		step = MAX(i, walk->frames.count) < WALK_MOST_FRAMES ? step_once(walk) : STEP_LOST;
+	}
 	walk->cut = step != STEP_BASE;
 	return step;
 }
