@@ -40,11 +40,15 @@ def pauses_ms(log: Path) -> list[float]:
 
 def measure_threadtop(pid: int, seconds: int, folder: Path) -> float:
     before = len(pauses_ms(folder / "log"))
-    _, cpu = run(THREADTOP, "profile", "-p", pid, "-D", seconds, "-i", "100ms", "-o", folder / "out")
+    profile = [THREADTOP, "profile", "-p", pid, "-i", "100ms", "-o", folder / "out", "-D"]
+    _, first = run(*profile, 1)
+    _, cpu = run(*profile, seconds)
     folded, _ = run(THREADTOP, "report", "--format", "folded", folder / "out")
     stacks = sum(map(int, re.findall(r"^java.lang.Thread.run;.*getTask;.* (\d+)$", folded, re.M)))
     print(f"threadtop: {cpu:.3f} s in {seconds} s, {100 * cpu / seconds:.2f}% of a core, for "
           f"{stacks} stacks of the pool; {len(pauses_ms(folder / 'log')) - before} pauses")
+    print(f"  {first:.3f} s for starting and the first second, "
+          f"then {100 * (cpu - first) / (seconds - 1):.2f}% of a core")
     return 100 * cpu / seconds
 
 
@@ -57,7 +61,7 @@ def measure_jstack(pid: int, folder: Path) -> None:
 
 
 def main() -> None:
-    seconds = int(sys.argv[1]) if sys.argv[1:] else 30
+    seconds = max(2, int(sys.argv[1])) if sys.argv[1:] else 30
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         run(JDK / "javac", "-d", folder, TESTS / "programs/java/Crowd.java")
