@@ -32,14 +32,19 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def sample_busy(start, tmp_path, version, mode, samples, seconds=0):
-    """That many stacks of the thread that Busy.cs keeps at work, over that much CPU time."""
-    child, stacks, used = launch(start, version, "Busy", mode), Counter(), 0
-    while stacks.total() < samples or used < seconds:
+def sample_busy(start, tmp_path, version, mode, samples, seconds=0, holding=()):
+    """That many stacks of Busy.cs's thread, over that much CPU time, among them those frames."""
+    child, stacks, used = launch(start, version, "Busy", mode), Counter(), []
+
+    def enough():
         before = cpu_seconds(child.pid)
         profile = harness.record(tmp_path, "-p", child.pid, "-D", "0.7", "-i", "1ms")
-        used += cpu_seconds(child.pid) - before
-        stacks.update(harness.folded(profile, "--thread", "^busy$"))
+        used.append(cpu_seconds(child.pid) - before)
+        stacks.update(harness.folded(profile, "--thread", "^busy$", "--native"))
+        return (stacks.total() >= samples and sum(used) >= seconds
+                and all(harness.share(stacks, frame) for frame in holding))
+
+    harness.wait_for(enough, "enough samples", timeout=120)
     return stacks
 
 
@@ -52,8 +57,9 @@ def test_time_is_split_as_the_program_spends_it(start, tmp_path, version):
     assert harness.share(stacks, "[cut]") <= 0.01
 
 
-def test_no_frame_is_lost_in_prologues_epilogues_and_stubs(start, tmp_path, version):
-    stacks = sample_busy(start, tmp_path, version, "calls", 400)
+def test_no_frame_is_lost_in_prologues_stubs_or_collections(start, tmp_path, version):
+    stacks = sample_busy(start, tmp_path, version, "calls", 600,
+                         holding=["Shop.Busy.Leaf", "[stub]", "OnHijackTripThread"])
     calls = {
         "Busy.Work": {"Busy.Calls"},
         "Busy.Calls": {"Net.Of", "Gross.Of", "Free.Of", "Busy.Outer", "Busy.Inner"},
@@ -67,7 +73,6 @@ def test_no_frame_is_lost_in_prologues_epilogues_and_stubs(start, tmp_path, vers
     for stack in (stack for stack in stacks if "[cut]" not in stack):
         own = [frame[5:] for frame in stack[stack.index("Shop.Busy.Work"):] if "Shop." in frame]
         assert all(inner in calls[outer] for outer, inner in itertools.pairwise(own)), stack
-    assert harness.share(stacks, "Shop.Busy.Leaf") > 0
 
 
 def test_library_code_reaches_the_base(start, tmp_path, version):

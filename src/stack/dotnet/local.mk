@@ -7,6 +7,8 @@ libthreadtop_a_SOURCES += \
 	src/stack/dotnet/clr.h \
 	src/stack/dotnet/code.c \
 	src/stack/dotnet/code.h \
+	src/stack/dotnet/hijack.c \
+	src/stack/dotnet/hijack.h \
 	src/stack/dotnet/jitted.c \
 	src/stack/dotnet/metadata.c \
 	src/stack/dotnet/metadata.h \

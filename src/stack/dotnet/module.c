@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "stack/dotnet/hijack.h"
 #include "stack/dotnet/step.h"
 #include "stack/dotnet/threads.h"
 #include "util/clock.h"
@@ -25,6 +26,7 @@ struct dotnet {
 	const char *description;
 	struct clr_stepper stepper;
 	struct clr_threads threads;
+	struct hijack hijack;
 };
 
 /* The program is the lowest file that is mapped from its start. */
@@ -107,6 +109,7 @@ static void *attach(struct target *target)
 {
 	const struct mapping *runtime = find_runtime(target);
 	struct dotnet *dotnet;
+	uint64_t text_size = 0;
 	char description[32];
 	unsigned major;
 
@@ -116,6 +119,8 @@ static void *attach(struct target *target)
 	dotnet->target = target;
 	dotnet->clr.memory = target_memory(target);
 	dotnet->clr.globals = target_symbol(target, runtime, "g_dacTable", NULL);
+	dotnet->hijack.text_start = target_section(target, runtime, ".text", &text_size);
+	dotnet->hijack.text_end = dotnet->hijack.text_start + text_size;
 	dotnet->stepper.places.clr = &dotnet->clr;
 	dotnet->stepper.places.assemblies.target = target;
 
@@ -160,6 +165,15 @@ static enum step step(void *state, struct walk *walk)
 	return dotnet->clr.layout ? clr_step(&dotnet->stepper, walk) : STEP_NOT_MINE;
 }
 
+static enum step intercept(void *state, struct walk *walk)
+{
+	struct dotnet *dotnet = state;
+
+	if (!dotnet->clr.layout)
+		return STEP_NOT_MINE;
+	return hijack_step(&dotnet->hijack, &dotnet->stepper.places, &dotnet->threads, walk);
+}
+
 static const char *thread_name(void *state, pid_t own_tid, UNUSED uint64_t thread_pointer)
 {
 	struct dotnet *dotnet = state;
@@ -175,5 +189,6 @@ const struct runtime_ops dotnet_runtime = {
 	.describe = describe,
 	.begin = begin,
 	.step = step,
+	.intercept = intercept,
 	.thread_name = thread_name,
 };

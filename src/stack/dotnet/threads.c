@@ -68,8 +68,8 @@ static void scan(struct clr_threads *threads, const struct clr *clr, uint64_t no
 	threads->next_scan_ns = now_ns + count * PAUSE_PER_THREAD_NS;
 }
 
-static uint64_t find_os_id(struct clr_threads *threads, const struct clr *clr, uint32_t tid,
-			   uint64_t now_ns)
+uint64_t clr_threads_find(struct clr_threads *threads, const struct clr *clr, uint32_t tid,
+			  uint64_t now_ns)
 {
 	struct entry *entry = hash_get(&threads->by_tid, tid);
 
@@ -119,7 +119,7 @@ static const char *read_string(const struct clr *clr, uint64_t string)
 const char *clr_threads_name(struct clr_threads *threads, const struct clr *clr, pid_t own_tid,
 			     uint64_t now_ns)
 {
-	uint64_t os_id = find_os_id(threads, clr, own_tid, now_ns);
+	uint64_t os_id = clr_threads_find(threads, clr, own_tid, now_ns);
 	uint64_t thread = clr_pointer(clr, clr_pointer(clr, os_id, OS_ID_TO_HANDLE), 0);
 
 	return read_string(clr, clr_pointer(clr, thread, THREAD_NAME));

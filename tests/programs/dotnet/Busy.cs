@@ -69,6 +69,13 @@ static class Busy
         try { sink += stock["none"][0]; } catch (KeyNotFoundException) { sink++; }
     }
 
+    // Each collection stops the busy thread, mostly by changing one of its return addresses.
+    static void Collect()
+    {
+        for (;; Thread.Sleep(1))
+            GC.Collect(0);
+    }
+
     [MethodImpl(NoInlining)]
     static void Work(Action action)
     {
@@ -78,7 +85,7 @@ static class Busy
 
     static void Main(string[] args)
     {
-        Action action = args[0] switch { "split" => Split, "calls" => Calls, _ => Mixed };
+        Action action = args[0] switch { "split" => Split, "mixed" => Mixed, _ => Calls };
         new Thread(() => Work(action)) { Name = "busy", IsBackground = true }.Start();
         // The mixed work is left to be sampled while it is being compiled again.
         for (long seen = -1; args[0] != "mixed" && seen != JitInfo.GetCompiledMethodCount();)
@@ -86,6 +93,8 @@ static class Busy
             seen = JitInfo.GetCompiledMethodCount();
             Thread.Sleep(300);
         }
+        if (args[0] == "calls")
+            new Thread(Collect) { IsBackground = true }.Start();
         Console.WriteLine("ready");
         Console.ReadLine();
     }
