@@ -14,6 +14,7 @@
 #define PF_EXITING 0x4
 #define PF_KTHREAD 0x200000
 #define CLONE_THREAD 0x10000
+#define SIGNAL_GROUP_EXIT 0x4
 #define VM_EXEC 0x4
 #define RLIMIT_STACK 3
 #define RLIMIT_NPROC 6
@@ -69,6 +70,7 @@ struct rlimit {
 struct signal_struct {
 	atomic_t live;
 	int nr_threads;
+	unsigned int flags;
 	struct rlimit rlim[16];
 };
 

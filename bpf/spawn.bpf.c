@@ -421,7 +421,9 @@ static __noinline int thread_ended(struct task_struct *task, __u32 tid, __u64 li
 	struct abi_route *route = birth ? bpf_map_lookup_elem(&routes, &birth->route) : NULL;
 
 	count(activity, route, exited, 1);
-	if (lifetime < ABI_SHORT_LIFE_NS)
+	/* A pool that ends with a brief program is not churn. */
+	if (lifetime < ABI_SHORT_LIFE_NS &&
+	    !(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT))
 		count(activity, route, short_lived, 1);
 	if (lifetime + 1) /* all ones where it is not known */
 		histogram_add(&activity->lifetime, lifetime);

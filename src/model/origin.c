@@ -10,7 +10,7 @@
 /* How likely a frame is to be the one that its reader can change. */
 enum standing {
 	PLUMBING, /* the language's own library, or a wrapper around pthread_create */
-	LIBRARY,  /* someone else's package */
+	LIBRARY,  /* someone else's package, or code without a name */
 	APPLICATION,
 };
 
@@ -82,7 +82,7 @@ static enum standing standing_of(const struct frame *frame)
 		if (rules[i].kind == frame->kind &&
 		    matches(rules[i].patterns, fields[rules[i].field]))
 			return rules[i].standing;
-	return APPLICATION;
+	return strstr(frame->name, "+0x") ? LIBRARY : APPLICATION;
 }
 
 /* Without names, a C library's start-up frames are known by where they lie. */

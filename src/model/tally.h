@@ -13,7 +13,7 @@ struct tally {
 		uint64_t fields[TALLY_FIELDS];
 		struct {
 			uint64_t spawned, exited, failed;
-			uint64_t short_lived; /* ended within 1 s */
+			uint64_t short_lived; /* ended within 1 s, and not with the whole process */
 			uint64_t timed;	      /* of `spawned`, those whose latency is known */
 			uint64_t new_stacks;  /* of `timed`, those that mapped a stack rather than
 						 reuse one */

@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "monitor/details.h"
 #include "monitor/inspect.h"
 #include "monitor/roster.h"
 #include "monitor/sites.h"
@@ -320,6 +321,7 @@ static void resolve(struct monitor *monitor, struct ticket *ticket)
 	count_outcome(creations, ticket);
 	pthread_mutex_unlock(&monitor->lock);
 
+	details_read_one(monitor, tracked);
 	inspect_after_spawn(monitor, tracked, record->start_address);
 	free_records(ticket);
 }

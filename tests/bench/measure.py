@@ -1,0 +1,96 @@
+"""What the benchmarks share: taking turns, reading a process's cost, and printing a verdict."""
+
+import ctypes
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "system"))
+from harness import THREADTOP, Child, build, need, wait_for  # noqa: E402, F401
+from terminal import Pty  # noqa: E402, F401
+
+MISSED: list[str] = []
+
+
+@contextmanager
+def running(*command: object, **options) -> Iterator[Child]:
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, **options}
+    child = Child([str(word) for word in command], **options)
+    try:
+        yield child
+    finally:
+        child.end()
+
+
+@contextmanager
+def workload(source: str, *args: object) -> Iterator[Child]:
+    with running(build(source), *args) as child:
+        child.line()
+        yield child
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and kernel time of all its threads, to the nanosecond."""
+    clock = ctypes.c_int()
+    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
+    return time.clock_gettime(clock.value)
+
+
+def cpu_share(pid: int, seconds: float) -> float:
+    """Of one core, over the next so many seconds."""
+    before = cpu_seconds(pid)
+    time.sleep(seconds)
+    return (cpu_seconds(pid) - before) / seconds
+
+
+def map_megabytes(pid: int) -> float:
+    """The kernel's memory for its BPF maps and programs."""
+    objects = {}
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        try:
+            text = path.read_text()
+        except OSError:
+            continue
+        if found := re.search(r"memlock:\s+(\d+).*?((?:map|prog)_id:\s+\d+)", text, re.S):
+            objects[found[2]] = int(found[1])
+    return sum(objects.values()) / 2**20
+
+
+def megabytes(pid: int) -> float:
+    """Resident memory and BPF maps. A ring is mapped twice; it is counted once, as a map."""
+    smaps = Path(f"/proc/{pid}/smaps").read_text()
+    resident = sum(int(size) for name, size in re.findall(
+        r"^[0-9a-f]+-[0-9a-f]+ (.*)\n(?:.*\n)*?Rss:\s+(\d+)", smaps, re.M) if "bpf-map" not in name)
+    return resident / 1024 + map_megabytes(pid)
+
+
+def take_turns(repeats: int, **runs: Callable[[], object]) -> dict[str, list]:
+    """Runs each once a round, starting each round with another."""
+    results: dict[str, list] = {name: [] for name in runs}
+    names = list(runs)
+    for turn in range(repeats):
+        for name in names[turn % len(names):] + names[:turn % len(names)]:
+            results[name].append(runs[name]())
+    return results
+
+
+def show(title: str, values: list[float], unit: str) -> float:
+    """Prints the median and the middle half of the values, and returns the median."""
+    low, median, high = statistics.quantiles(values, n=4, method="inclusive")
+    print(f"  {title:<44} {median:9.3f} {unit:<4} ({low:.3f} to {high:.3f})", flush=True)
+    return median
+
+
+def judge(title: str, figure: str, target: str, met: bool) -> None:
+    print(f"{'met   ' if met else 'MISSED'} {title}: {figure}; the target is {target}", flush=True)
+    if not met:
+        MISSED.append(title)
+
+
+def finish() -> None:
+    sys.exit(1 if MISSED else 0)
