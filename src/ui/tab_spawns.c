@@ -10,6 +10,8 @@
 #include "util/units.h"
 
 enum {
+	SITE_NAME,
+	SITE_THREAD,
 	SITE_RATE,
 	SITE_TOTAL,
 	SITE_FAIL,
@@ -18,8 +20,6 @@ enum {
 	SITE_LIFE,
 	SITE_ALIVE,
 	SITE_STACK,
-	SITE_THREAD,
-	SITE_NAME,
 	SITE_COLUMNS,
 };
 
@@ -28,6 +28,10 @@ enum {
 };
 
 static const struct grid_column columns[SITE_COLUMNS] = {
+	{ N_("START FUNCTION, CALLERS"), N_("what the threads run; beneath it, who asked for them"),
+	  GRID_RISING, 38, .stretch = 6, .left = true },
+	{ N_("THREAD"), N_("the name that the threads take"), GRID_RISING, 15, .priority = 8,
+	  .stretch = 1, .left = true },
 	{ N_("SPAWN/s"), N_("threads created a second"), GRID_FALLING, 7, .priority = 1 },
 	{ N_("TOTAL"), N_("threads created since watching began"), GRID_FALLING, 8, .priority = 2 },
 	{ N_("FAIL"), N_("creations that failed"), GRID_FALLING, 5, .priority = 7 },
@@ -37,10 +41,6 @@ static const struct grid_column columns[SITE_COLUMNS] = {
 	  .priority = 5 },
 	{ N_("ALIVE"), N_("threads that still live"), GRID_FALLING, 5, .priority = 4 },
 	{ N_("STACK"), N_("size of each thread's stack"), GRID_FALLING, 5, .priority = 6 },
-	{ N_("THREAD"), N_("the name that the threads take"), GRID_RISING, 15, .priority = 8,
-	  .stretch = 1, .left = true },
-	{ N_("START FUNCTION, CALLERS"), N_("what the threads run; beneath it, who asked for them"),
-	  GRID_RISING, 38, .stretch = 6, .left = true },
 };
 
 struct spawns_tab {
@@ -154,7 +154,7 @@ static void draw_figures(struct view *view, const struct site_node *node, const 
 		  node->largest->thread_name ? node->largest->thread_name : "-");
 }
 
-/* A caller has figures only where they differ from those above it. */
+/* A caller has figures only where they differ from those above it; else its name has the line. */
 static void draw_row(struct view *view, size_t item, struct pen *pen)
 {
 	const struct outline_node *nodes = view->outline->nodes.at;
@@ -162,9 +162,11 @@ static void draw_row(struct view *view, size_t item, struct pen *pen)
 	const struct site_node *above = node_of(view, nodes[item].parent);
 	struct pen name = grid_pen(view->grid, pen, SITE_NAME);
 
+	view_draw_branch(view, item, &name);
 	if (node->top || memcmp(&node->total, &above->total, sizeof(node->total)) != 0)
 		draw_figures(view, node, pen);
-	view_draw_branch(view, item, &name);
+	else
+		name.end = pen->end;
 	if (node->top && node->total.failed && !view->grid->places[SITE_FAIL].width)
 		pen_right(
 			&name, STYLE_BAD,
@@ -174,7 +176,7 @@ static void draw_row(struct view *view, size_t item, struct pen *pen)
 	else
 		pen_text(&name, STYLE_DIM, name_of(node).text);
 	if (node->top && own_name(view, node) && !view->grid->places[SITE_THREAD].width)
-		pen_right(&name, STYLE_ACCENT, own_name(view, node));
+		pen_part(&name, STYLE_ACCENT, pen_room(&name) > 4 ? own_name(view, node) : NULL);
 }
 
 static void draw_summary(struct view *view, size_t item, struct pen *lines)

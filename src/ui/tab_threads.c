@@ -21,6 +21,10 @@ enum {
 	THREAD_COLUMNS,
 };
 
+enum {
+	WAIT_ON_ROOM_LEAST = 12,
+};
+
 static const struct grid_column columns[THREAD_COLUMNS] = {
 	{ N_("THREAD"), N_("its name; like threads fold into one row"), GRID_RISING, 24,
 	  .stretch = 2, .left = true },
@@ -28,7 +32,7 @@ static const struct grid_column columns[THREAD_COLUMNS] = {
 	{ N_("S"), N_("state: R runs, S sleeps, D waits for a device, T is stopped"), GRID_RISING,
 	  1, .priority = 3, .left = true },
 	{ N_("WAITS IN"), N_("the system call or the runtime's lock"), GRID_RISING, 10,
-	  .priority = 2, .stretch = 1, .left = true },
+	  .priority = 2, .stretch = 4, .left = true },
 	{ N_("CPU%"), N_("use of one core over the last refresh"), GRID_FALLING, 5, .priority = 1 },
 	{ N_("AGE"), N_("time since it was created"), GRID_FALLING, 5, .priority = 4 },
 	{ N_("CREATOR"), N_("the function that asked for it, if that was seen"), GRID_RISING, 12,
@@ -135,6 +139,13 @@ static void draw_name(struct view *view, size_t item, struct pen pen)
 	pen_text(&pen, node->count > 1 ? STYLE_BOLD : STYLE_DIM, count.text);
 }
 
+static void draw_wait(const struct thread_node *node, struct pen pen)
+{
+	pen_text(&pen, STYLE_PLAIN, node->thread->wait ? node->thread->wait : "-");
+	if (node->wait_on && pen_room(&pen) >= WAIT_ON_ROOM_LEAST)
+		pen_format(&pen, STYLE_DIM, " %s", node->wait_on);
+}
+
 static void draw_row(struct view *view, size_t item, struct pen *pen)
 {
 	const struct thread_node *node = node_of(view, item);
@@ -148,8 +159,8 @@ static void draw_row(struct view *view, size_t item, struct pen *pen)
 	grid_format(grid, pen, THREAD_STATE,
 		    runs ? STYLE_GOOD : (thread->state == 'S' ? STYLE_PLAIN : STYLE_BAD), "%c",
 		    thread->state);
-	grid_text(grid, pen, THREAD_WAIT, STYLE_PLAIN,
-		  thread->wait ? thread->wait : (runs ? "" : "-"));
+	if (!runs)
+		draw_wait(node, grid_pen(grid, pen, THREAD_WAIT));
 	if (node->cpu_percent < 0)
 		grid_text(grid, pen, THREAD_CPU, STYLE_PLAIN, "-");
 	else
@@ -166,21 +177,21 @@ static void describe_state(const struct thread_node *node, struct pen *pen)
 {
 	const struct thread *thread = node->thread;
 
-	if (node->count > 1) {
+	if (node->count == 1) {
+		pen_part(pen, STYLE_PLAIN, words_format(_("thread %d"), thread->tid).text);
+		pen_part(pen, STYLE_WARNING, thread->note);
+	} else {
 		pen_part(pen, STYLE_PLAIN, words_threads(node->count).text);
-		pen_part(pen, STYLE_PLAIN, words_format(_("%zu running"), node->running).text);
-		if (thread->wait)
-			pen_part(
-				pen, STYLE_PLAIN,
-				words_format(_("%zu waiting here in %s"), node->alike, thread->wait)
-					.text);
-		return;
+		if (node->running)
+			pen_part(pen, STYLE_PLAIN,
+				 words_format(_("%zu running"), node->running).text);
 	}
-	pen_part(pen, STYLE_PLAIN, words_format(_("thread %d"), thread->tid).text);
-	pen_part(pen, STYLE_WARNING, thread->note);
-	if (thread->wait)
+	if (thread->wait && node->alike == node->count)
 		pen_part(pen, STYLE_PLAIN, words_format(_("waiting in %s"), thread->wait).text);
-	pen_part(pen, STYLE_PLAIN, thread->wait_on);
+	else if (thread->wait)
+		pen_part(pen, STYLE_PLAIN,
+			 words_format(_("%zu waiting here in %s"), node->alike, thread->wait).text);
+	pen_part(pen, STYLE_ACCENT, node->wait_on);
 }
 
 static void draw_summary(struct view *view, size_t item, struct pen *lines)

@@ -55,6 +55,7 @@ static struct thread_node node_of(const struct thread *thread, const char *proce
 				    .name = thread->name ? thread->name : intern(process_name),
 				    .top = now->caller ? now->caller : now->innermost,
 				    .creator = digest_of(digests, thread->creator_stack)->caller,
+				    .wait_on = *thread->wait_on ? thread->wait_on : NULL,
 				    .count = 1,
 				    .alike = 1,
 				    .running = thread->state == 'R',
@@ -86,6 +87,14 @@ static int by_group_and_kind(const void *left, const void *right)
 	return a->thread->tid - b->thread->tid;
 }
 
+static const char *shared_wait_on(const struct thread_node *nodes, size_t count)
+{
+	for (size_t i = 1; i < count; i++)
+		if (strcmp(nodes[i].thread->wait_on, nodes->thread->wait_on) != 0)
+			return NULL;
+	return nodes->wait_on;
+}
+
 /* The members are in order of kind. */
 static struct thread_node group_of(const struct thread_node *members, size_t count)
 {
@@ -109,6 +118,7 @@ static struct thread_node group_of(const struct thread_node *members, size_t cou
 	sum.name = names_differ ? fold(typical->name) : typical->name;
 	sum.top = typical->top;
 	sum.creator = typical->creator;
+	sum.wait_on = shared_wait_on(typical, sum.alike);
 	sum.count = count;
 	sum.named = typical->named;
 	sum.group_id = typical->group_id;

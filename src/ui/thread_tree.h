@@ -13,7 +13,8 @@ struct thread_node {
 	const char *name;	     /* interned; in a group, with the digits that differ folded */
 	const struct frame *top;     /* the innermost call of the application, or NULL */
 	const struct frame *creator; /* the line that asked for it, or NULL */
-	size_t count;		     /* 1 in a thread */
+	const char *wait_on;   /* in a group, only if all that are `alike` share it; or NULL */
+	size_t count;	       /* 1 in a thread */
 	size_t alike, running; /* of `count`: doing what `thread` does; on or ready for a CPU */
 	double cpu_percent;    /* negative where unknown */
 	uint64_t start_ns;     /* the earliest */

@@ -132,6 +132,7 @@ def test_the_live_tree_is_true_and_keeps_its_folds(watch, crowd):
 def test_like_threads_fold_and_open_their_tree(watch, crowd):
     ui = watch(crowd)
     ui.keys("Tab", "Tab").wait(r"▸ pool-# ×12 +S futex .* take_stock", r"spin-1 +R .* burn")
+    ui.type("/pool\r").wait(r"^pool-#  12 threads  waiting in futex .*held by crowd")
     ui.type("/timer-3\r").wait(selects("timer-3"), "▾ timer-# ×5")
     ui.keys("Enter").wait(r"thread \d+", r"100\.0% .* take_nap", lacks("checkout"))
     ui.keys("Escape").wait(selects("timer-3"))
@@ -143,8 +144,8 @@ def test_sites_events_probes_and_starting_afresh(watch, spawner):
     child = spawner("worker")
     ui = watch(child, size=(120, 30))
     create(child, 8)
-    screen = ui.keys("2").wait(r" 6 .* 256K job +▾ run_job \(spawner\.c:\d+\)",
-                               r" 2 .* flush +▾ run_flush", r"dispatch \(spawner\.c:\d+\)")
+    screen = ui.keys("2").wait(r"▾ run_job \(spawner\.c:\d+\) +job .* 6 .* 256K",
+                               r"▾ run_flush .* flush .* 2 ", r"dispatch \(spawner\.c:\d+\)")
     line = int(screen.first(r"dispatch \(spawner\.c:(\d+)\)")[1][1])
     source = Path(__file__).parent.parent / "programs/ui/spawner.c"
     assert "run_job" in source.read_text().splitlines()[line - 1]
@@ -198,7 +199,7 @@ def test_a_command_that_ends_stays_on_the_screen(terminal):
     assert Path(screen.first(r"Output: (\S+)")[1][1]).read_text() == "ready\nready\n"
     screen = ui.keys("End").wait(lambda s: "brief" not in s.selected)
     assert screen.style(r"\d (brief)").dim
-    ui.type("/brief\r\r").wait(r"^\d+ brief +ended", r" 9 .*run_job")
+    ui.type("/brief\r\r").wait(r"^\d+ brief +ended", r"run_job .* 9 ")
     assert ui.keys("q").status() == 3
 
 
@@ -208,14 +209,33 @@ def test_sampling_that_is_turned_off_names_the_file(watch, crowd, tmp_path):
     ui.wait(r"Stack sampling is off: .*off\.ini", "not sampled")
 
 
-def test_without_privilege_the_table_says_what_it_cannot_see(terminal, spawner):
-    child, other = spawner("pool", 0, 7), spawner("other")
+@pytest.fixture
+def as_nobody(terminal):
+    """as_nobody(ARG...) runs threadtop as a user who may create no thread, in `.folder`."""
+    def open_terminal(*args):
+        return terminal("--reuid=65534", "--regid=65534", "--clear-groups", need("prlimit"),
+                        "--nproc=1", shutil.copy(THREADTOP, folder), *args,
+                        program=need("setpriv"), cwd=folder,
+                        env={"XDG_CONFIG_HOME": folder, "XDG_STATE_HOME": folder})
+
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
-        ui = terminal("--reuid=65534", "--regid=65534", "--clear-groups",
-                      shutil.copy(THREADTOP, folder), *FAST, "-p", f"{child.pid},{other.pid}",
-                      program=need("setpriv"), env={"XDG_CONFIG_HOME": folder})
-        ui.wait("short-lived threads unseen", "sudo", r"pool +8 +0 .* - +- +- +- ")
+        open_terminal.folder = Path(folder)
+        yield open_terminal
+
+
+def test_slow_work_is_done_even_where_no_thread_can_be_created(as_nobody):
+    (as_nobody.folder / "large").write_text("".join(f"main;f{i} 1\n" for i in range(5000)))
+    ui = as_nobody("view", "--min-percent", "0", "large")
+    ui.wait("row 1 of 5001")
+    assert len(os.listdir(f"/proc/{ui.pid}/task")) == 1
+    ui.type("x\r\r").wait("denied")
+
+
+def test_without_privilege_the_table_says_what_it_cannot_see(as_nobody, spawner):
+    child, other = spawner("pool", 0, 7), spawner("other")
+    ui = as_nobody(*FAST, "-p", f"{child.pid},{other.pid}")
+    ui.wait("short-lived threads unseen", "sudo", r"pool +8 +0 .* - +- +- +- ")
     ui.keys("e").wait("Events need privilege")
     ui.keys("r").wait("Recording needs privilege")
     ui.keys("Enter").wait(r"^\d+ pool", "not sampled", "sudo")
