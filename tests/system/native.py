@@ -139,10 +139,12 @@ def compare_with_addr2line(found):
     """{(module, address): (our files and lines, eu-addr2line's)} wherever either has any."""
     by_module, pairs = defaultdict(dict), {}
     for location in {location for sample in found for location in sample.stack}:
-        if os.path.isfile(location.module) and location.frames[0].name != "[signal]":
+        # _start has no DWARF, and eu-addr2line gives it the line of whatever lies before it.
+        if os.path.isfile(location.module) and location.frames[0].name not in ("[signal]",
+                                                                               "_start"):
             by_module[location.module][location.address] = location
     for module, locations in by_module.items():
-        text = subprocess.run([harness.need("eu-addr2line"), "-a", "-i", "-e", module],
+        text = subprocess.run([harness.need("eu-addr2line"), "-ai", "--relative", "-e", module],
                               input="".join(f"{address:#x}\n" for address in locations),
                               capture_output=True, text=True).stdout
         for address, lines in re.findall(r"^0x(\w+)\n((?:(?!0x).*\n)*)", text, re.MULTILINE):

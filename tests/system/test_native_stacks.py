@@ -7,7 +7,7 @@ import pytest
 
 import native
 from harness import PROGRAMS, build, folded, need, record, runtime, share, wait_for
-from terminal import terminal  # noqa: F401
+from terminal import selects, terminal  # noqa: F401
 
 PATHS = {
     "in_read": "in_read;inlined_outer;inlined_inner;.*read",
@@ -157,7 +157,9 @@ def test_what_threads_wait_on(start, terminal):  # noqa: F811
     native.wait_until_asleep(child.pid)
     screen = terminal("-p", child.pid, size=(220, 40))
     screen.wait("Threads")
-    screen.keys("3").wait(r"in_read .*read.*pipe:\[\d+\]",
-                          r"in_accept .*accept.*tcp 127\.0\.0\.1:\d+",
-                          rf"in_mutex .*futex.*held by parked \({child.pid}\)",
-                          r"in_condition .*futex(?!.*held)")
+    screen.keys("3").wait("in_read .* read", "in_accept .* accept", "in_mutex .* futex")
+    for thread, wait in [("in_read", r"pipe:\[\d+\]"), ("in_accept", r"tcp 127\.0\.0\.1:\d+"),
+                         ("in_condition", "futex.* 0x[0-9a-f]+(?!.*held)")]:
+        screen.type(f"/{thread}").keys("Enter").wait(selects(thread), wait)
+    screen.type("/in_mutex").keys("Enter").wait(selects("in_mutex"))
+    screen.keys("Right", "Down").wait(rf"held by parked \({child.pid}\)")
