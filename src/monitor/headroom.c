@@ -279,6 +279,9 @@ static void diagnose(struct headroom *headroom, const struct table *table, struc
 	}
 	if (!process->diagnosis && !process->total.spawned && !circumstances.answers_for_limit)
 		return;
+	/* One that ended before its first refresh was never identified. */
+	if (!process->user)
+		process->user = user_name(headroom, process->usage.uid);
 	diagnosis_of(process);
 	if (circumstances.answers_for_limit || was_refused(process))
 		find_crowd(headroom, process);

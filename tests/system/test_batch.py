@@ -109,6 +109,11 @@ def test_series_are_bounded():
     assert len(set(re.findall(r'pid="(\d+)"', result.stdout))) == 50
 
 
+def test_brief_child_has_its_user():
+    row, _ = last_row("callers", "-d", 600, "--", "sh", "-c", f"{program('callers')} 1; true")
+    assert row["user"] == "root"
+
+
 def test_unwritable_place_is_refused_before_the_command_runs(tmp_path):
     for form in "--json", "--prometheus":
         result = threadtop("-b", form, "-o", tmp_path / "no" / "file", "--", "touch",

@@ -68,6 +68,11 @@ def test_churn_names_the_busier_line():
     assert "churn" not in found(row)
 
 
+def test_pool_of_a_brief_program_is_no_churn():
+    row, _ = last_row("hoard", "--", program("hoard"), "sleepers", 200, "exit", 0)
+    assert row["exited"] == 200 and set(found(row)) <= SLOW
+
+
 def test_churn_leaves_with_the_window(start):
     child = ready(start, program("callers"), 400, "burst")
     watch = Watch(start, "--window", 1, "-p", child.pid)
