@@ -101,7 +101,7 @@ static __noinline int facts_fill(struct task_struct *task, struct abi_facts *fac
 
 	facts_image(task, &facts->image);
 	BPF_CORE_READ_STR_INTO(&facts->comm, leader, comm);
-	facts->parent = task_id(BPF_CORE_READ(leader, real_parent, group_leader));
+	facts->parent = task_id(BPF_CORE_READ(leader, real_parent, group_leader), UNTYPED);
 	facts->tasks = BPF_CORE_READ(task, signal, nr_threads);
 	facts->leader_exited = BPF_CORE_READ(leader, exit_state) != 0;
 	facts->address_space_max = BPF_CORE_READ(task, signal, rlim[RLIMIT_AS].rlim_cur);

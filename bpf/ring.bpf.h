@@ -24,7 +24,7 @@ static __always_inline __u64 ring_flags(void *ring, __u64 now, bool urgent)
 	__u64 quiet = now - woken_ns;
 
 	if (!urgent && quiet < QUIET_NS &&
-	    (quiet < QUIET_NS / 50 || bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) <
+	    (quiet < QUIET_NS / 10 || bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) <
 					      bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 8))
 		return BPF_RB_NO_WAKEUP;
 	woken_ns = now;

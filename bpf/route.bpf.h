@@ -58,10 +58,8 @@ struct creation {
 };
 
 /* A hash of the words near the top of the stack that point into the program's own code. */
-static __noinline __u64 scan_stack(__u64 sp, __u64 used)
+static __noinline __u64 scan_stack(__u64 sp, __u64 used, __u64 code, __u64 span)
 {
-	struct mm_struct *mm = BPF_CORE_READ(task_current(), mm);
-	__u64 code = BPF_CORE_READ(mm, start_code), span = BPF_CORE_READ(mm, end_code) - code;
 	__u64 words[CHUNK_WORDS], hash = 0;
 
 #pragma nounroll
@@ -100,11 +98,10 @@ static __noinline int add_route(struct creation *creation, struct abi_activity *
 	return 0;
 }
 
-static __always_inline struct abi_route *find_route(struct creation *creation,
-						    struct abi_activity *activity, __u64 detail)
+static __always_inline struct abi_route *
+find_route(struct creation *creation, struct abi_activity *activity, __u64 image, __u64 detail)
 {
-	__u64 any = mix(mix(creation->process.start_ns, creation->process.pid),
-			BPF_CORE_READ(task_current(), self_exec_id));
+	__u64 any = mix(mix(creation->process.start_ns, creation->process.pid), image);
 	__u64 coarse = mix(mix(mix(any, creation->start_address), creation->stack_size),
 			   creation->pc ^ creation->stack_used << 32);
 	struct abi_route *route;
@@ -138,7 +135,8 @@ static __noinline int describe(struct abi_stack_record *record, const struct cre
 {
 	struct task_struct *task = task_current();
 
-	ring_head(&record->head, ABI_STACK, &creation->process, creation->ticket, task_id(task));
+	ring_head(&record->head, ABI_STACK, &creation->process, creation->ticket,
+		  task_id(task, UNTYPED));
 	task_copy_registers(task, creation->registers, &record->registers);
 	record->route = creation->route;
 	record->weight = creation->weight;
@@ -231,21 +229,26 @@ static __always_inline struct scratch *claim_scratch(void)
 	return scratch;
 }
 
-/* Sets `route`, and `ticket` if it sent the stack. Runs in the creating thread. */
-static __always_inline void route_creation(struct creation *creation, struct abi_activity *activity)
+/* Sets `route`, and `ticket` if it sent the stack. Runs in the creating thread; `task` is any of
+ * its process. */
+static __always_inline void route_creation(struct creation *creation, struct abi_activity *activity,
+					   struct task_struct *task, const enum pointer kind)
 {
 	__u64 top = task_stack_top(task_current(), creation->sp);
 	struct abi_plan *plan = bpf_map_lookup_elem(&plans, &creation->process);
 	struct scratch *scratch = plan && take_stacks ? claim_scratch() : NULL;
-	__u64 detail;
+	struct mm_struct *mm = FIELD(kind, task, mm);
+	__u64 code = FIELD(kind, mm, start_code), detail;
 
 	creation->stack_used = top ? top - creation->sp : 2 * PAGE;
 	if (plan && scratch)
 		detail = copy_interp(plan, creation->sp, &scratch->record.copy);
 	else
-		detail = scan_stack(creation->sp, creation->stack_used);
+		detail = scan_stack(creation->sp, creation->stack_used, code,
+				    FIELD(kind, mm, end_code) - code);
 
-	struct abi_route *route = find_route(creation, activity, detail);
+	struct abi_route *route =
+		find_route(creation, activity, FIELD(kind, task, self_exec_id), detail);
 
 	if (route) {
 		__sync_fetch_and_add(&route->seen, 1);

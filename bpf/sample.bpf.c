@@ -33,13 +33,13 @@ struct interp_copy interp;
 __u64 stack_address, stack_size;
 __u8 stack[ABI_RUNNING_STACK_BYTES + PAGE];
 
-static __always_inline __u32 state_of(struct task_struct *task)
+static __always_inline __u32 state_of(struct task_struct *task, const enum pointer kind)
 {
 	struct task_struct___older *older = (void *)task;
 
 	if (bpf_core_field_exists(task->__state))
-		return BPF_CORE_READ(task, __state);
-	return BPF_CORE_READ(older, state);
+		return FIELD(kind, task, __state);
+	return FIELD(kind, older, state);
 }
 
 static __always_inline __s32 cpu_of(struct task_struct *task)
@@ -55,11 +55,11 @@ static __always_inline __s32 cpu_of(struct task_struct *task)
 }
 
 /* In this order, a thread that has been on a CPU since the last call shows in one or the other. */
-static __always_inline void read_motion(struct task_struct *task)
+static __always_inline void read_motion(struct task_struct *task, const enum pointer kind)
 {
-	thread.state = state_of(task);
+	thread.state = state_of(task, kind);
 	thread.cpu = cpu_of(task);
-	thread.switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+	thread.switches = FIELD(kind, task, nvcsw) + FIELD(kind, task, nivcsw);
 }
 
 static __noinline int read_detail(struct task_struct *task)
@@ -86,14 +86,14 @@ int list_threads(struct bpf_iter__task *context)
 
 	if (!task || task->flags & PF_EXITING)
 		return 0;
-	thread.pid = task_id(task->group_leader);
+	thread.pid = task_id(task->group_leader, TYPED);
 	if (only_wanted && !bpf_map_lookup_elem(&wanted, &thread.pid))
 		return 0;
-	read_motion(task);
+	read_motion(task, TYPED);
 	thread.task = (__u64)task;
 	thread.start_ns = task->start_time;
 	thread.cpu_ns = task->se.sum_exec_runtime;
-	thread.tid = task_id(task);
+	thread.tid = task_id(task, TYPED);
 	thread.kernel_tid = task->pid;
 	bpf_core_read(thread.comm, sizeof(thread.comm), &task->comm);
 
@@ -136,7 +136,7 @@ static __always_inline void copy_running(struct task_struct *task)
 				detail.stack_top ? detail.stack_top - stack_address : UNKNOWN_STACK,
 				ABI_RUNNING_STACK_BYTES / PAGE);
 	interp.size = 0;
-	task_process_key(task, &key);
+	task_process_key(task, UNTYPED, &key);
 
 	struct abi_plan *plan = bpf_map_lookup_elem(&plans, &key);
 	struct interp_thread self = { detail.registers.thread_pointer, sp, detail.own_tid };
@@ -156,7 +156,7 @@ int look(struct bpf_raw_tracepoint_args *context)
 	    BPF_CORE_READ(task, start_time) != context->args[2] ||
 	    BPF_CORE_READ(task, flags) & PF_EXITING)
 		return ABI_GONE;
-	read_motion(task);
+	read_motion(task, UNTYPED);
 	if (what == ABI_LOOK_SWITCHES)
 		return ABI_SEEN;
 	read_detail(task);

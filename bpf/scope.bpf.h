@@ -96,10 +96,12 @@ static __always_inline void scope_adopt(const struct abi_process_key *key)
 
 /* The counts of a process in scope, made if need be. `cost` is added to `lost` if there is no room.
  */
-static __always_inline struct abi_activity *
-scope_activity(struct task_struct *task, struct abi_process_key *key, const __u64 cost)
+static __always_inline struct abi_activity *scope_activity(struct task_struct *task,
+							   const enum pointer kind,
+							   struct abi_process_key *key,
+							   const __u64 cost)
 {
-	if (!task_process_key(task, key))
+	if (!task_process_key(task, kind, key))
 		return NULL;
 
 	struct abi_activity *activity = bpf_map_lookup_elem(&activities, key);

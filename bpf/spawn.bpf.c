@@ -129,7 +129,7 @@ static __always_inline void send_event(const struct creation *creation, __s64 la
 	event->ticket = creation->ticket;
 	event->start_address = creation->start_address;
 	event->latency_ns = latency;
-	event->creator = task_id(task);
+	event->creator = task_id(task, UNTYPED);
 	event->tid = creation->child.tid;
 	event->error = error;
 	event->lost = events_lost;
@@ -181,7 +181,7 @@ int on_enter(struct user_registers *registers)
 	struct task_struct *task = task_current();
 	__u32 tid = bpf_get_current_pid_tgid();
 	struct abi_process_key key;
-	struct abi_activity *activity = scope_activity(task, &key, 0);
+	struct abi_activity *activity = scope_activity(task, UNTYPED, &key, 0);
 
 	if (!activity)
 		return 0;
@@ -212,7 +212,7 @@ int on_enter(struct user_registers *registers)
 	creation->stack_size = stack_size_in((void *)SECOND_ARGUMENT(registers));
 	call->map_count = BPF_CORE_READ(task, mm, map_count);
 	read_clocks(task, &call->clocks);
-	route_creation(creation, activity);
+	route_creation(creation, activity, task, UNTYPED);
 	if (creation->ticket) /* copying the stack is our time, not the target's */
 		creation->start_ns = bpf_ktime_get_ns();
 	return 0;
@@ -288,9 +288,9 @@ static __noinline int new_process(struct task_struct *child)
 	struct task_struct *task = task_current();
 	struct abi_process_key parent, key;
 
-	if (!task_process_key(child, &key))
+	if (!task_process_key(child, TYPED, &key))
 		return 0;
-	task_process_key(task, &parent);
+	task_process_key(task, UNTYPED, &parent);
 	if (scope.limited && scope.children && scope_holds(task, &parent))
 		scope_adopt(&key);
 	if (!scope_selects(child, &key))
@@ -323,12 +323,13 @@ static __noinline int note_birth(struct creation *creation, struct task_struct *
 				 struct abi_activity *activity)
 {
 	struct abi_route *route = bpf_map_lookup_elem(&routes, &creation->route);
-	struct abi_birth birth = { creation->route, creation->ticket, task_id(task_current()) };
+	struct abi_birth birth = { creation->route, creation->ticket,
+				   task_id(task_current(), UNTYPED) };
 	__u32 kernel_tid = child->pid;
 
 	count(activity, route, spawned, 1);
 	bpf_map_update_elem(&births, &kernel_tid, &birth, BPF_ANY);
-	creation->child.tid = want_events || birth.ticket ? task_id(child) : kernel_tid;
+	creation->child.tid = want_events || birth.ticket ? task_id(child, TYPED) : kernel_tid;
 	if (birth.ticket) {
 		describe_child(child, creation);
 		facts_fill(task_current(), &activity->facts);
@@ -345,7 +346,7 @@ int BPF_PROG(on_new_task, struct task_struct *child, __u64 flags)
 	struct task_struct *task = task_current();
 	__u32 tid = bpf_get_current_pid_tgid();
 	struct creation unprobed = {}, *creation = &unprobed;
-	struct abi_activity *activity = scope_activity(task, &unprobed.process, 1);
+	struct abi_activity *activity = scope_activity(child, TYPED, &unprobed.process, 1);
 
 	if (!activity)
 		return 0;
@@ -361,7 +362,7 @@ int BPF_PROG(on_new_task, struct task_struct *child, __u64 flags)
 		unprobed.registers = task_registers(task);
 		read_kernel(unprobed.sp, &unprobed.registers->sp);
 		read_kernel(unprobed.pc, &unprobed.registers->pc);
-		route_creation(&unprobed, activity);
+		route_creation(&unprobed, activity, child, TYPED);
 	}
 	note_birth(creation, child, activity);
 	if (!probed || !probing_returns)
@@ -386,7 +387,7 @@ int BPF_PROG(on_first_of_route)
 	struct search search = { .start_address = call ? call->creation.start_address : 0 };
 	__u64 began = bpf_ktime_get_ns();
 
-	task_process_key(task, &search.process);
+	task_process_key(task, UNTYPED, &search.process);
 	read_kernel(search.sp, &registers->sp);
 	read_kernel(search.pc, &registers->pc);
 	mappings_send(&search, task_stack_top(task, search.sp) - search.sp);
@@ -412,7 +413,7 @@ static __always_inline void send_thread(enum abi_record_kind kind,
 static __noinline int thread_ended(struct task_struct *task, __u32 tid, __u64 lifetime)
 {
 	struct abi_process_key key;
-	struct abi_activity *activity = scope_activity(task, &key, 1);
+	struct abi_activity *activity = scope_activity(task, TYPED, &key, 1);
 
 	if (!activity)
 		return 0;
@@ -422,8 +423,7 @@ static __noinline int thread_ended(struct task_struct *task, __u32 tid, __u64 li
 
 	count(activity, route, exited, 1);
 	/* A pool that ends with a brief program is not churn. */
-	if (lifetime < ABI_SHORT_LIFE_NS &&
-	    !(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT))
+	if (lifetime < ABI_SHORT_LIFE_NS && !(task->signal->flags & SIGNAL_GROUP_EXIT))
 		count(activity, route, short_lived, 1);
 	if (lifetime + 1) /* all ones where it is not known */
 		histogram_add(&activity->lifetime, lifetime);
@@ -440,7 +440,7 @@ static __noinline int process_ended(struct task_struct *task)
 {
 	struct abi_process_key key;
 
-	if (!task_process_key(task, &key) || !scope_holds(task, &key))
+	if (!task_process_key(task, TYPED, &key) || !scope_holds(task, &key))
 		return 0;
 
 	struct abi_activity *activity = bpf_map_lookup_elem(&activities, &key);
@@ -449,7 +449,7 @@ static __noinline int process_ended(struct task_struct *task)
 		activity->ended_ns = bpf_ktime_get_ns();
 	bpf_map_delete_elem(&plans, &key);
 	/* Other threads may yet pass here; they will have counts, and user space removes both. */
-	if (scope.limited && BPF_CORE_READ(task, signal, nr_threads) == 1)
+	if (scope.limited && task->signal->nr_threads == 1)
 		bpf_map_delete_elem(&members, &key);
 	return send_life(ABI_EXIT, task, &key, scope.limited && !scope.by_comm && !scope.by_cgroup);
 }
@@ -471,7 +471,8 @@ int BPF_PROG(on_exit_task, struct task_struct *task)
 		thread_ended(task, tid, bpf_ktime_get_ns() - task->start_time);
 	if (!task->signal->live.counter)
 		process_ended(task);
-	else if (tid == task->tgid && task_process_key(task, &key) && scope_holds(task, &key))
+	else if (tid == task->tgid && task_process_key(task, TYPED, &key) &&
+		 scope_holds(task, &key))
 		send_life(ABI_LEADER_EXIT, task, &key, true);
 	return 0;
 }
@@ -484,7 +485,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 	/* It has become the main thread, and has lost its own start time in doing so. */
 	if (old_tid != task->pid)
 		thread_ended(task, old_tid, -1);
-	if (!task_process_key(task, &key))
+	if (!task_process_key(task, TYPED, &key))
 		return 0;
 	bpf_map_delete_elem(&plans, &key);
 	if (scope_holds(task, &key))
@@ -499,7 +500,7 @@ int BPF_PROG(on_rename, struct task_struct *task, const char *comm)
 	struct abi_birth *birth = bpf_map_lookup_elem(&births, &tid);
 	struct abi_process_key key;
 
-	if (birth && birth->ticket && task_process_key(task, &key))
+	if (birth && birth->ticket && task_process_key(task, TYPED, &key))
 		send_thread(ABI_RENAME, &key, birth->ticket, 0, comm);
 	return 0;
 }
@@ -508,15 +509,14 @@ int BPF_PROG(on_rename, struct task_struct *task, const char *comm)
 static __always_inline bool census_selects(struct task_struct *task,
 					   const struct abi_process_key *key)
 {
-	struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+	struct task_struct *parent = task->real_parent;
 	struct abi_process_key other = { .pid = key->pid };
-	bool zombie =
-		BPF_CORE_READ(task, exit_state) && BPF_CORE_READ(task, signal, nr_threads) == 1;
+	bool zombie = task->exit_state && task->signal->nr_threads == 1;
 
 	if (scope_holds(task, key))
 		return true;
 	if (!bpf_map_lookup_elem(&members, &other) &&
-	    !((scope.children || zombie) && task_process_key(parent, &other) &&
+	    !((scope.children || zombie) && task_process_key(parent, TYPED, &other) &&
 	      scope_holds(parent, &other)))
 		return false;
 	if (!zombie)
@@ -532,7 +532,7 @@ int census(struct bpf_iter__task *context)
 	struct abi_facts facts = {};
 
 	if (!task || task->pid != task->tgid || task->flags & PF_KTHREAD ||
-	    !task_process_key(task, &facts.key) || !census_selects(task, &facts.key))
+	    !task_process_key(task, TYPED, &facts.key) || !census_selects(task, &facts.key))
 		return 0;
 	if (task->exit_state && task->signal->nr_threads > 1)
 		task = kernel_container(BPF_CORE_READ(task, thread_node.next), struct task_struct,

@@ -1,6 +1,5 @@
 /*
- * Reading a task: its ids, registers and stack. Only helpers of Linux 5.10 are used, and a task
- * may be any address, since every read is a checked one.
+ * Reading a task: its ids, registers and stack. Only helpers of Linux 5.10 are used.
  */
 #pragma once
 
@@ -26,6 +25,18 @@ struct {
 
 #define read_kernel(out, address) bpf_probe_read_kernel(&(out), sizeof(out), address)
 
+/*
+ * The verifier knows the type of a tracepoint's or an iterator's task, and lets it be read like
+ * memory. Any other takes a helper call for each field, which costs ten times as much.
+ */
+enum pointer {
+	UNTYPED,
+	TYPED,
+};
+
+#define FIELD(kind, pointer, field)                                                                \
+	((kind) == TYPED ? (pointer)->field : BPF_CORE_READ(pointer, field))
+
 static __always_inline __u64 smaller(__u64 a, __u64 b)
 {
 	return a < b ? a : b;
@@ -49,15 +60,19 @@ static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 }
 
 /* Its id in our PID namespace; 0 if it is outside. */
-static __always_inline __u32 task_id(struct task_struct *task)
+static __always_inline __u32 task_id(struct task_struct *task, const enum pointer kind)
 {
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid *upid = upid_at(pid, machine.pid_level);
+	struct pid *pid = FIELD(kind, task, thread_pid);
+	__u32 level = machine.pid_level % 64;
+	struct {
+		int nr;
+		__u64 ns;
+	} upid;
 
-	if (BPF_CORE_READ(pid, level) < machine.pid_level ||
-	    (__u64)BPF_CORE_READ(upid, ns) != machine.pid_namespace)
+	if (FIELD(kind, pid, level) < level)
 		return 0;
-	return BPF_CORE_READ(upid, nr);
+	read_kernel(upid, upid_at(pid, level));
+	return upid.ns == machine.pid_namespace ? upid.nr : 0;
 }
 
 /* Its id in its own PID namespace. */
@@ -70,12 +85,13 @@ static __always_inline __u32 task_own_id(struct task_struct *task)
 }
 
 /* A thread that execs takes over the main thread's id and start time, so the key holds. */
-static __always_inline bool task_process_key(struct task_struct *task, struct abi_process_key *key)
+static __always_inline bool task_process_key(struct task_struct *task, const enum pointer kind,
+					     struct abi_process_key *key)
 {
-	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+	struct task_struct *leader = FIELD(kind, task, group_leader);
 
-	key->start_ns = BPF_CORE_READ(leader, start_time);
-	key->pid = task_id(leader);
+	key->start_ns = FIELD(kind, leader, start_time);
+	key->pid = task_id(leader, kind);
 	key->padding = 0;
 	return key->pid;
 }

@@ -44,6 +44,7 @@ struct ticket {
 struct creations {
 	struct stack_pool stacks; /* of every site, so that events and threads may outlive theirs */
 	VEC(struct ticket *) waiting, spent;
+	uint64_t naming_ns; /* when to name threads next; 0 if none waits */
 };
 
 struct creations *creations_new(void)
@@ -321,6 +322,8 @@ static void resolve(struct monitor *monitor, struct ticket *ticket)
 	count_outcome(creations, ticket);
 	pthread_mutex_unlock(&monitor->lock);
 
+	if (!ticket->named && !creations->naming_ns)
+		creations->naming_ns = clock_now() + NAMING_NS;
 	details_read_one(monitor, tracked);
 	inspect_after_spawn(monitor, tracked, record->start_address);
 	free_records(ticket);
@@ -374,14 +377,23 @@ static void name_threads_of(struct monitor *monitor, struct tracked *tracked, ui
 	hash_remove_if(&tracked->tickets, drop_if_abandoned, &now);
 }
 
-void creations_name_threads(struct monitor *monitor)
+uint64_t creations_name_threads(struct monitor *monitor)
 {
+	struct creations *creations = monitor->creations;
 	uint64_t now = clock_now();
 	struct tracked *tracked;
 
-	hash_each(tracked, &monitor->tracked)
-		if (tracked->unnamed_tickets && !tracked->exit_seen)
-			name_threads_of(monitor, tracked, now);
+	if (!creations->naming_ns || now < creations->naming_ns)
+		return creations->naming_ns ? creations->naming_ns : NEVER;
+	creations->naming_ns = 0;
+	hash_each(tracked, &monitor->tracked) {
+		if (!tracked->unnamed_tickets || tracked->exit_seen)
+			continue;
+		name_threads_of(monitor, tracked, now);
+		if (tracked->unnamed_tickets)
+			creations->naming_ns = now + 5 * NAMING_NS;
+	}
+	return creations->naming_ns ? creations->naming_ns : NEVER;
 }
 
 const struct site *creations_site(const struct tracked *tracked, uint64_t route, uint64_t id)

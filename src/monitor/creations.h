@@ -21,8 +21,8 @@ bool creations_read_maps(struct monitor *monitor);
 void creations_resolve(struct monitor *monitor);
 /* Lets go of those whose threads have ended. */
 void creations_sweep(struct monitor *monitor);
-/* Gives sites the names that their live threads have taken. */
-void creations_name_threads(struct monitor *monitor);
+/* Gives sites the names that their live threads have taken. Returns when to call again. */
+uint64_t creations_name_threads(struct monitor *monitor);
 
 /* Where a creation came from, by its ticket if that is still known, else by its route; or NULL. */
 const struct site *creations_site(const struct tracked *tracked, uint64_t route, uint64_t ticket);

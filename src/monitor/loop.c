@@ -1,7 +1,5 @@
 #include "monitor/loop.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -18,6 +16,7 @@
 #include "monitor/ticks.h"
 #include "util/clock.h"
 #include "util/i18n.h"
+#include "util/thread.h"
 
 /* BPF sends no wake-up within 10 ms of the last one, so a ring that had something is read again. */
 #define DRAIN_AGAIN_NS (15 * NS_PER_MS)
@@ -77,7 +76,6 @@ void loop_refresh(struct monitor *monitor, bool regular)
 	bool empty = !roster_census(monitor) && monitor_scope_is_finite(monitor);
 
 	loop_drain(monitor);
-	creations_name_threads(monitor);
 	details_read(monitor);
 	renew_plans(monitor);
 	ticks_publish(monitor);
@@ -165,11 +163,12 @@ static void step(struct monitor *monitor)
 
 	refresh_if_due(monitor);
 
+	uint64_t naming = creations_name_threads(monitor);
 	uint64_t inspection = inspect_run(monitor, INSPECTING_NS), tick = ticks_run(monitor);
 
 	if (!monitor->threaded)
 		walker_work(monitor->walker);
-	next = MIN(MIN(next, inspection),
+	next = MIN(MIN(MIN(next, naming), inspection),
 		   MIN(tick, MIN(monitor->next_refresh_ns, monitor->end_check_ns)));
 	set_alarm(monitor, next);
 	pthread_mutex_unlock(&monitor->work);
@@ -187,7 +186,6 @@ static void *collect(void *context)
 {
 	struct monitor *monitor = context;
 
-	pthread_setname_np(pthread_self(), "collector");
 	while (!monitor->stopping)
 		if (await(monitor, -1) && !monitor->stopping)
 			step(monitor);
@@ -220,19 +218,11 @@ bool loop_open(struct monitor *monitor, struct error *err)
 
 void loop_start(struct monitor *monitor)
 {
-	pthread_attr_t attributes;
-	sigset_t all, before;
-
 	monitor->next_refresh_ns = monitor->marked_ns + monitor->options.refresh_ns;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, COLLECTOR_STACK_BYTES);
 	pthread_mutex_lock(&monitor->work);
-	monitor->threaded = !pthread_create(&monitor->thread, &attributes, collect, monitor);
+	monitor->threaded = thread_start(&monitor->thread, "collector", COLLECTOR_STACK_BYTES,
+					 collect, monitor);
 	pthread_mutex_unlock(&monitor->work);
-	pthread_attr_destroy(&attributes);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (!monitor->threaded)
 		monitor_notice(monitor,
 			       _("threadtop could not create a thread of its own, so keys may lag "

@@ -1,6 +1,5 @@
 #include "monitor/internal.h"
 
-#include <malloc.h>
 #include <unistd.h>
 
 #include "monitor/creations.h"
@@ -123,8 +122,6 @@ struct monitor *monitor_open(const struct monitor_options *options, struct error
 			    monitor_scope_is_finite(monitor) ? NEVER : FIRST_INSPECTION_NS);
 	}
 	loop_refresh(monitor, true);
-	/* Loading BPF parses megabytes of the kernel's types. */
-	malloc_trim(0);
 	loop_start(monitor);
 	return monitor;
 failed:

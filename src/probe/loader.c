@@ -2,11 +2,14 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/capability.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "probe/types.h"
 #include "util/file.h"
 #include "util/i18n.h"
 
@@ -33,7 +36,7 @@ bool loader_is_privileged(void)
 	       (loader_has_capability(CAP_BPF) && loader_has_capability(CAP_PERFMON));
 }
 
-bool loader_prepare(struct error *err)
+bool loader_begin(struct loading *loading, struct error *err)
 {
 	libbpf_set_print(print_log);
 	if (!loader_is_privileged())
@@ -41,7 +44,28 @@ bool loader_prepare(struct error *err)
 	if (access("/sys/kernel/btf/vmlinux", R_OK))
 		return error_set(err, _("/sys/kernel/btf/vmlinux is missing: mount /sys, or boot a "
 					"kernel built with CONFIG_DEBUG_INFO_BTF"));
-	return true;
+
+	/* libbpf wants the padding zeroed too. */
+	memset(loading, 0, sizeof(*loading));
+	loading->types_fd = memfd_create("types", MFD_CLOEXEC);
+	snprintf(loading->types_path, sizeof(loading->types_path), "/proc/self/fd/%d",
+		 loading->types_fd);
+	loading->options.sz = sizeof(loading->options);
+	loading->options.btf_custom_path = loading->types_path;
+	return loading->types_fd >= 0 || loader_explain(err);
+}
+
+bool loader_load(struct loading *loading, struct bpf_object_skeleton *skeleton, struct error *err)
+{
+	bool loaded = (skeleton &&
+		       types_write_needed(bpf_object__btf(*skeleton->obj), loading->types_fd) &&
+		       !bpf_object__load_skeleton(skeleton)) ||
+		      loader_explain(err);
+
+	close(loading->types_fd);
+	/* Parsing the kernel's types has left megabytes in the heap. */
+	malloc_trim(0);
+	return loaded;
 }
 
 static bool is_locked_down(void)

@@ -5,8 +5,17 @@
 
 #include "util/error.h"
 
-/* Checks for BTF, and sends libbpf's log to --verbose. Call before opening an object. */
-bool loader_prepare(struct error *err);
+/* From loader_begin(), through opening an object with `options`, to loader_load(). */
+struct loading {
+	struct bpf_object_open_opts options;
+	int types_fd;
+	char types_path[32];
+};
+
+/* Checks for privilege and BTF, and sends libbpf's log to --verbose. */
+bool loader_begin(struct loading *loading, struct error *err);
+/* Ends the loading. `skeleton` is NULL if the object could not be opened. */
+bool loader_load(struct loading *loading, struct bpf_object_skeleton *skeleton, struct error *err);
 /* Names the cause and the cure of the failure in errno. Returns false. */
 bool loader_explain(struct error *err);
 

@@ -11,7 +11,9 @@ libthreadtop_a_SOURCES += \
 	src/probe/sampler.c \
 	src/probe/sampler.h \
 	src/probe/spawns.c \
-	src/probe/spawns.h
+	src/probe/spawns.h \
+	src/probe/types.c \
+	src/probe/types.h
 
 # BUILT_SOURCES does not cover "make threadtop" in a clean tree.
 src/probe/spawns.$(OBJEXT) src/probe/latency.$(OBJEXT) src/probe/sampler.$(OBJEXT): $(BPF_SKELETONS)

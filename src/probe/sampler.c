@@ -52,21 +52,31 @@ static struct bpf_link *link_for(struct sampler *sampler, pid_t pid)
 	return sampler->link;
 }
 
+static bool start(struct sampler *sampler, struct spawn_bpf *counting, struct error *err)
+{
+	struct loading loading;
+
+	if (!loader_begin(&loading, err))
+		return false;
+
+	struct sample_bpf *bpf = sampler->bpf = sample_bpf__open_opts(&loading.options);
+	bool opened = bpf && !bpf_map__reuse_fd(bpf->maps.plans, bpf_map__fd(counting->maps.plans));
+
+	if (!loader_load(&loading, opened ? bpf->skeleton : NULL, err) || !opened)
+		return false;
+	bpf->bss->machine = counting->bss->machine;
+	sampler->by_process = link_for(sampler, getpid());
+	return !sample_bpf__attach(bpf) || loader_explain(err);
+}
+
 struct sampler *sampler_open(struct spawns *spawns, struct error *err)
 {
 	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
-	struct spawn_bpf *counting = spawns_skeleton(spawns);
-	struct sample_bpf *bpf = sampler->bpf = sample_bpf__open();
 
-	if (!bpf || bpf_map__reuse_fd(bpf->maps.plans, bpf_map__fd(counting->maps.plans)) ||
-	    sample_bpf__load(bpf) || sample_bpf__attach(bpf)) {
-		loader_explain(err);
-		sampler_close(sampler);
-		return NULL;
-	}
-	bpf->bss->machine = counting->bss->machine;
-	sampler->by_process = link_for(sampler, getpid());
-	return sampler;
+	if (start(sampler, spawns_skeleton(spawns), err))
+		return sampler;
+	sampler_close(sampler);
+	return NULL;
 }
 
 void sampler_close(struct sampler *sampler)

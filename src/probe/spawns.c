@@ -76,13 +76,17 @@ static void configure(struct spawn_bpf *bpf, const struct spawns_options *option
 
 static bool start(struct spawns *spawns, struct error *err)
 {
-	struct spawn_bpf *bpf = spawns->bpf = spawn_bpf__open();
+	struct loading loading;
 
-	if (!bpf)
-		return loader_explain(err);
-	configure(bpf, &spawns->options);
-	if (spawn_bpf__load(bpf))
-		return loader_explain(err);
+	if (!loader_begin(&loading, err))
+		return false;
+
+	struct spawn_bpf *bpf = spawns->bpf = spawn_bpf__open_opts(&loading.options);
+
+	if (bpf)
+		configure(bpf, &spawns->options);
+	if (!loader_load(&loading, bpf ? bpf->skeleton : NULL, err) || !bpf)
+		return false;
 
 	int calibrated = loader_run(bpf->progs.calibrate, NULL, 0, -1);
 
@@ -100,9 +104,6 @@ static bool start(struct spawns *spawns, struct error *err)
 
 struct spawns *spawns_open(const struct spawns_options *options, struct error *err)
 {
-	if (!loader_prepare(err))
-		return NULL;
-
 	struct spawns *spawns = xcalloc(1, sizeof(*spawns));
 
 	spawns->options = *options;

@@ -14,6 +14,8 @@ libthreadtop_a_SOURCES += \
 	src/util/macros.h \
 	src/util/text.c \
 	src/util/text.h \
+	src/util/thread.c \
+	src/util/thread.h \
 	src/util/units.c \
 	src/util/units.h \
 	src/util/vec.h
