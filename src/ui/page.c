@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "util/i18n.h"
+
 void page_clear(struct view *view)
 {
 	struct page *page = (struct page *)view;
@@ -30,6 +32,12 @@ void page_draw_row(struct view *view, size_t item, struct pen *pen)
 		place.x += span->x;
 		pen_text(&place, span->style, span->text);
 	}
+}
+
+void page_hints(struct view *view, hint_vec *bar)
+{
+	if (view->top + view->height < view->rows.count)
+		hints_add(bar, ACTION_PAGE_DOWN, _("more"));
 }
 
 static void add_span(struct page *page, size_t line, struct page_span span)

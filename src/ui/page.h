@@ -23,6 +23,8 @@ struct page {
 void page_clear(struct view *view);
 bool page_matches(struct view *view, size_t item, const char *text);
 void page_draw_row(struct view *view, size_t item, struct pen *pen);
+/* Says so where the page goes on below. */
+void page_hints(struct view *view, hint_vec *bar);
 
 void page_put(struct page *page, size_t line, int x, unsigned int style, const char *text);
 /* Wraps the text between `x` and `end`. Returns the line after it. */

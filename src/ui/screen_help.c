@@ -141,9 +141,9 @@ static bool act(struct view *view, struct request request)
 	return true;
 }
 
-static void hints(struct view *view UNUSED, hint_vec *bar)
+static void hints(struct view *view, hint_vec *bar)
 {
-	hints_add(bar, ACTION_PAGE_DOWN, _("more"));
+	page_hints(view, bar);
 	hints_add(bar, ACTION_SEARCH, _("search"));
 	hints_add(bar, ACTION_BACK, _("back"));
 }

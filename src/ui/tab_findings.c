@@ -74,7 +74,7 @@ static size_t arrange(struct view *view)
 
 struct view *findings_tab_new(struct app *app, const struct subject *subject)
 {
-	static const struct view_ops ops = { PAGE_OPS, .arrange = arrange };
+	static const struct view_ops ops = { PAGE_OPS, .arrange = arrange, .hints = page_hints };
 	struct findings_tab *tab = view_new(app, &ops, sizeof(*tab));
 
 	tab->subject = subject;

@@ -121,7 +121,7 @@ static void put_title(struct pane *pane, const struct subject *subject, const ch
 
 	struct words period =
 		shows_recent(subject)
-			? words_format(_("last %s"), units_duration(subject->table.window_ns).text)
+			? words_format(_("last %s"), words_elapsed(subject->table.window_ns).text)
 			: words_format("%s", _("since the start"));
 	int x = pane->x + pen_measure(title) + 2;
 
@@ -235,7 +235,7 @@ static size_t arrange(struct view *view)
 
 struct view *latency_tab_new(struct app *app, const struct subject *subject)
 {
-	static const struct view_ops ops = { PAGE_OPS, .arrange = arrange };
+	static const struct view_ops ops = { PAGE_OPS, .arrange = arrange, .hints = page_hints };
 	struct latency_tab *tab = view_new(app, &ops, sizeof(*tab));
 
 	tab->subject = subject;

@@ -41,7 +41,7 @@ struct words words_elapsed(uint64_t ns)
 {
 	uint64_t seconds = ns / NS_PER_S, minutes = seconds / 60;
 
-	if (!minutes)
+	if (seconds < 100)
 		return words_format("%" PRIu64 "s", seconds);
 	if (minutes < 60)
 		return words_format("%" PRIu64 "m%02" PRIu64 "s", minutes, seconds % 60);
