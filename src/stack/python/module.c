@@ -14,7 +14,11 @@
 struct python {
 	struct target *target;
 	struct python_build build;
-	struct python_heap heap;
+	/*
+	 * Two views of one memory. Code and names change seldom, so their pages are shared by all
+	 * the walks of a round; thread states and frames are read anew for each sample.
+	 */
+	struct python_heap heap, fresh;
 	struct python_threads threads;
 	struct python_codes codes;
 	struct python_merger merger;
@@ -23,7 +27,10 @@ struct python {
 	struct python_global active_threads;
 	struct python_hint name_hint;
 
-	bool sought_extensions; /* in this round */
+	/* Found once in a round. */
+	uint64_t main_interp;
+	bool sought_extensions;
+
 	struct python_tasks tasks;
 	struct python_greenlets greenlets;
 };
@@ -41,6 +48,11 @@ static void find_loop(struct python *python)
 	}
 }
 
+static bool read_fresh(void *memory, uint64_t address, void *out, size_t size)
+{
+	return memory_read_now(memory, address, out, size);
+}
+
 static void *attach(struct target *target)
 {
 	struct python_build build;
@@ -55,7 +67,10 @@ static void *attach(struct target *target)
 	python->heap = (struct python_heap){ .memory = target_memory(target),
 					     .minor = build.layout.minor,
 					     .at = build.layout.offsets };
-	python->threads.heap = python->merger.heap = python->greenlets.heap = &python->heap;
+	python->fresh = python->heap;
+	python->fresh.memory = memory_open_custom(read_fresh, python->heap.memory);
+	python->merger.heap = python->greenlets.heap = &python->heap;
+	python->threads.heap = &python->fresh;
 	python->threads.runtime = build.runtime;
 	python->active_threads = (struct python_global){ .module = "threading", .name = "_active" };
 	python_tasks_init(&python->tasks, &python->heap);
@@ -75,6 +90,8 @@ static void detach(void *state)
 	python_codes_free(&python->codes);
 	python_threads_free(&python->threads);
 	python_heap_free(&python->heap);
+	python_heap_free(&python->fresh);
+	memory_close(python->fresh.memory);
 	free(python);
 }
 
@@ -91,7 +108,16 @@ static void begin(void *state)
 
 	python->codes.round++;
 	python->threads.listed = false;
+	python->main_interp = 0;
 	python->sought_extensions = false;
+	memory_forget(python->fresh.memory);
+}
+
+static uint64_t main_interp(struct python *python)
+{
+	if (!python->main_interp)
+		python->main_interp = python_main_interp(&python->threads);
+	return python->main_interp;
 }
 
 /* They may be imported at any time, and are never unloaded. */
@@ -166,7 +192,7 @@ static const char *thread_name(void *state, UNUSED pid_t own_tid, uint64_t threa
 	if (!python->build.readable)
 		return NULL;
 
-	uint64_t interp = python_main_interp(&python->threads);
+	uint64_t interp = main_interp(python);
 	uint64_t active = python_global_get(heap, interp, &python->active_threads);
 	uint64_t thread = python_dict_get_number(heap, active, thread_pointer);
 
@@ -183,7 +209,7 @@ static void each_parked(void *state, parked_fn *visit, void *context)
 	if (!python->build.readable)
 		return;
 
-	uint64_t interp = python_main_interp(&python->threads);
+	uint64_t interp = main_interp(python);
 
 	seek_extensions(python);
 	python_tasks_list(&python->tasks, interp, &waiters);
@@ -203,7 +229,7 @@ static bool plan(void *state, struct abi_plan *any_plan)
 
 	if (!python->build.readable)
 		return false;
-	memory_forget(python->heap.memory);
+	memory_forget(python->fresh.memory);
 
 	bool final = python_threads_plan(&python->threads, &words);
 
