@@ -1,13 +1,16 @@
 #include "ui/worker.h"
 
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "util/alloc.h"
+#include "util/thread.h"
+
+enum {
+	STACK_BYTES = 8 << 20, /* as much as the same work has on the main thread */
+};
 
 struct worker {
 	pthread_t thread;
@@ -54,27 +57,13 @@ static void *work(void *argument)
 
 static bool start(struct worker *worker)
 {
-	sigset_t all, before;
-
 	worker->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (worker->fd < 0)
-		return false;
-	/* A fault must still find its handler, which restores the terminal. */
-	sigfillset(&all);
-	sigdelset(&all, SIGSEGV);
-	sigdelset(&all, SIGBUS);
-	sigdelset(&all, SIGFPE);
-	sigdelset(&all, SIGILL);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-
-	int failure = pthread_create(&worker->thread, NULL, work, worker);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (failure) {
+	if (worker->fd >= 0 &&
+	    !thread_start(&worker->thread, "screen jobs", STACK_BYTES, work, worker)) {
 		close(worker->fd);
 		worker->fd = -1;
 	}
-	return !failure;
+	return worker->fd >= 0;
 }
 
 void worker_submit(struct worker *worker, struct job *job, bool quick)

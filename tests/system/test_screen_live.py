@@ -62,8 +62,8 @@ def saved_profiles(tmp_path):
 
 def test_the_table_sorts_searches_filters_and_follows(watch, spawner):
     ui = watch(spawner("idle", 0, 9), spawner("busy", 400, 1), spawner("calm", 20, 5))
-    screen = ui.wait(in_order("busy", "calm", "idle"), selects("busy"), "SPAWN/s▼")
-    assert r"^spawns \d+/s .* exits \d+/s +failed 0/s +tasks \d+ of \d+" in screen
+    screen = ui.wait(in_order("busy", "calm", "idle"), selects("busy"), "SPAWN/s▼",
+                     r"^spawns \d+/s .* exits \d+/s +failed 0/s +tasks \d+ of \d+")
     assert r"idle +10 +0 .* - +- +- +0 " in screen, "what is unknown is no 0"
 
     ui.type("/calm\rI").wait("SPAWN/s▲", in_order("idle", "calm", "busy"), selects("calm"))
