@@ -3,7 +3,9 @@
 import os
 import re
 import shutil
+import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -13,8 +15,13 @@ from jvm import DEBIAN, JDKS
 
 pytestmark = pytest.mark.skipif(os.uname().machine != "x86_64", reason="x86-64 only")
 
+# -Xcomp would spend seconds on the JDK's start-up, so it gets only what the threads are parked in.
+COMPILE_ONLY = [f"-XX:CompileCommand=compileonly,{name}::*" for name in [
+    "Parked*", "java.lang.Thread", "java.lang.Object", "java.lang.ref.*", "*.reflect.Method",
+    "*MethodAccessor*", "*$Holder", "java.lang.invoke.LambdaForm$*", "*.Unsafe", "*Socket*",
+    "java.util.concurrent.locks.*"]]
 MODES = {"interpreted": ["-Xint", "Parked", 1], "warm": ["Parked", 30000],
-         "compiled": ["-Xcomp", "Parked", 1]}
+         "compiled": ["-Xcomp", "-XX:CompileCommand=quiet", *COMPILE_ONLY, "Parked", 1]}
 COLLECTORS = {"G1": ["-XX:+UseG1GC"], "Z": ["-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC"]}
 PARKED_CASES = 12
 
@@ -23,12 +30,21 @@ def glance(tmp_path, pid):
     return harness.record(tmp_path, "-p", pid, "-D", "0.2", "-i", "20ms")
 
 
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def sample_main(tmp_path, pid, at_least):
-    """That many stacks of the main thread, however long the machine takes over them."""
-    stacks = Counter()
-    while stacks.total() < at_least:
-        profile = harness.record(tmp_path, "-p", pid, "-D", "1", "-i", "1ms")
-        stacks.update(jvm.by_thread(profile)["main"])
+    """The main thread's stacks: that many, not counting those that only repeat the last one."""
+    stacks, fresh = Counter(), 0
+    while fresh < at_least:
+        began, used = time.monotonic(), cpu_seconds(pid)
+        profile = harness.record(tmp_path, "-p", pid, "-D", f"{at_least * 5 // 4}ms", "-i", "1ms")
+        on_cpu = min(1, (cpu_seconds(pid) - used) / (time.monotonic() - began))
+        batch = jvm.by_thread(profile)["main"]
+        stacks.update(batch)
+        fresh += sum(batch.values()) * on_cpu
     return stacks
 
 
@@ -60,9 +76,7 @@ def assert_equals_jstack(tmp_path, jdk, pid):
     (jdk, mode, collector) for jdk in JDKS for mode in MODES for collector in COLLECTORS
     if (jdk, collector) != ("8", "Z")])
 def test_parked_threads_equal_jstack(start, tmp_path, jdk, mode, collector):
-    # C2 takes seconds over -Xcomp, so it does that once for each JDK, and C1 the other time.
-    tier = ["-XX:TieredStopAtLevel=1"] if (mode, collector) == ("compiled", "Z") else []
-    child = jvm.run(start, jdk, *tier, *COLLECTORS[collector], *MODES[mode])
+    child = jvm.run(start, jdk, *COLLECTORS[collector], *MODES[mode])
     assert_equals_jstack(tmp_path, jdk, child.pid)
 
 
@@ -89,7 +103,7 @@ def test_names_that_zgc_has_moved(start, tmp_path, jdk, flags):
 def test_busy_shares(start, tmp_path, jdk):
     child = jvm.run(start, jdk, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Busy::*",
                     "Busy")
-    stacks = sample_main(tmp_path, child.pid, 1800)
+    stacks = sample_main(tmp_path, child.pid, 1500)
     assert whole_share(stacks, "Busy.main") >= 0.99
     assert harness.share(stacks, "Busy.heavy") == pytest.approx(0.7, abs=0.05)
     assert harness.share(stacks, "Busy.light") == pytest.approx(0.3, abs=0.05)
@@ -99,7 +113,7 @@ def test_busy_shares(start, tmp_path, jdk):
 def test_no_frame_is_lost_or_invented_between_calls(start, tmp_path, jdk):
     child = jvm.run(start, jdk, "-XX:CompileCommand=quiet", "-XX:-Inline",
                     "-XX:CompileCommand=exclude,Calls::interpreted", "Calls")
-    stacks = sample_main(tmp_path, child.pid, 500)
+    stacks = sample_main(tmp_path, child.pid, 400)
     assert whole_share(stacks, "Calls.main") >= 0.99
     paths = [("Calls.main", "Calls.round", f"Calls${step}.applyAsLong", *rest) for step, *rest in [
         ("Add", "Calls.leaf"), ("Copy", "java.lang.System.arraycopy"),
@@ -143,7 +157,7 @@ def test_unloaded_code_leaves_no_names(start, tmp_path, jdk, flag):
     child = jvm.run(start, jdk, flag, "Reload", jvm.classes() / "Plugin00000.class")
     seen = set()
     while len(seen) < 15:
-        profile = harness.record(tmp_path, "-p", child.pid, "-D", "1", "-i", "3ms")
+        profile = harness.record(tmp_path, "-p", child.pid, "-D", "0.7", "-i", "3ms")
         for thread, stacks in jvm.by_thread(profile).items():
             plugins = set(re.findall(r"Plugin\d+", repr(stacks)))
             if thread.startswith("Plugin"):
