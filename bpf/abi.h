@@ -93,7 +93,6 @@ enum {
 	ABI_SHORT_LIFE_NS = 1000000000,
 	ABI_SLOW_NS = 1000000,
 	ABI_CREATOR_STACK_BYTES = 64 * 1024,
-	ABI_MAPPINGS = 8,
 };
 
 struct abi_scope {
@@ -159,7 +158,7 @@ struct abi_activity {
 struct abi_route {
 	struct abi_process_key process;
 	struct abi_tally tally;
-	__u64 seen, skipped; /* creations, and those of them that were not sampled */
+	__u64 seen, skipped;		 /* creations, and those of them that were not sampled */
 	__u64 seen_at_sample, sample_ns; /* `sample_ns` is 0 while a stack is wanted at any cost */
 };
 
@@ -203,8 +202,8 @@ struct abi_mapping_record {
 	struct abi_record head;
 	__u64 start, end, offset, inode;
 	__u32 device;
-	__u32 path_size; /* 0 if the path did not fit */
-	char path[768];	 /* its parts, last first, each ending in NUL */
+	__u32 path_size;
+	char path[768]; /* its parts, last first, each ending in NUL */
 };
 
 struct abi_interp_record {

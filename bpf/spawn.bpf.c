@@ -15,6 +15,9 @@
 /* False where a return probe is unsafe: then a creation ends when its thread appears. */
 const volatile bool probing_returns;
 
+/* False while only a profile is taken: then processes are followed, and threads cost nothing. */
+const volatile bool counting;
+
 bool probes_planted;
 bool want_events, want_forks;
 __u32 events_lost;
@@ -342,6 +345,8 @@ int BPF_PROG(on_new_task, struct task_struct *child, __u64 flags)
 {
 	if (!(flags & CLONE_THREAD))
 		return new_process(child);
+	if (!counting)
+		return 0;
 
 	struct task_struct *task = task_current();
 	__u32 tid = bpf_get_current_pid_tgid();
@@ -381,16 +386,10 @@ int BPF_PROG(on_first_of_route)
 		return 0;
 	mappings_wanted_by[tid % WANTED_SLOTS] = 0;
 
-	struct task_struct *task = task_current();
-	const struct user_registers *registers = task_registers(task);
 	struct call *call = bpf_map_lookup_elem(&calls, &tid);
-	struct search search = { .start_address = call ? call->creation.start_address : 0 };
 	__u64 began = bpf_ktime_get_ns();
 
-	task_process_key(task, UNTYPED, &search.process);
-	read_kernel(search.sp, &registers->sp);
-	read_kernel(search.pc, &registers->pc);
-	mappings_send(&search, task_stack_top(task, search.sp) - search.sp);
+	mappings_send(call ? call->creation.start_address : 0);
 	if (call)
 		call->creation.start_ns += bpf_ktime_get_ns() - began;
 	return 0;
@@ -448,7 +447,7 @@ static __noinline int process_ended(struct task_struct *task)
 	if (activity)
 		activity->ended_ns = bpf_ktime_get_ns();
 	bpf_map_delete_elem(&plans, &key);
-	/* Other threads may yet pass here; they will have counts, and user space removes both. */
+	/* Other threads may yet pass here; then user space removes it. */
 	if (scope.limited && task->signal->nr_threads == 1)
 		bpf_map_delete_elem(&members, &key);
 	return send_life(ABI_EXIT, task, &key, scope.limited && !scope.by_comm && !scope.by_cgroup);
@@ -467,7 +466,7 @@ int BPF_PROG(on_exit_task, struct task_struct *task)
 			conclude(&call->creation, NULL, -1, 0);
 		bpf_map_delete_elem(&calls, &tid);
 	}
-	if (tid != task->tgid)
+	if (counting && tid != task->tgid)
 		thread_ended(task, tid, bpf_ktime_get_ns() - task->start_time);
 	if (!task->signal->live.counter)
 		process_ended(task);
@@ -483,7 +482,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 	struct abi_process_key key;
 
 	/* It has become the main thread, and has lost its own start time in doing so. */
-	if (old_tid != task->pid)
+	if (counting && old_tid != task->pid)
 		thread_ended(task, old_tid, -1);
 	if (!task_process_key(task, TYPED, &key))
 		return 0;

@@ -139,7 +139,7 @@ static bool run(struct batch *batch, struct error *err)
 
 int command_batch(const struct options *options, struct error *err)
 {
-	struct session_needs needs = { .latency = true,
+	struct session_needs needs = { .spawns = true,
 				       .all_details = !options->prometheus,
 				       .allow_reduced = true };
 	struct batch batch = { .options = options, .session = session_open(options, needs, err) };

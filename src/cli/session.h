@@ -21,7 +21,7 @@ enum session_news {
 
 /* What a command asks of the monitor; the rest comes from the options. */
 struct session_needs {
-	bool latency; /* probes, unless the user has turned them off */
+	bool spawns; /* counts, and probes unless the user has turned them off */
 	bool events;
 	bool all_details;
 	bool allow_reduced;

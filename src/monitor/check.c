@@ -97,6 +97,7 @@ size_t monitor_check(struct capability *results, size_t most)
 			.scope = { .pids = &self, .pid_count = 1 },
 			.refresh_ns = NS_PER_S,
 			.sample_interval_ns = 10 * NS_PER_MS,
+			.counting = true,
 			.latency = true,
 			.stacks = true,
 		},

@@ -90,6 +90,7 @@ static bool open_source(struct monitor *monitor, struct error *err)
 {
 	const struct monitor_options *options = &monitor->options;
 	struct spawns_options wanted = {
+		.counting = options->counting,
 		.stacks = options->stacks,
 		.event_ring_bytes = options->events ? EVENT_RING_BYTES : 0,
 		.on_record = take_record,

@@ -34,6 +34,7 @@ struct monitor_options {
 	uint64_t window_ns; /* 0 for all */
 	uint64_t sample_interval_ns;
 	double budget_percent; /* of a core, for sampling; 0 for no limit */
+	bool counting;	       /* false, for a profile alone, leaves creations unseen */
 	bool latency;	       /* plant probes */
 	bool stacks;	       /* false turns sampling and creators' stacks off */
 	bool events;	       /* monitor_want_events() may be called */

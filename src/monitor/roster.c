@@ -245,7 +245,8 @@ static void end(struct monitor *monitor, struct tracked *tracked)
 	process->threads = 0;
 	process->cpu_percent = -1;
 	process->rss = -1;
-	if (monitor->spawns && (tracked->counted || tracked->has_plan))
+	if (monitor->spawns &&
+	    (tracked->counted || tracked->has_plan || !monitor->options.counting))
 		spawns_forget_process(monitor->spawns, &tracked->key);
 	free(tracked->counted);
 	tracked->counted = NULL;

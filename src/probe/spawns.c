@@ -61,7 +61,7 @@ static void configure(struct spawn_bpf *bpf, const struct spawns_options *option
 
 	bpf->rodata->scope = options->scope;
 	bpf->rodata->take_stacks = options->stacks;
-	bpf->rodata->probing_returns = features_return_probes_are_safe();
+	bpf->rodata->probing_returns = options->counting && features_return_probes_are_safe();
 	bpf_map__set_max_entries(bpf->maps.records, RECORD_RING_BYTES);
 	bpf_map__set_max_entries(bpf->maps.events, MAX(options->event_ring_bytes, page));
 	if (!options->scope.limited)
@@ -71,7 +71,12 @@ static void configure(struct spawn_bpf *bpf, const struct spawns_options *option
 		allocate_on_demand(bpf->maps.routes);
 		allocate_on_demand(bpf->maps.plans);
 	}
-	bpf_program__set_autoload(bpf->progs.on_first_of_route, features_can_find_mappings());
+	bpf->rodata->counting = options->counting;
+	bpf_program__set_autoload(bpf->progs.on_enter, options->counting);
+	bpf_program__set_autoload(bpf->progs.on_return, options->counting);
+	bpf_program__set_autoload(bpf->progs.on_rename, options->counting);
+	bpf_program__set_autoload(bpf->progs.on_first_of_route,
+				  options->counting && features_can_find_mappings());
 }
 
 static bool start(struct spawns *spawns, struct error *err)

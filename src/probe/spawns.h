@@ -11,6 +11,7 @@
 /* What a callback is given is lent for the call. */
 struct spawns_options {
 	struct abi_scope scope;
+	bool counting; /* false follows processes alone */
 	bool stacks;
 	size_t event_ring_bytes; /* a power of two; 0 if events will not be read */
 	void (*on_record)(void *context, const struct abi_record *record, size_t size);

@@ -41,7 +41,7 @@ def cross_build(root: Path) -> Path:
     links = " ".join(f"-L{path} -Wl,-rpath-link,{path}" for path in libraries)
     if not (folder / "Makefile").exists():
         subprocess.run([TESTS.parent / "configure", "-q", "--host=aarch64-linux-gnu",
-                        "--enable-werror", "CFLAGS=-O1", f"CPPFLAGS=-idirafter {root}/usr/include",
+                        "--enable-werror", f"CC=aarch64-linux-gnu-gcc --sysroot={root}", "CFLAGS=-O1",
                         f"LDFLAGS={links}"], cwd=folder, env=environment, check=True)
     subprocess.run(["make", "-s", f"-j{os.cpu_count()}", "threadtop"], cwd=folder, env=environment,
                    check=True)
