@@ -13,11 +13,18 @@ enum {
 struct marks {
 	const struct code *code;
 	uint8_t *at;
+	span_vec listed; /* functions whose extent the file gives */
 };
 
 static void mark(struct marks *marks, uint64_t address)
 {
-	if (address - marks->code->address < marks->code->size)
+	if (address - marks->code->address >= marks->code->size)
+		return;
+
+	/* Within a function, what is pointed at is the label of a computed goto. */
+	const struct span *listed = spans_find(&marks->listed, address);
+
+	if (!listed || listed->start == address)
 		marks->at[address - marks->code->address] = true;
 }
 
@@ -30,28 +37,21 @@ static uint64_t next_mark(const struct marks *marks, uint64_t address)
 	return code->address + (found ? (uint64_t)(found - marks->at) : code->size);
 }
 
-static void mark_symbols(struct marks *marks, struct symbol_table table)
+static void add_symbols(span_vec *listed, struct symbol_table table)
 {
 	for (size_t i = 0; i < table.count; i++)
 		if (ELF64_ST_TYPE(table.at[i].st_info) == STT_FUNC)
-			mark(marks, table.at[i].st_value);
+			spans_add(listed, table.at[i].st_value, table.at[i].st_size, 0);
 }
 
-static void mark_what_the_file_lists(struct marks *marks, Elf *elf)
+static void mark_pointers(struct marks *marks, Elf *elf)
 {
-	span_vec described = { 0 };
 	GElf_Shdr header;
 	Elf_Data *pointers = image_data(image_section_of_type(elf, SHT_RELA, &header));
 	GElf_Rela pointer;
 
-	mark_symbols(marks, image_symbols(elf, SHT_DYNSYM));
-	mark_symbols(marks, image_symbols(elf, SHT_SYMTAB));
 	for (int i = 0; pointers && gelf_getrela(pointers, i, &pointer); i++)
 		mark(marks, pointer.r_addend);
-	functions_read(elf, &described);
-	vec_each(function, &described)
-		mark(marks, function->start);
-	vec_free(&described);
 }
 
 /* What is called or pointed at is a function; then, so is what another function jumps to. */
@@ -76,10 +76,16 @@ static void mark_targets(struct marks *marks, bool jumps)
 
 static void find_functions(struct code *code, Elf *elf, uint64_t entry)
 {
-	struct marks marks = { code, xcalloc(code->size, 1) };
+	struct marks marks = { .code = code, .at = xcalloc(code->size, 1) };
 
+	add_symbols(&marks.listed, image_symbols(elf, SHT_DYNSYM));
+	add_symbols(&marks.listed, image_symbols(elf, SHT_SYMTAB));
+	functions_read(elf, &marks.listed);
+	spans_sort(&marks.listed);
+	vec_each(function, &marks.listed)
+		mark(&marks, function->start);
 	mark(&marks, entry);
-	mark_what_the_file_lists(&marks, elf);
+	mark_pointers(&marks, elf);
 	mark_targets(&marks, false);
 	mark_targets(&marks, true);
 	for (uint64_t start = code->address, end; start - code->address < code->size; start = end) {
@@ -87,6 +93,7 @@ static void find_functions(struct code *code, Elf *elf, uint64_t entry)
 		if (marks.at[start - code->address])
 			spans_add(&code->functions, start, end - start, 0);
 	}
+	vec_free(&marks.listed);
 	free(marks.at);
 }
 

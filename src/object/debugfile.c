@@ -72,14 +72,25 @@ static int try_under(const struct search *search, int root, const char *path)
 	return fd;
 }
 
+/* A process that has gone leaves no root to tell by. */
+static bool is_in_our_root(const struct source *source)
+{
+	int fd = source->root < 0 ? maps_open_under(-1, source->path) : -1;
+	bool same = fd >= 0 && is_same_file(fd, source->fd);
+
+	if (fd >= 0)
+		close(fd);
+	return same;
+}
+
 /* A path that the target chose leads nowhere in our root but into the folder of debug files. */
 static int try_path(const struct search *search, char *path)
 {
-	int root = search->source->root;
-	int fd = try_under(search, root, path);
+	const struct source *source = search->source;
+	int fd = source->root >= 0 ? try_under(search, source->root, path) : -1;
+	bool among_ours = text_starts_with(path, DEBUG_FOLDER "/") && !strstr(path, "/../");
 
-	if (fd < 0 && root >= 0 && text_starts_with(path, DEBUG_FOLDER "/") &&
-	    !strstr(path, "/../"))
+	if (fd < 0 && (among_ours || is_in_our_root(source)))
 		fd = try_under(search, -1, path);
 	free(path);
 	return fd;

@@ -53,7 +53,7 @@ static bool expand(const char *symbol, struct output *output)
 static void drop_suffixes(char *symbol)
 {
 	static const char *const suffixes[] = {
-		"@GLIBC",      "@@",	     ".cold",  ".part.",   ".isra.",
+		"@@",	       "@GLIBC",     ".cold",  ".part.",   ".isra.",
 		".constprop.", ".lto_priv.", ".llvm.", ".__uniq.", ".localalias",
 	};
 
@@ -69,7 +69,7 @@ static void drop_suffixes(char *symbol)
 static void drop_abi_tags(char *name)
 {
 	for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 /* libiberty leaves them on the function that a thunk leads to. */

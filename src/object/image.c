@@ -221,7 +221,7 @@ struct build_id image_build_id(Elf *elf)
 
 struct symbol_table image_symbols(Elf *elf, uint32_t type)
 {
-	GElf_Shdr header;
+	GElf_Shdr header = { 0 };
 	const Elf_Data *symbols = image_data(image_section_of_type(elf, type, &header));
 	const Elf_Data *strings = symbols ? image_data(elf_getscn(elf, header.sh_link)) : NULL;
 

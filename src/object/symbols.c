@@ -91,7 +91,7 @@ static bool add_file(struct symbols *symbols, int fd)
 /* Of aliases the lowest wins: "read" over "__read", and that over "__GI___libc_read". */
 static uint64_t rank(const char *name)
 {
-	uint64_t local = name[-1], underscores = strspn(name, "_");
+	uint64_t local = name[-1] != 0, underscores = strspn(name, "_");
 
 	return underscores << 32 | local << 16 | strcspn(name, "@");
 }

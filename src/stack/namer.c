@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <malloc.h>
-#include <pthread.h>
-#include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "object/download.h"
 #include "stack/naming.h"
 #include "util/clock.h"
+#include "util/thread.h"
 #include "util/vec.h"
 
 #define INLINE_WORK_NS (10 * NS_PER_MS)
@@ -24,6 +24,7 @@ enum stage {
 
 enum {
 	BATCH = 64,
+	LINES_NICENESS = 5,
 	MOST_IDLE_SUBJECTS = 32,
 	STACK_BYTES = 2 << 20,
 };
@@ -257,6 +258,9 @@ static void *run_worker(void *context)
 	struct worker *worker = context;
 	struct namer *namer = worker->namer;
 
+	/* DWARF may take seconds, during which keys and ticks come first. This sets one thread. */
+	if (worker->stage == STAGE_LINES)
+		setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + LINES_NICENESS);
 	pthread_mutex_lock(&namer->lock);
 	while (!namer->stop) {
 		if (drop_idle_tables(namer, worker->stage) || serve(namer, worker->stage))
@@ -273,27 +277,13 @@ static void *run_worker(void *context)
 static void start_worker(struct worker *worker)
 {
 	static const char *const names[STAGES] = { "symbols", "lines", "debuginfod" };
-	pthread_attr_t attributes;
-	sigset_t all, before;
 
 	if (worker->started || worker->namer->stop || clock_now() < worker->retry_ns)
 		return;
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-	sigfillset(&all);
-	/* A fault that is blocked kills at once, without the handler that restores the terminal. */
-	sigdelset(&all, SIGSEGV);
-	sigdelset(&all, SIGBUS);
-	sigdelset(&all, SIGFPE);
-	sigdelset(&all, SIGILL);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	worker->started = !pthread_create(&worker->thread, &attributes, run_worker, worker);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	pthread_attr_destroy(&attributes);
-	if (worker->started)
-		pthread_setname_np(worker->thread, names[worker->stage]);
-	else /* Each failure counts against a limit that the user may be looking into. */
-		worker->retry_ns = clock_now() + 60 * NS_PER_S;
+	worker->started = thread_start(&worker->thread, names[worker->stage], STACK_BYTES,
+				       run_worker, worker);
+	/* Each failure counts against a limit that the user may be looking into. */
+	worker->retry_ns = clock_now() + 60 * NS_PER_S;
 }
 
 struct namer *namer_new(void (*named)(void *context), void *context)
@@ -328,14 +318,18 @@ static bool join_workers(struct namer *namer)
 
 void namer_free(struct namer *namer)
 {
+	/* What a thread may still be using has not leaked. */
+	static struct namer *volatile abandoned UNUSED;
 	pthread_mutex_lock(&namer->lock);
 	namer->stop = true;
 	namer->named = NULL;
 	for (int stage = 0; stage < STAGES; stage++)
 		pthread_cond_signal(&namer->workers[stage].wake);
 	pthread_mutex_unlock(&namer->lock);
-	if (!join_workers(namer))
+	if (!join_workers(namer)) {
+		abandoned = namer;
 		return;
+	}
 	vec_each(subject, &namer->active)
 		deactivate(*subject);
 	vec_free(&namer->active);

@@ -108,9 +108,9 @@ def sample(folder: Path, pid: int, seconds: str, interval: str) -> list[native.S
 def show_worst(found: list[native.Sample]) -> None:
     paths: Counter[str] = Counter()
     for each in found:
-        paths[";".join(native.names(each)[:8])] += each.count
+        paths[";".join(native.names(each))] += each.count
     for path, count in paths.most_common(4):
-        print(f"    {count} {path[:200]}")
+        print(f"    {count} {path[:400]}")
 
 
 def measure(name: str, folder: Path, seconds: str) -> None:

@@ -162,8 +162,9 @@ BUSY_PATH = re.compile(
     r"_start;__libc_start_main;__libc_start_call_main;main"
     rf"(;{TIME}"
     r"|;copy(;memcpy(@plt)?|;__mem(cpy|move)\w*)?"
-    r"|;sort(;qsort@plt|(;qsort|;qsort_r|;msort_with_tmp|;\w*mem\w*|;\[plt\])+(;compare)?)?"
-    r"|;send_signal(;raise@plt|(;raise|;\w*pthread_kill\w*|;getpid|;\w*gettid)+)?)?"
+    r"|;sort(;qsort@plt|(;qsort|;qsort_r|;msort_with_tmp|;\w*mem\w*|;\[plt\])+"
+    r"(;compare|;free(@plt)?)?)?"
+    r"|;send_signal(;raise@plt|(;raise|;pthread_self|;\w*pthread_kill\w*|;getpid|;\w*gettid)+)?)?"
     rf"(;\[signal\](;handler(;{TIME})?)?)?")
 
 

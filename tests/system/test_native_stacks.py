@@ -77,7 +77,7 @@ def test_busy_loop_has_only_true_paths(start, tmp_path):
     child = ready(start, build("native/busy.c", "-fno-builtin"))
     found = native.samples(record(tmp_path, "-p", child.pid, "-D", "2", "-i", "1ms"))
     assert native.share_where(found, native.is_whole) >= 0.999
-    assert [native.names(sample) for sample in found
+    assert [";".join(native.names(sample)) for sample in found
             if native.is_whole(sample) and not native.is_possible_in_busy(sample)] == []
     assert {"[signal]", "compare", "clock_gettime", "copy"} <= {
         name for sample in found for name in native.names(sample)}

@@ -76,7 +76,7 @@ static void rules_equal_the_compilers(UNUSED void **state)
 	/* What is left is code that no jump leads to, and parts that pass for functions. */
 	assert_true(score.tried > 5000);
 	assert_true(score.unknown < score.tried / 25);
-	assert_true(score.wrong < score.tried / 100);
+	assert_true(score.wrong < score.tried / 200);
 	code_free(&code);
 	dwarf_cfi_end(cfi);
 	elf_end(elf);

@@ -28,7 +28,7 @@ int main(int count, char **arguments)
 	memcpy(page, code, sizeof(code));
 #ifdef __x86_64__
 	if (count > 1 && arguments[1])
-		memcpy(page + 1, "\x48\x31\xed", 3); /* xor %rbp,%rbp */
+		memcpy(page + 1, (unsigned char[]){ 0x48, 0x31, 0xed }, 3); /* xor %rbp,%rbp */
 #else
 	if (count > 1 && arguments[1])
 		memcpy(page + 4, &(unsigned int){ 0xd280001d }, 4); /* mov x29, #0 */

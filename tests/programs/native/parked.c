@@ -118,7 +118,7 @@ FRAME void too_deep(void)
 
 FRAME void wide(void)
 {
-	volatile char megabyte[1 << 20];
+	volatile unsigned char megabyte[1 << 20];
 
 	megabyte[sink] = 1;
 	leaf();

@@ -1,4 +1,4 @@
-//go:build cgo
+/* Calls back into Go, which calls this again. The Go tool leaves it out without cgo. */
 
 #include <unistd.h>
 
