@@ -138,13 +138,16 @@ static void end_at_greenlet(const struct cursor *cursor)
 {
 	struct walk *walk = cursor->walk;
 	const struct python_range *greenlet = &cursor->merger->greenlet;
+	size_t end = cursor->native;
 
-	for (size_t i = cursor->native; greenlet->size && i < walk->frames.count; i++) {
-		if (is_within(greenlet, walk->frames.at[i].pc)) {
-			walk->frames.count = i + 1;
-			walk->cut = false;
-		}
-	}
+	while (end < walk->frames.count && !is_within(greenlet, walk->frames.at[end].pc))
+		end++;
+	if (end == walk->frames.count)
+		return;
+	while (end < walk->frames.count && is_within(greenlet, walk->frames.at[end].pc))
+		end++;
+	walk->frames.count = end;
+	walk->cut = false;
 }
 
 /* A cut that lost only native frames is shown only where those are. */
@@ -175,10 +178,10 @@ bool python_merge(const struct python_merger *merger, const struct python_frames
 	if (frames->cut) {
 		walk->frames.count = MIN(walk->frames.count, cursor.native + 1);
 		walk->cut = true;
-	} else if (walk->frames.count > native_count) {
-		end_at_greenlet(&cursor);
-		if (walk->cut)
-			mark_native_cut(walk);
+		return true;
 	}
+	end_at_greenlet(&cursor);
+	if (walk->cut && walk->frames.count > native_count)
+		mark_native_cut(walk);
 	return true;
 }
