@@ -57,11 +57,3 @@ enum ui_recorded ui_run_recording(struct monitor *monitor, const struct settings
 	app_run(&app);
 	return over ? UI_RECORDED_SHOW : UI_RECORDED_QUIT;
 }
-
-void ui_list_keys(void (*visit)(const char *keys, const char *help, void *context), void *context)
-{
-	const struct binding *binding;
-
-	for (size_t i = 0; (binding = action_binding(i)); i++)
-		visit(action_keys(binding, true).text, binding->help, context);
-}

@@ -56,6 +56,3 @@ enum ui_recorded {
  */
 enum ui_recorded ui_run_recording(struct monitor *monitor, const struct settings *settings,
 				  struct error *err);
-
-/* Calls `visit` for each action, with its keys as help spells them ("? h F1"), untranslated. */
-void ui_list_keys(void (*visit)(const char *keys, const char *help, void *context), void *context);

@@ -1,0 +1,164 @@
+"""The manual, the README and --help, held to the program."""
+
+import json
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import TESTS, build, need, threadtop
+
+TOP = TESTS.parent
+PAGES = sorted(TOP.glob("man/*.[1-9]"))
+README = (TOP / "README").read_text()
+COMMANDS = ["snoop", "profile", "report", "view", "profiles", "check"]
+
+
+def unescaped(roff):
+    return roff.replace(r"\-", "-").replace(r"\e", "\\").replace(r"\(aq", "'").replace(r"\&", "")
+
+
+def section(heading):
+    """The source of a section or subsection of threadtop(8)."""
+    text = unescaped((TOP / "man/threadtop.8").read_text())
+    kind, rest = re.search(rf"^\.S([HS]) {re.escape(heading)}\n(.*)", text, re.M | re.S).groups()
+    return re.split(rf"^\.S[H{kind}] ", rest, flags=re.M)[0]
+
+
+def bold(roff):
+    return set(re.findall(r"\\fB(.+?)\\f[RI]", roff))
+
+
+def entries(heading):
+    """(term, text) for each tagged paragraph."""
+    return re.findall(r"^\.TP\n(.*)\n((?:[^.].*\n)*)", section(heading), re.M)
+
+
+def terms(heading):
+    return bold("\n".join(term for term, _ in entries(heading)))
+
+
+def in_sources(pattern, *globs):
+    found = {match for glob in globs for path in TOP.glob(glob)
+             for match in re.findall(pattern, path.read_text())}
+    assert found
+    return found
+
+
+def flags_in(text):
+    return set(re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*", text))
+
+
+@pytest.fixture(scope="module")
+def help_text():
+    return threadtop("--help", env={}).stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page_is_clean_installed_and_listed(page):
+    lint = subprocess.run([need("mandoc"), "-T", "lint", page], capture_output=True, text=True)
+    assert (lint.returncode, lint.stdout) == (0, "")
+    assert f"man/{page.name}" in (TOP / "man/local.mk").read_text()
+    assert f"| {page.stem}({page.suffix[1:]})" in README
+    assert page.stem == "threadtop" or page.stem in bold(section("SEE ALSO"))
+
+
+def test_flags(help_text):
+    declared = in_sources(r'\{ "([\w-]+)", (?:0|\'(\w)\'),', "src/cli/flags.c")
+    real = {(letter and "-" + letter, "--" + name) for name, letter in declared}
+    assert set(re.findall(r"^ +(?:(-\w), )?(--[\w-]+)", help_text, re.M)) == real
+    assert set(re.findall(r"^\.TP\n(?:\\fB(-\w)\\fR, )?\\fB(--[\w-]+)", section("OPTIONS"),
+                          re.M)) == real
+
+
+def test_no_page_names_a_flag_that_is_not_there(help_text):
+    of_other_programs = {"--preserve-env", "--perf-basic-prof", "--idle", "--nonblocking"}
+    for page in PAGES:
+        named = {flag for flag in flags_in(re.sub(r"\\f[BIR]", " ", unescaped(page.read_text())))
+                 if flag.startswith("--")}
+        assert named - of_other_programs <= flags_in(help_text), page.name
+
+
+def test_choices_of_flags(help_text):
+    choices = {flag: set(re.findall(r"\w+", words)) for flag, words in
+               re.findall(r"(--[\w-]+) .*\n((?: {27}.*\n)+)", help_text)}
+    assert choices.pop("--sort") == terms("COLUMNS")
+    assert len(choices) >= 4
+    for flag, words in choices.items():
+        [text] = [text for term, text in entries("OPTIONS") if flag in bold(term)]
+        assert bold(text) == words
+
+
+def test_commands(help_text):
+    real = set(re.findall(r"^  (threadtop(?: -b| [a-z]+)?)", help_text, re.M))
+    assert real == terms("COMMANDS")
+    assert real == {word for word in bold(section("SYNOPSIS")) if word.startswith("threadtop")}
+
+
+def test_examples_are_valid_calls():
+    examples = re.findall(r"^\.EX\n(.*?)^\.EE", section("EXAMPLES"), re.M | re.S)
+    calls = [call for text in [*examples, README]
+             for call in re.findall(r"^(?: {4})?(?:sudo )?threadtop ([-a-z][^|#\n]*)", text, re.M)]
+    assert len(calls) >= 10
+    for call in calls:
+        words = shlex.split(call)
+        command = words[:1] if words[0] in COMMANDS + ["-b"] else []
+        assert command or words[0].startswith("-")
+        assert flags_in(call) <= flags_in(threadtop(*command, "--help").stdout), call
+
+
+def test_keys(terminal):
+    ui = terminal("view", "--ascii", TESTS / "fixtures/profile-v1.pb.gz", size=(100, 100))
+    ui.wait("Esc|q quit")
+    listing = str(ui.keys("?").wait("^Marks")).split("\nColumns")[0]
+    real = " ".join(re.findall(r"^  (\S+(?: \S+)*)  ", listing, re.M))
+    assert set(real.split()) == terms("KEYS")
+
+
+@pytest.mark.parametrize("heading, sources", [
+    ("threadtop -b --json", ["src/format/table_json.c", "src/format/json_writer.c"]),
+    ("threadtop snoop --json", ["src/format/snoop.c", "src/format/json_writer.c"]),
+    ("threadtop profiles --json", ["src/cli/profiles.c"]),
+])
+def test_json_fields(heading, sources):
+    """From the sources, since no one run has every optional field."""
+    keys = in_sources(r'(?:put_\w+|json_open)\(&?json, ((?:"\w+", )+)', *sources)
+    real = set(re.findall(r"\w+", " ".join(keys)))
+    assert terms(heading) <= real <= bold(section(heading))
+
+
+def test_printed_fields_are_documented_at_their_level():
+    flood = ["--", build("spawn/flood.c"), 10]
+    table = json.loads(threadtop("-b", "--json", *flood).stdout.splitlines()[-1])
+    event = json.loads(threadtop("snoop", "--json", "-T", *flood).stdout.splitlines()[0])
+    [process] = table["processes"]
+    levels = section("threadtop -b --json").split(".PP\n")
+    for printed, text in zip([table, process, process["sites"][0]], levels, strict=True):
+        assert set(printed) <= bold(text)
+    assert set(event) | {"lost"} == terms("threadtop snoop --json")
+
+
+def test_metrics():
+    metrics = threadtop("-b", "--prometheus", "--", build("spawn/flood.c"), 10).stdout
+    assert set(re.findall(r"^# TYPE threadtop_(\w+)", metrics, re.M)) == \
+        terms("threadtop -b --prometheus")
+
+
+def test_findings_limits_and_environment():
+    assert terms("FINDINGS") == in_sources(r'\[FINDING_\w+\] = "(.+?)"', "src/model/finding.c")
+    assert {(*bold(term), term.split()[-1]) for term, _ in entries("LIMITS ON THREADS")} == \
+        in_sources(r'\[LIMIT_\w+\] = \{ "(.+?)", "(.+?)"', "src/model/limit.c")
+    assert terms("ENVIRONMENT") >= in_sources(r'(?:getenv|_from|xdg_path)\("(\w+)"', "src/**/*.c")
+
+
+def test_every_benchmark_is_described():
+    programs = {path.stem for path in TESTS.glob("bench/*.py") if "\nusage: " in path.read_text()}
+    assert programs <= bold((TOP / "man/threadtop-performance.7").read_text())
+
+
+def test_readme_maps_the_source():
+    named = {Path(name) for name in re.findall(r"`((?:src|tests|\.ci)/[\w./]+)`", README)}
+    assert all((TOP / path).exists() for path in named)
+    assert named >= {path.relative_to(TOP) for path in TOP.glob("src/*/")}
