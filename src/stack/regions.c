@@ -79,7 +79,7 @@ struct region *regions_bind(struct target *target, const struct mapping *mapping
 static bool is_still_there(struct target *target, struct region *region,
 			   const struct mapping *mapping)
 {
-	if (region->sure_until >= target->round)
+	if (region->sure_until >= target->round || target->sealed)
 		return true;
 
 	uint64_t stamp = maps_stamp(target->live_thread, mapping);

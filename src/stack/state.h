@@ -57,7 +57,7 @@ struct target {
 	uint64_t layout;	/* a number that no other set of mappings has had */
 	uint64_t round;		/* counts target_begin() */
 	uint64_t read_in_round, next_read_ns;
-	bool maps_read;
+	bool maps_read, sealed;
 
 	VEC(struct attachment) runtimes;
 	struct perf_map *perf_map;

@@ -110,7 +110,7 @@ static void bind_program(struct target *target)
 static bool read_maps(struct target *target, bool *changed)
 {
 	mapping_vec fresh = { 0 };
-	pid_t live = maps_live_thread(target->pid);
+	pid_t live = target->sealed ? 0 : maps_live_thread(target->pid);
 
 	target->read_in_round = target->round;
 	if (!live || !maps_read(live, &fresh))
@@ -129,6 +129,11 @@ bool target_refresh(struct target *target)
 	bool changed;
 
 	return read_maps(target, &changed);
+}
+
+void target_seal(struct target *target)
+{
+	target->sealed = true;
 }
 
 bool target_look_again(struct target *target)

@@ -26,6 +26,8 @@ struct target *target_open(struct walker *walker, pid_t pid);
 void target_close(struct target *target);
 /* Reads the mappings and looks for a runtime. On failure all that was known is kept. */
 bool target_refresh(struct target *target);
+/* After an exec /proc shows another image, so from now on what is known is not read again. */
+void target_seal(struct target *target);
 /* Adds a mapping that BPF saw, for a process that may end before /proc can be read. */
 void target_add_mapping(struct target *target, const struct mapping *mapping);
 /* Before each tick's walks, or each creator's: forgets cached memory, and notices new mappings. */

@@ -157,10 +157,16 @@ def busy(folder: Path, seconds: str) -> None:
 
 
 def lines(folder: Path, seconds: str) -> None:
-    found = sample_own(folder, seconds, "native/varied.cc", "-DWITH_REGEX")
-    pairs = native.compare_with_addr2line(found)
+    pairs = {}
+    for flags in ["-DWITH_REGEX"], [], ["-O3"], ["-Os"]:
+        if len(pairs) < 1000:
+            found = sample_own(folder, seconds, "native/varied.cc", *flags)
+            pairs.update(native.compare_with_addr2line(found))
     print(f"lines: {sum(ours == theirs for ours, theirs in pairs.values())} of {len(pairs)} "
           "addresses equal eu-addr2line -i")
+    for (module, address), (ours, theirs) in pairs.items():
+        if ours != theirs:
+            print(f"    {module} {address:#x}: {ours}, not {theirs}")
 
 
 def main() -> None:
