@@ -258,6 +258,7 @@ struct abi_event {
 /* Sampling. */
 
 enum {
+	ABI_MOST_WANTED = 1024,
 	ABI_KERNEL_FRAMES = 48,
 	ABI_RED_ZONE = 128,
 	ABI_RUNNING_STACK_BYTES = 256 * 1024,

@@ -13,7 +13,7 @@
 /* With a kernel that cannot list one process's threads alone, or with many processes. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 4096);
+	__uint(max_entries, ABI_MOST_WANTED);
 	__type(key, __u32);
 	__type(value, __u32);
 } wanted SEC(".maps");

@@ -181,6 +181,8 @@ static __always_inline __u64 stack_size_in(const void *attributes)
 SEC("uprobe")
 int on_enter(struct user_registers *registers)
 {
+	/* First, so that the latency is what the caller waited, our own work included. */
+	__u64 now = bpf_ktime_get_ns();
 	struct task_struct *task = task_current();
 	__u32 tid = bpf_get_current_pid_tgid();
 	struct abi_process_key key;
@@ -189,7 +191,6 @@ int on_enter(struct user_registers *registers)
 	if (!activity)
 		return 0;
 
-	__u64 now = bpf_ktime_get_ns();
 	bool again = bpf_map_update_elem(&calls, &tid, &blank_call, BPF_NOEXIST);
 	struct call *call = bpf_map_lookup_elem(&calls, &tid);
 
@@ -216,8 +217,6 @@ int on_enter(struct user_registers *registers)
 	call->map_count = BPF_CORE_READ(task, mm, map_count);
 	read_clocks(task, &call->clocks);
 	route_creation(creation, activity, task, UNTYPED);
-	if (creation->ticket) /* copying the stack is our time, not the target's */
-		creation->start_ns = bpf_ktime_get_ns();
 	return 0;
 }
 

@@ -56,7 +56,7 @@ static __always_inline struct task_struct *task_current(void)
 static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 {
 	return (void *)__builtin_preserve_access_index(&pid->numbers[0]) +
-	       (__u64)level * bpf_core_type_size(struct upid);
+	       (__u64)level * sizeof(struct upid);
 }
 
 /* Its id in our PID namespace; 0 if it is outside. */

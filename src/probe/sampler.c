@@ -123,6 +123,8 @@ static bool list_together(struct sampler *sampler, const pid_t *pids, size_t cou
 	int wanted = bpf_map__fd(sampler->bpf->maps.wanted);
 	uint32_t yes = 1;
 
+	if (count > ABI_MOST_WANTED)
+		return loader_iterate(sampler->bpf->links.list_threads, take_thread, listing);
 	for (size_t i = 0; i < count; i++)
 		bpf_map_update_elem(wanted, &pids[i], &yes, BPF_ANY);
 	sampler->bpf->bss->only_wanted = true;

@@ -17,8 +17,9 @@ typedef void sampler_list_fn(void *context, const struct abi_thread *thread,
 			     const struct abi_detail *detail);
 
 /*
- * Visits the threads of these processes. A thread that exits under the kernel's cursor can end a
- * listing early, so ask sampler_find() after one that was expected and not visited.
+ * Visits the threads of these processes; if they are very many, of others too. A thread that exits
+ * under the kernel's cursor can end a listing early, so ask sampler_find() after one that was
+ * expected and not visited.
  */
 bool sampler_list(struct sampler *sampler, const pid_t *pids, size_t count, sampler_list_fn *visit,
 		  void *context);

@@ -23,14 +23,17 @@ def guest(request):
     release, architecture, series = KERNELS[request.param]
     booted = Guest(architecture, debian.kernel(release, architecture, series))
     booted.series = series
-    yield booted
-    booted.qemu.end()
+    try:
+        # Where BPF does not load, the scripts that wait for a table would wait for ever.
+        booted.check = booted.run("threadtop check || ! threadtop check --verbose 2>&1 | tail -n 60")
+        yield booted
+    finally:
+        booted.qemu.end()
 
 
 def test_check_names_the_mechanisms(guest):
-    text = guest.run("threadtop check || threadtop check --verbose 2>&1 | tail -n 60")
-    assert "entry and return probes" in text
-    assert ("for each process" in text) == (guest.series != "5.10")
+    assert "entry and return probes" in guest.check
+    assert ("for each process" in guest.check) == (guest.series != "5.10")
 
 
 def test_the_whole_machine_is_counted_exactly(guest):
