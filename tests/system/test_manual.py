@@ -124,7 +124,7 @@ def test_keys(terminal):
 ])
 def test_json_fields(heading, sources):
     """From the sources, since no one run has every optional field."""
-    keys = in_sources(r'(?:put_\w+|json_open)\(&?json, ((?:"\w+", )+)', *sources)
+    keys = in_sources(r'(?:put_\w+|json_open)\(&?json,((?:\s+"\w+",)+)', *sources)
     real = set(re.findall(r"\w+", " ".join(keys)))
     assert terms(heading) <= real <= bold(section(heading))
 
