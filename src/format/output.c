@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +10,8 @@
 
 #include "proc/caller.h"
 #include "util/alloc.h"
+#include "util/clock.h"
+#include "util/hash.h"
 #include "util/i18n.h"
 #include "util/text.h"
 
@@ -29,16 +32,43 @@ static bool has_room(int fd)
 	return !fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, 1) || (errno != ENOSPC && errno != EDQUOT);
 }
 
+struct descriptor_path {
+	char text[32];
+};
+
+static struct descriptor_path path_of(int fd)
+{
+	struct descriptor_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+	return path;
+}
+
+/* NFS has no such files, and without /proc one could never be given its name. */
+static int open_nameless(const char *path, int folder_length)
+{
+	char *folder = xasprintf("%.*s.", folder_length, path);
+	int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+	struct stat status;
+
+	free(folder);
+	if (fd < 0 || !stat(path_of(fd).text, &status))
+		return fd;
+	close(fd);
+	return -1;
+}
+
 static int open_aside(struct output *output)
 {
 	int folder = text_basename(output->path) - output->path;
-	char *aside = xasprintf("%.*s.threadtop-XXXXXX", folder, output->path);
-	int fd = mkostemp(aside, O_CLOEXEC);
+	int fd = open_nameless(output->path, folder);
 
-	if (fd < 0)
-		free(aside);
-	else
-		output->aside = aside;
+	output->aside = xasprintf("%.*s.threadtop-%016" PRIx64, folder, output->path,
+				  hash_mix(clock_now(), getpid()));
+	if (fd >= 0)
+		return fd;
+	fd = open(output->aside, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	output->aside_exists = fd >= 0;
 	return fd;
 }
 
@@ -87,6 +117,25 @@ static bool cut_to_length(const struct output *output)
 	       !ftruncate(fd, ftello(output->stream));
 }
 
+static bool link_as(const struct output *output, const char *name)
+{
+	return !linkat(AT_FDCWD, path_of(fileno(output->stream)).text, AT_FDCWD, name,
+		       AT_SYMLINK_FOLLOW);
+}
+
+/* A link cannot replace a file, so that takes the hidden name for the time of one more call. */
+static bool give_name(struct output *output)
+{
+	if (!output->aside_exists) {
+		if (link_as(output, output->path))
+			return true;
+		if (errno != EEXIST || !link_as(output, output->aside))
+			return false;
+	}
+	output->aside_exists = rename(output->aside, output->path) != 0;
+	return !output->aside_exists;
+}
+
 static bool put_in_place(struct output *output, struct error *err)
 {
 	/* Without the sync, a crash could leave an empty file where a good one was. */
@@ -95,14 +144,10 @@ static bool put_in_place(struct output *output, struct error *err)
 	if (!caller_rights_begin(err))
 		return false;
 
-	bool renamed = !rename(output->aside, output->path);
+	bool named = give_name(output);
 
 	caller_rights_end();
-	if (!renamed)
-		return fail(output, err);
-	free(output->aside);
-	output->aside = NULL;
-	return true;
+	return named || fail(output, err);
 }
 
 bool output_commit(struct output *output, struct error *err)
@@ -125,7 +170,7 @@ void output_abandon(struct output *output)
 
 	if (output->stream)
 		fclose(output->stream);
-	if (output->aside && caller_rights_begin(NULL)) {
+	if (output->aside && output->aside_exists && caller_rights_begin(NULL)) {
 		unlink(output->aside);
 		caller_rights_end();
 	}

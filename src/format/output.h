@@ -1,5 +1,6 @@
 /*
- * A file that appears whole or not at all: it is written aside, mode 0600, and renamed. Standard
+ * A file that appears whole or not at all. It is written with no name, mode 0600, so that not even
+ * SIGKILL leaves a part of it; where the file system cannot do that, under a hidden name. Standard
  * output ("-"), a device, a pipe and a symbolic link are written in place instead. Files are made
  * with the rights of whoever called sudo. The caller owns the struct.
  */
@@ -12,7 +13,8 @@
 struct output {
 	FILE *stream;
 	char *path;
-	char *aside; /* NULL where it is written in place */
+	char *aside; /* the hidden name; NULL where it is written in place */
+	bool aside_exists;
 };
 
 /* Open it before the work, so that a place that cannot be written is refused at once. */

@@ -129,7 +129,8 @@ def test_a_bad_place_is_refused_before_recording(small_disk, tmp_path):
 
 def test_a_recording_survives_a_disk_that_fills_meanwhile(small_disk, tmp_path):
     """The command takes every block, even the reserved one, in which this profile fits."""
-    script = f"cd {small_disk}; truncate -s 0 .threadtop-*; cat /dev/zero >filler; sleep 0.3"
+    script = (f"truncate -s 0 $(find /proc/$PPID/fd -lname '{small_disk}/*'); "
+              f"cat /dev/zero >{small_disk}/filler; sleep 0.3")
     result = threadtop("profile", "-i", "20ms", "-o", small_disk / "new", "--", "sh", "-c", script,
                        status=1, env={**os.environ, "TMPDIR": str(tmp_path)})
     assert "No space left" in result.stderr and os.listdir(small_disk) == ["filler"]
