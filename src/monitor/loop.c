@@ -15,6 +15,7 @@
 #include "monitor/sites.h"
 #include "monitor/ticks.h"
 #include "util/clock.h"
+#include "util/file.h"
 #include "util/i18n.h"
 #include "util/thread.h"
 
@@ -80,6 +81,9 @@ void loop_refresh(struct monitor *monitor, bool regular)
 	renew_plans(monitor);
 	ticks_publish(monitor);
 	walker_work(monitor->walker);
+	if (file_descriptors_are_short())
+		monitor_notice(monitor, _("few file descriptors are left, so names, stacks and "
+					  "limits may be missing: raise the limit with ulimit -n"));
 
 	pthread_mutex_lock(&monitor->lock);
 	table->time_ns = clock_now();

@@ -1,5 +1,6 @@
 #include "monitor/scope.h"
 
+#include <errno.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
@@ -109,6 +110,10 @@ static bool explain_missing(pid_t pid, struct error *err)
 				   : NULL;
 	pid_t owner = line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
 
+	if (!line && (errno == EMFILE || errno == ENFILE))
+		return error_set(
+			err,
+			_("too few file descriptors are left: raise the limit with ulimit -n"));
 	if (owner && owner != pid)
 		return error_set(err, _("%d is a thread of process %d: use -p %d"), pid, owner,
 				 owner);
