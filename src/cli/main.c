@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/flags.h"
+#include "cli/privilege.h"
 #include "ui/ui.h"
 #include "util/i18n.h"
 #include "util/units.h"
@@ -41,6 +42,9 @@ static int run(struct options *options, struct error *err)
 	}
 	options->settings.ascii |= ui_needs_ascii();
 	units_use_ascii(options->settings.ascii);
+	/* With a COMMAND, the session does it after the fork. */
+	if (!options->scope.command || options->hosts.count)
+		privilege_drop(options);
 	return flags_commands[options->command].run(options, err);
 }
 

@@ -1,6 +1,8 @@
 libthreadtop_a_SOURCES += \
 	src/cli/hosts.c \
 	src/cli/hosts.h \
+	src/cli/privilege.c \
+	src/cli/privilege.h \
 	src/cli/profile.c \
 	src/cli/profiles.c \
 	src/cli/progress.c \

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/launch.h"
+#include "cli/privilege.h"
 #include "proc/cgroup.h"
 #include "util/clock.h"
 #include "util/i18n.h"
@@ -113,6 +114,8 @@ struct session *session_open(const struct options *options, struct session_needs
 
 	catch_signal(SIGCHLD, on_child);
 	if (prepare_scope(session, options, needs.screen, err)) {
+		if (options->scope.command)
+			privilege_drop(options);
 		if (!needs.screen) {
 			catch_signal(SIGINT, on_interrupt);
 			catch_signal(SIGTERM, on_interrupt);
