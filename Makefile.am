@@ -4,7 +4,8 @@ SUBDIRS = . po
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src -Isrc -I$(srcdir) -isystem bpf \
 	-DLOCALEDIR='"$(localedir)"' $(DEPS_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
-	-Wmissing-prototypes -Wwrite-strings -Wvla $(WERROR)
+	-Wmissing-prototypes -Wwrite-strings -Wvla $(WERROR) $(SAFETY_CFLAGS)
+AM_LDFLAGS = $(SAFETY_LDFLAGS)
 ARFLAGS = cr
 
 # Everything but main() goes in one archive, which the tests link too.
@@ -35,3 +36,4 @@ include src/ui/local.mk
 include src/cli/local.mk
 include man/local.mk
 include tests/local.mk
+include build-aux/local.mk

@@ -1,21 +1,62 @@
-# Unit tests are built on demand, by tests/system/test_unit.py, so each needs no rule of its own.
+# Unit tests and fuzzers are built on demand, so each needs no rule of its own.
 tests/unit/%.test: tests/unit/%.c libthreadtop.a
 	@$(MKDIR_P) tests/unit
-	$(AM_V_CCLD)$(COMPILE) $(CMOCKA_CFLAGS) $(LDFLAGS) -o $@ $< $(LDADD) $(LIBS) $(CMOCKA_LIBS)
+	$(AM_V_CCLD)$(COMPILE) $(CMOCKA_CFLAGS) $(AM_LDFLAGS) $(LDFLAGS) -o $@ $< $(LDADD) $(LIBS) \
+		$(CMOCKA_LIBS)
 
-check-local: threadtop
-	THREADTOP_BUILD='$(abs_builddir)' $(srcdir)/tests/run
+tests/fuzz/%.fuzz: tests/fuzz/%.c libthreadtop.a
+	@$(MKDIR_P) tests/fuzz
+	$(AM_V_CCLD)$(COMPILE) -Wno-missing-prototypes -fsanitize=fuzzer $(AM_LDFLAGS) $(LDFLAGS) \
+		-o $@ $< $(LDADD) $(LIBS)
+
+test_stems = $(patsubst $(srcdir)/tests/$(1)/%.c,%,$(wildcard $(srcdir)/tests/$(1)/*.c))
+unit_tests = $(patsubst %,tests/unit/%.test,$(call test_stems,unit))
+
+check-local: $(CHECK)
+
+check-all: threadtop
+	THREADTOP_BUILD='$(abs_builddir)' $(srcdir)/tests/run $(PYTEST_ARGS)
+
+check-quick: threadtop $(unit_tests)
+	$(srcdir)/tests/smoke ./threadtop $(unit_tests)
 
 check-kernels: threadtop
 	THREADTOP_BUILD='$(abs_builddir)' $(srcdir)/tests/run ../kernels
 
-.PHONY: check-kernels
+bench: threadtop
+	THREADTOP_BUILD='$(abs_builddir)' $(srcdir)/tests/bench/run $(BENCH)
+
+installcheck-local:
+	$(srcdir)/tests/smoke '$(DESTDIR)$(bindir)/threadtop'
+
+# One build with ASan and UBSan serves both the suite and libFuzzer.
+SANITIZED = tests/sanitized
+SANITIZED_CC = $(CLANG)
+FUZZERS = $(call test_stems,fuzz)
+FUZZ_SECONDS = 300
+fuzz_programs = $(FUZZERS:%=tests/fuzz/%.fuzz)
+
+$(SANITIZED)/Makefile:
+	$(MKDIR_P) $(SANITIZED)
+	cd $(SANITIZED) && '$(abs_srcdir)/configure' --quiet --enable-sanitizers \
+		CC='$(SANITIZED_CC)' CFLAGS='-O1 -gline-tables-only -fsanitize=fuzzer-no-link'
+
+check-sanitized: $(SANITIZED)/Makefile
+	$(MAKE) -C $(SANITIZED) check-all
+
+fuzz: $(SANITIZED)/Makefile
+	$(MAKE) -C $(SANITIZED) $(fuzz_programs)
+	$(srcdir)/tests/fuzz/run $(FUZZ_SECONDS) $(fuzz_programs:%=$(SANITIZED)/%)
+
+.PHONY: bench check-all check-quick check-kernels check-sanitized fuzz
 
 clean-local:
-	rm -rf tests/unit/*.test tests/built tests/arm64 tests/guest-*
+	rm -rf tests/unit/*.test tests/built tests/arm64 tests/guest-* tests/toolchains \
+		$(SANITIZED)
 
 dist-hook:
 	find '$(distdir)/tests' -name __pycache__ -prune -exec rm -rf {} +
 
-EXTRA_DIST += tests/conftest.py tests/isolate tests/kernels tests/run tests/pytest.ini tests/fixtures tests/packages tests/programs \
-	tests/system tests/unit
+EXTRA_DIST += tests/bench tests/conftest.py tests/fixtures tests/fuzz tests/isolate tests/kernels \
+	tests/packages tests/programs tests/pytest.ini tests/run tests/shipping tests/smoke tests/system \
+	tests/unit

@@ -12,7 +12,7 @@ import debian
 from harness import BUILD, TESTS, THREADTOP, build, need
 
 ARM_PACKAGES = """busybox-static libbpf-dev libc6-dev libcap-dev libdw-dev libelf-dev libiberty-dev
-    libinih-dev libjson-c-dev liblzma-dev libncurses-dev libprotobuf-c-dev zlib1g-dev""".split()
+    libinih-dev liblzma-dev libncurses-dev libprotobuf-c-dev zlib1g-dev""".split()
 PROGRAMS = ["spawn/flood.c", "spawn/paced.c", "spawn/twenty.c", "spawn/exhaust.c"]
 
 

@@ -1,0 +1,41 @@
+/* The text of /proc: mountinfo, cgroup, status, stat, maps and kallsyms. */
+#include "object/symbols.h"
+#include "probe/procfs.h"
+#include "proc/census.h"
+#include "proc/cgroup.h"
+#include "proc/limits.h"
+#include "proc/maps.h"
+
+static void parse_stream(FILE *stream)
+{
+	struct symbols *symbols = symbols_open_kernel(stream);
+	uint64_t start;
+
+	symbols_find(symbols, -1, UINT64_C(0xffffffff81000100), &start);
+	symbols_close(symbols);
+	rewind(stream);
+	limits_parse_stacks(stream, &(struct stack_survey){ 0 });
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	/* Some of the parsers change their text. */
+	char *text = xstrndup((const char *)data, size), *mount = xstrdup(text),
+	     *mapping = xstrdup(text);
+	FILE *stream = fmemopen((void *)data, size, "r");
+
+	if (stream) {
+		parse_stream(stream);
+		fclose(stream);
+	}
+	procfs_parse_stat(text, &(struct abi_facts){ 0 });
+	maps_parse_line(mapping, &(struct mapping){ 0 });
+	census_parse_status(text, &(struct census_status){ 0 });
+	cgroup_title(text);
+	cgroup_parse_mount(mount, &(struct cgroup_mount){ 0 });
+	cgroup_parse_place(text);
+	free(text);
+	free(mount);
+	free(mapping);
+	return 0;
+}

@@ -1,0 +1,60 @@
+"""What the build promises: a hardened program, and completion for bash and zsh."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, TESTS, THREADTOP, missing, need
+
+SOURCE = TESTS.parent
+COMPLETION = SOURCE / "build-aux/completion"
+BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
+
+
+def test_the_program_is_hardened():
+    elf = subprocess.check_output([need("readelf"), "-dlW", "--dyn-syms", THREADTOP], text=True)
+    assert re.search(r"FLAGS_1.*NOW.*PIE", elf) and "GNU_RELRO" in elf
+    assert re.search(r"GNU_STACK.* RW ", elf) and "__stack_chk_fail" in elf
+    fortified = "-D_FORTIFY_SOURCE" in (BUILD / "Makefile").read_text()
+    assert not fortified or "printf_chk" in elf
+
+
+@pytest.fixture(params=["bash", "zsh"])
+def shell(request, terminal, tmp_path):
+    """shell(LINE, WANTED...) types a line and Tab, waits for the patterns, and gives the screen."""
+    if request.param == "bash":
+        if not BASH_COMPLETION.exists():
+            missing("bash-completion")
+        setup = (f". {BASH_COMPLETION}; . {COMPLETION}/threadtop; "
+                 "bind 'set show-all-if-ambiguous on'")
+    else:
+        setup = f"fpath=({COMPLETION} $fpath); autoload compinit; compinit -u -D"
+    (tmp_path / "saved.pb.gz").touch()
+    ui = terminal("--norc" if request.param == "bash" else "-f", program=need(request.param),
+                  size=(200, 80), cwd=tmp_path, env={"HISTFILE": "/dev/null"})
+    ui.type(f"{setup}; PATH={THREADTOP.parent}:$PATH; echo $((6 * 7))\r").wait("^42")
+
+    def complete(line, *wanted):
+        ui.keys("C-u", "C-l").wait(lambda screen: "threadtop" not in screen)
+        return ui.type(f"threadtop {line}\t").wait(*wanted)
+
+    return complete
+
+
+def test_completion_follows_the_table_of_options(shell):
+    table = (SOURCE / "src/cli/flags.c").read_text()
+    flags = re.findall(r"""^\t\{ "([a-z-]+)", (?:0|'.'),""", table, re.M)
+    commands = re.findall(r'\[COMMAND_\w+\] = \{ "(\w+)"', table)
+    assert len(flags) > 30 and len(commands) > 5
+    shell("--", *(rf"--{flag}\b" for flag in flags))
+    shell("", *(rf"\b{command}\b" for command in commands))
+
+    assert "--invert" not in shell("snoop --", "--min-latency")
+    shell("report --format ht", "--format html")
+    shell("view --state=wai", "--state=waiting")
+    shell("-b -s ", r"\brate\b", r"\brss\b")
+    shell("-p 7,", r"\b(7,)?1\b")
+    shell("report --invert sav", r"saved\.pb\.gz")
+    shell("profile -- unam", "-- uname")
