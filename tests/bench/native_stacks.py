@@ -166,7 +166,8 @@ def lines(folder: Path, seconds: str) -> None:
           "addresses equal eu-addr2line -i")
     for (module, address), (ours, theirs) in pairs.items():
         if ours != theirs:
-            print(f"    {module} {address:#x}: {ours}, not {theirs}")
+            side = "us" if native.binutils_agrees(module, address, ours) else "neither, or it"
+            print(f"    {Path(module).name} {address:#x}: binutils agrees with {side}")
 
 
 def main() -> None:

@@ -157,6 +157,13 @@ def compare_with_addr2line(found):
     return pairs
 
 
+def binutils_agrees(module, address, ours):
+    """eu-addr2line 0.188 now and then gives an inlined call the line of another of its kind."""
+    text = subprocess.check_output(["addr2line", "-ise", module, hex(address)], text=True)
+    return re.findall(r"^(.*?):(\d+)", text, re.MULTILINE) == [
+        (Path(file).name, str(line)) for file, line in ours]
+
+
 TIME = r"ask_time(;clock_gettime@plt|;clock_gettime(;(__vdso_)?clock_gettime|;\[vdso\]\S+)*)?"
 BUSY_PATH = re.compile(
     r"_start;__libc_start_main;__libc_start_call_main;main"

@@ -186,4 +186,5 @@ def test_lines_equal_eu_addr2line(start, tmp_path):
     pairs = native.compare_with_addr2line(
         native.samples(record(tmp_path, "-p", child.pid, "-D", "1", "-i", "1ms")))
     assert len(pairs) > 50 and max(len(ours) for ours, _ in pairs.values()) > 3
-    assert {place: pair for place, pair in pairs.items() if pair[0] != pair[1]} == {}
+    assert [place for place, (ours, theirs) in pairs.items()
+            if ours != theirs and not native.binutils_agrees(*place, ours)] == []
