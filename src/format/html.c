@@ -5,7 +5,6 @@
 #include "format/html.h"
 
 #include <inttypes.h>
-#include <json.h>
 #include <string.h>
 
 #include "format/facts.h"
@@ -51,18 +50,13 @@ static void write_string(const char *text, FILE *out)
 	char *printable = xstrdup(text);
 
 	text_make_printable(printable);
-
-	struct json_object *string = json_object_new_string(printable);
-	const char *encoded = string ? json_object_to_json_string(string) : NULL;
-
-	if (!encoded)
-		error_die(_("out of memory"));
-	for (; *encoded; encoded++)
-		if (*encoded == '<')
-			fputs("\\u003c", out);
+	putc('"', out);
+	for (const char *c = printable; *c; c++)
+		if (strchr("<\"\\", *c))
+			fprintf(out, "\\u%04x", *c);
 		else
-			putc(*encoded, out);
-	json_object_put(string);
+			putc(*c, out);
+	putc('"', out);
 	free(printable);
 }
 
