@@ -16,4 +16,5 @@ libthreadtop_a_SOURCES += \
 	src/model/remedy.h \
 	src/model/settings.c \
 	src/model/settings.h \
-	src/monitor/headroom.c
+	src/monitor/headroom.c \
+	src/monitor/headroom.h

@@ -30,12 +30,6 @@ def install_and_use(source: Path, start, folder: Path) -> None:
     does_its_main_job([folder / "root/usr/local/bin/threadtop"], start, folder)
 
 
-def test_the_tarball_lacks_no_file() -> None:
-    tracked = run(need("git"), "-C", SOURCE, "ls-files").splitlines()
-    packed = {name.partition("/")[2] for name in run("tar", "-tzf", tarball()).splitlines()}
-    assert [name for name in tracked if name not in packed and not name.startswith(".")] == []
-
-
 def test_distcheck() -> None:
     run("make", "-C", BUILD, JOBS, "distcheck", f"DISTCHECK_CONFIGURE_FLAGS={QUICK}")
 

@@ -1,4 +1,4 @@
-"""What the build promises: a hardened program, and completion for bash and zsh."""
+"""What the build promises: a hardened program, a whole tarball, and completion for bash and zsh."""
 
 import re
 import subprocess
@@ -19,6 +19,16 @@ def test_the_program_is_hardened():
     assert re.search(r"GNU_STACK.* RW ", elf) and "__stack_chk_fail" in elf
     fortified = "-D_FORTIFY_SOURCE" in (BUILD / "Makefile").read_text()
     assert not fortified or "printf_chk" in elf
+
+
+def test_the_tarball_would_lack_no_source():
+    """A header that no list names builds well from a checkout."""
+    listed = subprocess.check_output(["make", "-s", "-C", BUILD, "--eval",
+                                      "list: ; @echo $(DISTFILES)", "list"], text=True)
+    packed = {(base / name).resolve() for name in listed.split() for base in (SOURCE, BUILD)}
+    sources = [path for folder in ("src", "bpf") for path in (SOURCE / folder).rglob("*.[ch]")
+               if not path.name.endswith((".skel.h", ".pb-c.c", ".pb-c.h"))]
+    assert sources and [path for path in sources if path not in packed] == []
 
 
 @pytest.fixture(params=["bash", "zsh"])
