@@ -28,6 +28,11 @@ struct tree_node {
 	bool parked;	  /* greenlets or tasks: its shares are of tree.parked, not tree.total */
 };
 
+enum {
+	/* For a tree that would have more, min_percent is raised: see tree.settings. */
+	TREE_MOST_NODES = 1 << 22,
+};
+
 struct tree {
 	struct tree_node *nodes;
 	size_t count;	/* at least 1 */

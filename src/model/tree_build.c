@@ -307,7 +307,8 @@ static void split(struct builder *builder, const struct branch *branch, uint32_t
 		      sizeof(struct branch), compare_last_drawn_first);
 }
 
-static void grow(struct builder *builder)
+/* False if there are too many nodes. */
+static bool grow(struct builder *builder)
 {
 	struct tree *tree = builder->tree;
 	struct branch root = { .count = builder->entries.count,
@@ -315,7 +316,7 @@ static void grow(struct builder *builder)
 			       .old_total = tree->old_total };
 
 	split(builder, &root, add_node(builder, &root));
-	while (builder->pending.count) {
+	while (builder->pending.count && builder->nodes.count < TREE_MOST_NODES) {
 		struct branch branch = builder->pending.at[--builder->pending.count];
 
 		if (is_shown(tree, &branch)) {
@@ -332,6 +333,7 @@ static void grow(struct builder *builder)
 	tree->count = builder->nodes.count;
 	for (size_t i = tree->count - 1; i > 0; i--)
 		tree->nodes[tree->nodes[i].parent].descendants += tree->nodes[i].descendants + 1;
+	return !builder->pending.count;
 }
 
 static void make_room(struct builder *builder)
@@ -365,8 +367,9 @@ static void release(struct builder *builder)
 	free(builder->sorted);
 }
 
-struct tree *tree_build_diff(const struct profile *old, const struct profile *profile,
-			     const struct tree_settings *settings)
+/* NULL if there are too many nodes. */
+static struct tree *try_building(const struct profile *old, const struct profile *profile,
+				 const struct tree_settings *settings)
 {
 	struct tree *tree = xmalloc(sizeof(*tree));
 	unsigned int style = SELECTION_TRANSLATED | (old ? SELECTION_COMPARED : 0);
@@ -380,8 +383,24 @@ struct tree *tree_build_diff(const struct profile *old, const struct profile *pr
 		weigh_changes(&builder);
 	}
 	make_room(&builder);
-	grow(&builder);
+
+	bool whole = grow(&builder);
+
 	release(&builder);
+	if (whole)
+		return tree;
+	tree_free(tree);
+	return NULL;
+}
+
+struct tree *tree_build_diff(const struct profile *old, const struct profile *profile,
+			     const struct tree_settings *settings)
+{
+	struct tree_settings coarser = *settings;
+	struct tree *tree;
+
+	while (!(tree = try_building(old, profile, &coarser)))
+		coarser.min_percent = MAX(10 * coarser.min_percent, 0.001);
 	return tree;
 }
 

@@ -231,6 +231,34 @@ static void a_name_that_arrives_later_is_used(UNUSED void **state)
 	profile_free(profile);
 }
 
+static void too_many_nodes_raise_the_cut(UNUSED void **state)
+{
+	static const struct location *at[1 << 16];
+	struct tree_settings settings = TREE_SETTINGS_DEFAULT;
+	struct profile *profile = profile_new();
+	size_t deep = TREE_MOST_NODES / ARRAY_SIZE(at) + 1;
+
+	at[0] = location_of(0, &(struct frame){ .name = "again" }, 1);
+	for (size_t i = 1; i < ARRAY_SIZE(at); i++)
+		at[i] = at[0];
+	for (size_t i = 0; i < deep; i++) {
+		char name[32];
+
+		snprintf(name, sizeof(name), "%zu", i);
+		at[ARRAY_SIZE(at) - 1] = location_of(0, &(struct frame){ .name = name }, 1);
+		profile_add(profile, &(struct sample_labels){ 0 }, at, ARRAY_SIZE(at), 1);
+	}
+	add(profile, "ab", (struct sample_labels){ 0 }, 1000 - deep);
+
+	struct tree *tree = tree_build(profile, &settings);
+
+	assert_true(tree->settings.min_percent == 0.5);
+	assert_int_equal(tree->count, 3);
+	assert_int_equal(tree->omitted, deep * ARRAY_SIZE(at));
+	tree_free(tree);
+	profile_free(profile);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -239,6 +267,7 @@ int main(void)
 		cmocka_unit_test(the_summary_gives_the_busiest_line_and_wait),
 		cmocka_unit_test(parked_stacks_have_shares_of_their_own),
 		cmocka_unit_test(a_name_that_arrives_later_is_used),
+		cmocka_unit_test(too_many_nodes_raise_the_cut),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
