@@ -237,9 +237,7 @@ static bool apply_flags(struct options *options, const struct arguments *argumen
 	vec_each(given, &arguments->flags)
 		if (!apply_flag(options, given, err))
 			return false;
-	options->interval_given = find_given(arguments, "interval");
-	options->budget_given = find_given(arguments, "budget");
-	if (options->interval_given && !options->budget_given)
+	if (find_given(arguments, "interval") && !find_given(arguments, "budget"))
 		options->settings.budget_percent = 0;
 	return true;
 }

@@ -44,8 +44,7 @@ struct options {
 	bool wall_clock, wide, only_failed;
 	uint64_t min_latency_ns;
 
-	/* profile. The values are in `settings`, where -i has already turned the budget off. */
-	bool interval_given, budget_given;
+	/* profile. The rest is in `settings`, where -i has already turned the budget off. */
 	VEC(char *) hosts; /* --host, split at commas; none is empty */
 
 	/* report, view. The tree settings are in `settings`. */

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "proc/caller.h"
 #include "util/i18n.h"
@@ -14,16 +13,9 @@ bool stream_open(struct stream *stream, const char *path, struct error *err)
 	*stream = (struct stream){ .file = stdout, .name = _("standard output") };
 	if (!path || !strcmp(path, "-"))
 		return true;
-
-	int fd = caller_open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-
-	*stream = (struct stream){ .file = fd < 0 ? NULL : fdopen(fd, "w"), .name = path };
-	if (stream->file)
-		return true;
-	error_set_errno(err, _("cannot write to %s"), path);
-	if (fd >= 0)
-		close(fd);
-	return false;
+	*stream = (struct stream){ .file = caller_open_stream(path, O_WRONLY | O_CREAT | O_TRUNC),
+				   .name = path };
+	return stream->file || error_set_errno(err, _("cannot write to %s"), path);
 }
 
 bool stream_flush(struct stream *stream)

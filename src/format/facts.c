@@ -14,7 +14,7 @@ static void add(fact_vec *facts, const char *name, char *value)
 	vec_push(facts, (struct fact){ name, value });
 }
 
-char *facts_time(uint64_t wall_ns)
+static char *spell_time(uint64_t wall_ns)
 {
 	time_t seconds = wall_ns / NS_PER_S;
 	struct tm local;
@@ -41,7 +41,7 @@ static void add_recording(fact_vec *facts, const struct profile *profile)
 	if (profile->host)
 		add(facts, _("Host"), xstrdup(profile->host));
 	if (profile->collected_ns)
-		add(facts, _("Collected"), facts_time(profile->collected_ns));
+		add(facts, _("Collected"), spell_time(profile->collected_ns));
 	if (profile->duration_ns)
 		add(facts, _("Duration"), xstrdup(units_duration(profile->duration_ns).text));
 	if (profile->interval_ns)
@@ -78,7 +78,7 @@ static void add_losses(fact_vec *facts, const struct profile *profile)
 static void add_old(fact_vec *facts, const struct profile *old, uint64_t selected)
 {
 	if (old->collected_ns)
-		add(facts, _("Old profile"), facts_time(old->collected_ns));
+		add(facts, _("Old profile"), spell_time(old->collected_ns));
 	add(facts, _("Old samples"), describe_selected(selected, old));
 }
 

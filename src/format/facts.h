@@ -16,5 +16,3 @@ void facts_free(fact_vec *facts);
 
 /* "Profile of java on web-3", safe to print. The caller frees it. */
 char *facts_title(const struct report *report);
-/* "2026-01-31 14:02:11 UTC" from nanoseconds since 1970. The caller frees it. */
-char *facts_time(uint64_t wall_ns);

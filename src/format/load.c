@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "format/folded.h"
 #include "format/pprof.h"
@@ -44,13 +43,10 @@ static struct profile *read_path(const char *path, bool summary_only, struct err
 	if (!strcmp(path, "-"))
 		return read_stream(stdin, _("standard input"), summary_only, err);
 
-	int fd = caller_open(path, O_RDONLY | O_NOCTTY, 0);
-	FILE *stream = fd < 0 ? NULL : fdopen(fd, "r");
+	FILE *stream = caller_open_stream(path, O_RDONLY);
 
 	if (!stream) {
 		error_set_errno(err, _("cannot open %s"), path);
-		if (fd >= 0)
-			close(fd);
 		return NULL;
 	}
 

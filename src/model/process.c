@@ -48,6 +48,5 @@ void process_clear_activity(struct process *process)
 void process_release(struct process *process)
 {
 	process_clear_activity(process);
-	vec_free(&process->findings);
 	free(process->command_line);
 }

@@ -160,6 +160,16 @@ int caller_open(const char *path, int flags, mode_t mode)
 	return fd;
 }
 
+FILE *caller_open_stream(const char *path, int flags)
+{
+	int fd = caller_open(path, flags, 0666);
+	FILE *stream = fd < 0 ? NULL : fdopen(fd, flags & O_WRONLY ? "w" : "r");
+
+	if (fd >= 0 && !stream)
+		close(fd);
+	return stream;
+}
+
 bool caller_become(void)
 {
 	sigset_t none;

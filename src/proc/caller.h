@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "util/error.h"
@@ -37,6 +38,8 @@ void caller_rights_end(void);
 
 /* open(2) with the caller's rights and O_CLOEXEC. */
 int caller_open(const char *path, int flags, mode_t mode);
+/* The same as a stream, for O_RDONLY or O_WRONLY; NULL with errno set. */
+FILE *caller_open_stream(const char *path, int flags);
 
 /*
  * In a forked child, before it execs: becomes the caller for good, and unblocks every signal.

@@ -15,7 +15,7 @@ void feed_unlock(struct feed *feed)
 
 static void *duplicate(const void *data, size_t size)
 {
-	return data ? memcpy(xmalloc(size), data, size) : NULL;
+	return data ? xmemdup(data, size) : NULL;
 }
 
 static char *duplicate_text(const char *text)
@@ -64,16 +64,7 @@ void feed_free_process(struct process *copy)
 {
 	if (!copy)
 		return;
-	vec_each(site, &copy->sites) {
-		free((*site)->latency);
-		free((*site)->lifetime);
-		free(*site);
-	}
-	vec_free(&copy->sites);
-	findings_clear(&copy->findings);
-	vec_free(&copy->findings);
-	free(copy->activity);
-	free(copy->command_line);
+	process_release(copy);
 	free(copy);
 }
 

@@ -109,8 +109,7 @@ void signals_release(void)
 
 unsigned int signals_wait(struct pollfd *fds, nfds_t count, uint64_t deadline_ns)
 {
-	uint64_t now = clock_now(), left = deadline_ns > now ? deadline_ns - now : 0;
-	struct timespec timeout = { left / NS_PER_S, left % NS_PER_S };
+	struct timespec timeout = clock_time_left(deadline_ns);
 	sigset_t usual;
 
 	for (nfds_t i = 0; i < count; i++)

@@ -41,6 +41,11 @@ void *xreallocarray(void *old, size_t count, size_t size)
 	return checked(reallocarray(old, count ? count : 1, size ? size : 1));
 }
 
+void *xmemdup(const void *data, size_t size)
+{
+	return memcpy(xmalloc(size), data, size);
+}
+
 char *xstrdup(const char *text)
 {
 	return checked(strdup(text));

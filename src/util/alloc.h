@@ -13,6 +13,7 @@
 void *xmalloc(size_t size) NEVER_NULL;
 void *xcalloc(size_t count, size_t size) NEVER_NULL;
 void *xreallocarray(void *old, size_t count, size_t size) NEVER_NULL;
+void *xmemdup(const void *data, size_t size) NEVER_NULL;
 char *xstrdup(const char *text) NEVER_NULL;
 char *xstrndup(const char *text, size_t most) NEVER_NULL;
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;

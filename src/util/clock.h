@@ -21,6 +21,19 @@ static inline uint64_t clock_now(void)
 	return clock_read(CLOCK_MONOTONIC);
 }
 
+static inline struct timespec clock_timespec(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
+}
+
+/* How long it is until an instant; nothing once it has passed. */
+static inline struct timespec clock_time_left(uint64_t instant_ns)
+{
+	uint64_t now = clock_now();
+
+	return clock_timespec(instant_ns > now ? instant_ns - now : 0);
+}
+
 /* Nanoseconds since 1970 at a monotonic instant. */
 static inline uint64_t clock_to_wall(uint64_t instant_ns)
 {
