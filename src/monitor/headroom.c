@@ -8,6 +8,7 @@
 #include "proc/census.h"
 #include "proc/cgroup.h"
 #include "proc/limits.h"
+#include "proc/unit.h"
 #include "util/clock.h"
 #include "util/intern.h"
 
@@ -107,7 +108,7 @@ static void name_owner(struct headroom *headroom, const struct process *process,
 	} else if (limit->kind == LIMIT_CGROUP_PIDS) {
 		const char *path = cgroup_path(headroom, process, usage->cgroup_id);
 
-		limit->owner = path ? cgroup_title(path) : NULL;
+		limit->owner = path ? unit_title(path) : NULL;
 	}
 }
 

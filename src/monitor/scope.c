@@ -1,78 +1,24 @@
 #include "monitor/scope.h"
 
 #include <errno.h>
-#include <linux/magic.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/statfs.h>
-#include <sys/sysmacros.h>
 
 #include "monitor/roster.h"
 #include "probe/procfs.h"
+#include "proc/cgroup.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/i18n.h"
 
-/* Whether a comma-separated list holds the first item of another. */
-static bool lists_first_of(const char *list, const char *items)
-{
-	size_t length = strcspn(items, ",:");
-
-	for (; list; list = strchr(list, ',') ? strchr(list, ',') + 1 : NULL)
-		if (length && strcspn(list, ",\n") == length && !strncmp(list, items, length))
-			return true;
-	return false;
-}
-
-/* The number of the v1 hierarchy that has these mount options, or 0. */
-static uint32_t hierarchy_with(const char *options)
-{
-	char text[8192], *rest;
-
-	file_read(text, sizeof(text), "/proc/self/cgroup");
-	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-		const char *controllers = strchr(line, ':');
-
-		if (controllers && lists_first_of(options, controllers + 1))
-			return strtoul(line, NULL, 10);
-	}
-	return 0;
-}
-
-static uint32_t hierarchy_on(dev_t device)
-{
-	FILE *mounts = fopen("/proc/self/mountinfo", "re");
-	char wanted[32], *line = NULL;
-	uint32_t hierarchy = 0;
-	size_t size = 0;
-
-	if (!mounts)
-		return 0;
-	snprintf(wanted, sizeof(wanted), " %u:%u ", major(device), minor(device));
-	while (!hierarchy && getline(&line, &size, mounts) > 0)
-		if (strstr(line, wanted) && strstr(line, " - cgroup "))
-			hierarchy = hierarchy_with(strrchr(line, ' ') + 1);
-	free(line);
-	fclose(mounts);
-	return hierarchy;
-}
-
 static bool translate_cgroup(const char *path, struct abi_scope *out, struct error *err)
 {
-	struct statfs filesystem;
-	struct stat directory;
+	struct cgroup_identity identity;
 
-	if (stat(path, &directory) || statfs(path, &filesystem))
-		return error_set_errno(err, _("cannot read the cgroup %s"), path);
+	if (!cgroup_identify(path, &identity, err))
+		return false;
 	out->by_cgroup = true;
-	out->cgroup_id = directory.st_ino;
-	if (filesystem.f_type == CGROUP_SUPER_MAGIC)
-		out->cgroup_hierarchy = hierarchy_on(directory.st_dev);
-	if (!S_ISDIR(directory.st_mode) ||
-	    (filesystem.f_type != CGROUP2_SUPER_MAGIC && !out->cgroup_hierarchy))
-		return error_set(
-			err, _("%s is not a cgroup: name a directory under /sys/fs/cgroup"), path);
+	out->cgroup_id = identity.id;
+	out->cgroup_hierarchy = identity.hierarchy;
 	return true;
 }
 

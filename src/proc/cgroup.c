@@ -7,15 +7,16 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/sysmacros.h>
 
+#include "proc/unit.h"
 #include "util/file.h"
 #include "util/i18n.h"
 #include "util/intern.h"
 #include "util/text.h"
 
 enum {
-	CONTAINER_ID_LENGTH = 64,
-	SHORT_ID_LENGTH = 12,
+	CGROUP_FILE_BYTES = 16384,
 	MOST_SEARCHED = 20000,
 };
 
@@ -71,6 +72,12 @@ bool cgroup_parse_mount(char *line, struct cgroup_mount *mount)
 	mount->hierarchy = strcmp(type, "cgroup") ? CGROUP_UNIFIED : v1_hierarchy(options);
 	mount->root = strcmp(fields[3], "/") ? unescape(fields[3]) : intern("");
 	mount->directory = unescape(fields[4]);
+	mount->options = intern(options);
+
+	char *colon;
+	unsigned int major = strtoul(fields[2], &colon, 10);
+
+	mount->device = makedev(major, *colon ? strtoul(colon + 1, NULL, 10) : 0);
 	return true;
 }
 
@@ -98,62 +105,6 @@ void cgroup_read_mounts(cgroup_mounts *mounts)
 	fclose(file);
 }
 
-/* Engines name a container's cgroup ID, ENGINE-ID or ENGINE-ID.scope. */
-static const char *container_id(const char *name)
-{
-	const char *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
-
-	return strspn(id, "0123456789abcdef") == CONTAINER_ID_LENGTH ? id : NULL;
-}
-
-static const char *container_title(const char *parent, const char *name)
-{
-	const char *id = container_id(name), *engine = "container";
-	char title[64];
-
-	if (text_starts_with(name, "lxc.payload."))
-		return intern(name);
-	if (!id)
-		return NULL;
-	if (text_starts_with(name, "docker-") || !strcmp(parent, "docker"))
-		engine = "docker";
-	else if (text_starts_with(name, "libpod-"))
-		engine = "podman";
-	snprintf(title, sizeof(title), "%s:%.*s", engine, SHORT_ID_LENGTH, id);
-	return intern(title);
-}
-
-static bool is_unit(const char *name)
-{
-	return text_ends_with(name, ".service") || text_ends_with(name, ".scope");
-}
-
-/* The innermost container, else the innermost unit. With `last_only`, of the last name alone. */
-static const char *unit_in(const char *path, bool last_only)
-{
-	char copy[PATH_MAX], *rest = copy;
-	const char *parent = "", *container = NULL, *unit = NULL;
-
-	text_copy(copy, sizeof(copy), path);
-	for (const char *name; (name = strsep(&rest, "/")); parent = name) {
-		if (last_only && rest)
-			continue;
-
-		const char *title = container_title(parent, name);
-
-		container = title ? title : container;
-		unit = is_unit(name) || (last_only && text_ends_with(name, ".slice")) ? name : unit;
-	}
-	return container ? container : intern(unit);
-}
-
-const char *cgroup_title(const char *path)
-{
-	const char *unit = unit_in(path, true);
-
-	return unit ? unit : intern(path);
-}
-
 struct cgroup_place cgroup_parse_place(char *text)
 {
 	const char *paths[CGROUP_HIERARCHY_COUNT] = { 0 };
@@ -169,13 +120,13 @@ struct cgroup_place cgroup_parse_place(char *text)
 	}
 	place.path = intern(paths[CGROUP_PIDS] ? paths[CGROUP_PIDS] : paths[CGROUP_UNIFIED]);
 	for (size_t i = 0; i < ARRAY_SIZE(paths) && !place.unit; i++)
-		place.unit = paths[i] ? unit_in(paths[i], false) : NULL;
+		place.unit = paths[i] ? unit_in(paths[i]) : NULL;
 	return place;
 }
 
 struct cgroup_place cgroup_of(pid_t pid)
 {
-	char text[16384];
+	char text[CGROUP_FILE_BYTES];
 
 	file_read(text, sizeof(text), "/proc/%d/cgroup", pid);
 	return cgroup_parse_place(text);
@@ -341,20 +292,9 @@ static char *resolve_path(const cgroup_mounts *mounts, const char *typed)
 	return found;
 }
 
-static bool has_name(const struct dirent *entry, const void *wanted)
+static bool has_name(const struct dirent *entry, const void *typed)
 {
-	const char *name = entry->d_name, *typed = wanted, *id = container_id(name);
-	const char *colon = strchr(typed, ':'), *typed_id = colon ? colon + 1 : typed;
-
-	if (text_starts_with(name, typed)) {
-		const char *rest = name + strlen(typed);
-
-		if (!*rest || !strcmp(rest, ".service") || !strcmp(rest, ".scope"))
-			return true;
-	}
-	/* Podman's monitor has a cgroup named for the container too. */
-	return id && strlen(typed_id) >= 4 && text_starts_with(id, typed_id) &&
-	       !strstr(name, "conmon");
+	return unit_is_called(entry->d_name, typed);
 }
 
 static char *resolve_name(const cgroup_mounts *mounts, const char *typed, struct error *err)
@@ -393,4 +333,40 @@ char *cgroup_resolve(const char *typed, struct error *err)
 		found = resolve_name(&mounts, typed, err);
 	vec_free(&mounts);
 	return found;
+}
+
+/* The number of the v1 hierarchy that is mounted with these options, or 0. */
+static uint32_t number_hierarchy(const char *options)
+{
+	char text[CGROUP_FILE_BYTES], *rest = text;
+
+	file_read(text, sizeof(text), "/proc/self/cgroup");
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		const char *number = strsep(&line, ":"), *controller = strsep(&line, ",:");
+
+		if (controller && *controller && list_has(options, controller))
+			return strtoul(number, NULL, 10);
+	}
+	return 0;
+}
+
+bool cgroup_identify(const char *directory, struct cgroup_identity *identity, struct error *err)
+{
+	cgroup_mounts mounts = { 0 };
+	struct statfs system;
+	struct stat status;
+
+	if (stat(directory, &status) || statfs(directory, &system))
+		return error_set_errno(err, _("cannot read the cgroup %s"), directory);
+	*identity = (struct cgroup_identity){ .id = status.st_ino };
+	if (system.f_type == CGROUP_SUPER_MAGIC)
+		cgroup_read_mounts(&mounts);
+	vec_each(mount, &mounts)
+		if (mount->device == status.st_dev)
+			identity->hierarchy = number_hierarchy(mount->options);
+	vec_free(&mounts);
+	return (S_ISDIR(status.st_mode) &&
+		(system.f_type == CGROUP2_SUPER_MAGIC || identity->hierarchy)) ||
+	       error_set(err, _("%s is not a cgroup: name a directory under /sys/fs/cgroup"),
+			 directory);
 }

@@ -1,4 +1,4 @@
-/* Cgroups, v1 and v2: where they are mounted, which one a process is in, and what to call it. */
+/* Cgroups, v1 and v2: where they are mounted, which one a process is in, and how to find one. */
 #pragma once
 
 #include <sys/types.h>
@@ -21,6 +21,8 @@ struct cgroup_mount {
 	enum cgroup_hierarchy hierarchy;
 	const char *directory;
 	const char *root; /* the cgroup that is mounted there, "" for the top */
+	dev_t device;
+	const char *options; /* they name the controllers of a v1 hierarchy */
 };
 
 /* Release with vec_free(). */
@@ -40,9 +42,6 @@ struct cgroup_place cgroup_of(pid_t pid);
 /* The text of /proc/PID/cgroup, which it overwrites. */
 struct cgroup_place cgroup_parse_place(char *text);
 
-/* "api.service" or "docker:3f4a9c01b2de" if the cgroup is itself such a thing, else its path. */
-const char *cgroup_title(const char *path);
-
 /*
  * The interned path of the cgroup with this id in the hierarchy that limits tasks, or NULL. It is
  * quickly found if `below`, a path that may be NULL, lies in it.
@@ -56,3 +55,11 @@ void cgroup_read_usage(const cgroup_mounts *mounts, const char *path, struct usa
  * name, or the start of a container's id. The caller frees it. NULL if there is none, or several.
  */
 char *cgroup_resolve(const char *typed, struct error *err);
+
+/* What the kernel knows a cgroup by. */
+struct cgroup_identity {
+	uint64_t id;
+	uint32_t hierarchy; /* its number in /proc/PID/cgroup: 0 for v2 */
+};
+
+bool cgroup_identify(const char *directory, struct cgroup_identity *identity, struct error *err);

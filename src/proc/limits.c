@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proc/maps.h"
 #include "util/file.h"
 
 enum {
@@ -79,7 +80,7 @@ void limits_survey_stacks(pid_t pid, struct stack_survey *survey)
 {
 	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+	snprintf(path, sizeof(path), "/proc/%d/maps", maps_live_thread(pid));
 
 	FILE *maps = fopen(path, "re");
 

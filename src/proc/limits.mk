@@ -6,4 +6,6 @@ libthreadtop_a_SOURCES += \
 	src/proc/cgroup.c \
 	src/proc/cgroup.h \
 	src/proc/limits.c \
-	src/proc/limits.h
+	src/proc/limits.h \
+	src/proc/unit.c \
+	src/proc/unit.h

@@ -5,6 +5,7 @@
 #include "proc/cgroup.h"
 #include "proc/limits.h"
 #include "proc/maps.h"
+#include "proc/unit.h"
 
 static void parse_stream(FILE *stream)
 {
@@ -31,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	procfs_parse_stat(text, &(struct abi_facts){ 0 });
 	maps_parse_line(mapping, &(struct mapping){ 0 });
 	census_parse_status(text, &(struct census_status){ 0 });
-	cgroup_title(text);
+	unit_title(text);
 	cgroup_parse_mount(mount, &(struct cgroup_mount){ 0 });
 	cgroup_parse_place(text);
 	free(text);

@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
+#include "proc/unit.h"
 #include "unit.h"
 
 #define ID "3f4a9c01b2de3f4a9c01b2de3f4a9c01b2de3f4a9c01b2de3f4a9c01b2de0000"
@@ -19,6 +21,7 @@ static void mounts_are_recognised(UNUSED void **state)
 	assert_int_equal(mount.hierarchy, CGROUP_PIDS);
 	assert_string_equal(mount.directory, "/sys/my pids");
 	assert_string_equal(mount.root, "/docker/a");
+	assert_int_equal(mount.device, makedev(0, 40));
 	assert_true(cgroup_parse_mount(v2, &mount));
 	assert_int_equal(mount.hierarchy, CGROUP_UNIFIED);
 	assert_false(cgroup_parse_mount(other, &mount));
@@ -43,8 +46,8 @@ static void units_and_containers_are_named(UNUSED void **state)
 		assert_string_equal(place.path, cases[i][1]);
 		assert_string_equal(place.unit, cases[i][2]);
 	}
-	assert_string_equal(cgroup_title("/user.slice/user-1000.slice"), "user-1000.slice");
-	assert_string_equal(cgroup_title("/a.service/workers"), "/a.service/workers");
+	assert_string_equal(unit_title("/user.slice/user-1000.slice"), "user-1000.slice");
+	assert_string_equal(unit_title("/a.service/workers"), "/a.service/workers");
 }
 
 static void make_cgroup(const char *directory, const char *current, const char *max)
@@ -68,7 +71,9 @@ static void the_fullest_of_the_hierarchy_counts(UNUSED void **state)
 	cgroup_mounts mounts = { 0 };
 	struct usage usage;
 
-	vec_push(&mounts, (struct cgroup_mount){ CGROUP_UNIFIED, "top", "/outer" });
+	vec_push(&mounts, (struct cgroup_mount){ .hierarchy = CGROUP_UNIFIED,
+						 .directory = "top",
+						 .root = "/outer" });
 	make_cgroup("top", "90", "1000");
 	make_cgroup("top/a", "45", "50");
 	make_cgroup("top/a/b", "5", "max");
