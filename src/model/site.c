@@ -13,7 +13,7 @@ enum {
 };
 
 const struct stack *site_stack(struct stack_pool *pool, const struct location *const *at,
-			       size_t depth)
+			       size_t depth, bool may_add)
 {
 	VEC(const struct location *) managed = { 0 };
 
@@ -26,12 +26,15 @@ const struct stack *site_stack(struct stack_pool *pool, const struct location *c
 			vec_push(&managed,
 				 frames->count == 1 ? at[i] : location_of(0, &frames->at[j], 1));
 	}
-	if (!managed.count)
-		return stack_pool_add(pool, at, depth);
-	if (at[depth - 1] == location_cut())
-		vec_push(&managed, location_cut());
+	if (managed.count) {
+		if (at[depth - 1] == location_cut())
+			vec_push(&managed, location_cut());
+		at = managed.at;
+		depth = managed.count;
+	}
 
-	const struct stack *stack = stack_pool_add(pool, managed.at, managed.count);
+	const struct stack *stack =
+		may_add ? stack_pool_add(pool, at, depth) : stack_pool_find(pool, at, depth);
 
 	vec_free(&managed);
 	return stack;

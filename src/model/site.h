@@ -33,9 +33,10 @@ struct site {
 /*
  * The stack by which a site is known. Where there are managed frames it holds those alone, one to
  * a location: a runtime reaches the same line by other native paths as it compiles and inlines.
+ * Unless `may_add`, NULL for one that the pool does not hold.
  */
 const struct stack *site_stack(struct stack_pool *pool, const struct location *const *at,
-			       size_t depth);
+			       size_t depth, bool may_add);
 
 struct site *site_new(const struct location *start, const struct stack *stack);
 void site_free(struct site *site);

@@ -16,6 +16,13 @@ static bool is_same(const void *item, const void *context)
 	       (!stack->depth || !memcmp(stack->at, wanted->at, stack->depth * sizeof(*stack->at)));
 }
 
+const struct stack *stack_pool_find(const struct stack_pool *pool, const struct location *const *at,
+				    size_t depth)
+{
+	return hash_find(&pool->stacks, hash_bytes(at, depth * sizeof(*at)), is_same,
+			 &(struct wanted){ at, depth });
+}
+
 const struct stack *stack_pool_add(struct stack_pool *pool, const struct location *const *at,
 				   size_t depth)
 {
@@ -31,6 +38,7 @@ const struct stack *stack_pool_add(struct stack_pool *pool, const struct locatio
 	if (depth)
 		memcpy(stack->at, at, size);
 	hash_add(&pool->stacks, key, stack);
+	pool->locations += depth;
 	return stack;
 }
 
@@ -38,6 +46,7 @@ void stack_pool_free(struct stack_pool *pool)
 {
 	hash_free(&pool->stacks, NULL);
 	arena_free(&pool->storage);
+	pool->locations = 0;
 }
 
 bool stack_is_cut(const struct stack *stack)

@@ -15,8 +15,12 @@ struct stack {
 struct stack_pool {
 	struct hash stacks;
 	struct arena storage;
+	size_t locations; /* of all its stacks */
 };
 
+/* NULL if it is not there. */
+const struct stack *stack_pool_find(const struct stack_pool *pool, const struct location *const *at,
+				    size_t depth);
 const struct stack *stack_pool_add(struct stack_pool *pool, const struct location *const *at,
 				   size_t depth);
 void stack_pool_free(struct stack_pool *pool);

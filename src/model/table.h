@@ -17,8 +17,9 @@ struct table {
 	uint64_t interval_ns; /* the true length of the last refresh */
 	uint64_t window_ns;   /* 0 for all */
 	enum sight sight;
-	bool probes_shared; /* planted in a library, so that processes out of scope pay too */
-	bool ended;	    /* nothing is left in scope, and nothing more can come */
+	bool probes_planted; /* they may be, with SIGHT_COUNTS, where returns cannot be probed */
+	bool probes_shared;  /* planted in a library, so that processes out of scope pay too */
+	bool ended;	     /* nothing is left in scope, and nothing more can come */
 
 	struct tally total;
 	double spawn_rate, exit_rate, fail_rate;

@@ -19,6 +19,7 @@
 
 enum {
 	MOST_TICKETS = 32768,
+	MOST_LOCATIONS = 1 << 22, /* in the stacks of all sites: 32 MB */
 	NAMES_AT_ONCE = 256,
 	KERNEL_MINOR_BITS = 20,
 	MUSL_STACK_BYTES = 128 << 10,
@@ -80,11 +81,6 @@ void creations_forget(struct tracked *tracked)
 {
 	hash_free(&tracked->tickets, free_ticket);
 	tracked->unnamed_tickets = 0;
-}
-
-static void *copy_of(const void *record, size_t size)
-{
-	return memcpy(xmalloc(size), record, size);
 }
 
 static void take_mapping(struct monitor *monitor, struct tracked *tracked,
@@ -194,12 +190,12 @@ void creations_take_record(struct monitor *monitor, const struct abi_record *rec
 		return;
 
 	if (record->kind == ABI_INTERP && !ticket->interp) {
-		ticket->interp = copy_of(record, size);
+		ticket->interp = xmemdup(record, size);
 	} else if (record->kind == ABI_STACK && !ticket->stack) {
-		ticket->stack = copy_of(record, MIN(size, sizeof(*stack) + stack->size));
+		ticket->stack = xmemdup(record, MIN(size, sizeof(*stack) + stack->size));
 		text_copy(ticket->comm, sizeof(ticket->comm), stack->comm);
 	} else if (record->kind == ABI_OUTCOME && ticket->stack && !ticket->outcome) {
-		ticket->outcome = copy_of(record, size);
+		ticket->outcome = xmemdup(record, size);
 		vec_push(&monitor->creations->waiting, ticket);
 	} else if (record->kind >= ABI_RENAME) {
 		take_thread_record(monitor, ticket, (const void *)record);
@@ -307,12 +303,15 @@ static void resolve(struct monitor *monitor, struct ticket *ticket)
 	struct target *target = roster_target(monitor, tracked);
 	struct walk_result result = { 0 };
 	size_t depth = unwind(target, ticket, &result);
-	const struct stack *stack = site_stack(&creations->stacks, result.at, depth);
+	bool has_room =
+		creations->stacks.locations < MOST_LOCATIONS && !sites_are_full(&tracked->process);
+	const struct stack *stack = site_stack(&creations->stacks, result.at, depth, has_room);
 	const struct location *start =
 		record->start_address ? target_locate(target, record->start_address) : NULL;
 	int64_t stack_size = stack_size_of(monitor, ticket);
 
-	ticket->weight = MAX(record->weight, 1);
+	/* Two CPUs that sample one route at once can make it 0, or wrap it around. */
+	ticket->weight = MAX((int64_t)record->weight, 1);
 	ticket->own_tid = (pid_t)ticket->outcome->own_tid;
 	ticket->thread_pointer = ticket->outcome->thread_pointer;
 

@@ -64,7 +64,8 @@ static bool can_skip(struct inspector *inspector, const struct tracked *tracked)
 
 static void schedule(struct monitor *monitor, struct tracked *tracked, uint64_t time_ns)
 {
-	if (!monitor->spawns || tracked->exit_seen)
+	/* inspect_forget() has been called for one that is not alive, and it may be freed. */
+	if (!monitor->spawns || tracked->exit_seen || !tracked->process.alive)
 		return;
 	if (!tracked->inspect_ns)
 		vec_push(&monitor->inspector->due, tracked);
@@ -171,6 +172,7 @@ static void show_sight(struct monitor *monitor)
 	pthread_mutex_lock(&monitor->lock);
 	monitor->table.sight =
 		planted && spawns_can_probe_returns(monitor->spawns) ? SIGHT_LATENCY : SIGHT_COUNTS;
+	monitor->table.probes_planted = planted;
 	monitor->table.probes_shared = planted && planting_is_shared(planting);
 	pthread_mutex_unlock(&monitor->lock);
 }

@@ -94,7 +94,7 @@ struct monitor {
 	bool threaded;
 	atomic_bool stopping;
 	atomic_uint news;
-	uint64_t next_refresh_ns;
+	uint64_t next_refresh_ns, next_drain_ns;
 };
 
 /* Whether the scope is a set of processes that can run out. */

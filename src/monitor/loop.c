@@ -55,6 +55,8 @@ bool loop_drain(struct monitor *monitor)
 	if (monitor->options.events && events_publish(monitor))
 		loop_announce(monitor, MONITOR_EVENTS);
 	creations_sweep(monitor);
+	if (any)
+		monitor->next_drain_ns = clock_now() + DRAIN_AGAIN_NS;
 	return any;
 }
 
@@ -152,8 +154,7 @@ static void refresh_if_due(struct monitor *monitor)
 
 static void set_alarm(struct monitor *monitor, uint64_t time_ns)
 {
-	struct itimerspec alarm = { .it_value = { (time_t)(time_ns / NS_PER_S),
-						  (long)(time_ns % NS_PER_S) } };
+	struct itimerspec alarm = { .it_value = clock_timespec(time_ns) };
 
 	timerfd_settime(monitor->timer_fd, TFD_TIMER_ABSTIME, &alarm, NULL);
 }
@@ -162,9 +163,9 @@ static void step(struct monitor *monitor)
 {
 	pthread_mutex_lock(&monitor->work);
 	serve_requests(monitor);
-
-	uint64_t next = loop_drain(monitor) ? clock_now() + DRAIN_AGAIN_NS : NEVER;
-
+	if (clock_now() >= monitor->next_drain_ns)
+		monitor->next_drain_ns = NEVER;
+	loop_drain(monitor);
 	refresh_if_due(monitor);
 
 	uint64_t naming = creations_name_threads(monitor);
@@ -172,9 +173,8 @@ static void step(struct monitor *monitor)
 
 	if (!monitor->threaded)
 		walker_work(monitor->walker);
-	next = MIN(MIN(MIN(next, naming), inspection),
-		   MIN(tick, MIN(monitor->next_refresh_ns, monitor->end_check_ns)));
-	set_alarm(monitor, next);
+	set_alarm(monitor, MIN(MIN(MIN(monitor->next_drain_ns, naming), inspection),
+			       MIN(tick, MIN(monitor->next_refresh_ns, monitor->end_check_ns))));
 	pthread_mutex_unlock(&monitor->work);
 }
 

@@ -1,11 +1,7 @@
 #include "monitor/planting.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,10 +54,9 @@ static bool plant(struct planting *planting, int fd, pid_t pid, pid_t tid)
 	return found;
 }
 
-/* Non-blocking, since the path may name a FIFO. */
 static int open_path(const char *path)
 {
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	return maps_open_under(-1, path);
 }
 
 static void plant_matches(struct planting *planting, const char *pattern)
@@ -155,23 +150,12 @@ bool planting_is_shared(const struct planting *planting)
 	return planting->shared;
 }
 
-/* The oldest thread that has not exited, which is the likeliest to last. */
+/* A probe for one process is tied to one of its threads, and goes when that one does. */
 static pid_t live_thread(const struct tracked *tracked)
 {
-	pid_t pid = tracked->process.pid, tid = pid;
-	char path[32];
+	pid_t tid = tracked->leader_exited ? maps_live_thread(tracked->process.pid) : 0;
 
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-
-	DIR *tasks = tracked->leader_exited ? opendir(path) : NULL;
-
-	if (!tasks)
-		return pid;
-	for (struct dirent *entry; tid == pid && (entry = readdir(tasks));)
-		if (entry->d_name[0] != '.')
-			tid = (pid_t)strtol(entry->d_name, NULL, 10);
-	closedir(tasks);
-	return tid;
+	return tid ? tid : tracked->process.pid;
 }
 
 static void plant_library(struct planting *planting, struct tracked *tracked,

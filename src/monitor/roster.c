@@ -10,6 +10,7 @@
 #include "monitor/ticks.h"
 #include "probe/procfs.h"
 #include "util/clock.h"
+#include "util/i18n.h"
 #include "util/text.h"
 
 #define ENDED_ROW_NS (60 * NS_PER_S)
@@ -71,6 +72,9 @@ static void forget_image(struct tracked *tracked)
 static void take_exec(struct monitor *monitor, struct tracked *tracked,
 		      const struct abi_life_record *record)
 {
+	/* Stacks that still wait are of the old image, which /proc no longer shows. */
+	if (tracked->target)
+		target_seal(tracked->target);
 	creations_resolve(monitor);
 	forget_image(tracked);
 	tracked->image = record->image;
@@ -202,6 +206,13 @@ size_t roster_census(struct monitor *monitor)
 	bool whole = monitor->spawns ? spawns_census(monitor->spawns, keep_facts, &all)
 				     : procfs_census(monitor->procfs, keep_facts, &all);
 
+	if (!whole) {
+		struct error err;
+
+		error_set_errno(&err,
+				_("rows may be out of date, since processes could not be listed"));
+		monitor_notice(monitor, err.text);
+	}
 	pthread_mutex_lock(&monitor->lock);
 	if (whole) {
 		monitor->census_ns = began;
@@ -217,9 +228,8 @@ size_t roster_census(struct monitor *monitor)
 	return whole ? living : SIZE_MAX;
 }
 
-/* One miss alone proves nothing: a process is hidden for an instant when its second thread execs.
- */
-bool roster_has_ended(const struct monitor *monitor, const struct tracked *tracked)
+/* One miss proves nothing: a process is hidden for an instant when its second thread execs. */
+static bool has_ended(const struct monitor *monitor, const struct tracked *tracked)
 {
 	bool sure = tracked->exit_seen || !monitor->spawns;
 
@@ -314,7 +324,7 @@ void roster_retire(struct monitor *monitor, bool regular)
 	struct tracked *tracked;
 
 	hash_each(tracked, &monitor->tracked) {
-		if (tracked->process.alive && roster_has_ended(monitor, tracked))
+		if (tracked->process.alive && has_ended(monitor, tracked))
 			end(monitor, tracked);
 		if (tracked->misses)
 			tracked->process.zombie = false;

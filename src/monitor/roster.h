@@ -19,8 +19,6 @@ size_t roster_census(struct monitor *monitor);
 /* Makes it a row, with these facts. */
 void roster_list(struct monitor *monitor, struct tracked *tracked, const struct abi_facts *facts);
 struct usage roster_usage(const struct abi_facts *facts);
-/* Whether it has ended. If so, counts that were read after the census are its last. */
-bool roster_has_ended(const struct monitor *monitor, const struct tracked *tracked);
 bool roster_any_alive(const struct monitor *monitor);
 /* Marks the rows of those that have ended, and drops those that have been shown long enough. */
 void roster_retire(struct monitor *monitor, bool regular);

@@ -38,6 +38,11 @@ static struct site *find_site(const struct process *process, const struct locati
 	return NULL;
 }
 
+bool sites_are_full(const struct process *process)
+{
+	return process->sites.count >= MOST_SITES;
+}
+
 static struct site *site_of(struct process *process, const struct location *start,
 			    const struct stack *stack)
 {
@@ -45,7 +50,7 @@ static struct site *site_of(struct process *process, const struct location *star
 	struct site *site = find_site(process, start, stack);
 
 	/* The rest are told apart by their start function alone, and at last not at all. */
-	if (!site && process->sites.count >= MOST_SITES) {
+	if (!site && (!stack || sites_are_full(process))) {
 		stack = &no_stack;
 		start = process->sites.count < 2 * MOST_SITES ? start : NULL;
 		site = find_site(process, start, stack);

@@ -12,7 +12,9 @@ struct share {
 	struct tally sampled; /* weighted */
 };
 
-/* Finds or makes the site and its share of the route. */
+/* Whether a stack that is new to the process would get no site of its own. */
+bool sites_are_full(const struct process *process);
+/* Finds or makes the site and its share of the route. `stack` is NULL if it could not be kept. */
 struct share *sites_share(struct tracked *tracked, uint64_t route, const struct location *start,
 			  const struct stack *stack);
 

@@ -12,15 +12,17 @@ static void set_frozen(struct app *app, bool on)
 
 static void toggle_latency(struct app *app)
 {
-	enum sight sight = monitor_lock(app->feed.monitor)->sight;
+	const struct table *table = monitor_lock(app->feed.monitor);
+	enum sight sight = table->sight;
+	bool planted = table->probes_planted;
 
 	monitor_unlock(app->feed.monitor);
 	if (sight == SIGHT_PROC) {
 		app_warn(app, _("Latency probes need privilege: run threadtop with sudo."));
 		return;
 	}
-	monitor_set_latency(app->feed.monitor, sight != SIGHT_LATENCY);
-	if (sight == SIGHT_LATENCY)
+	monitor_set_latency(app->feed.monitor, !planted);
+	if (planted)
 		app_say_briefly(app, _("Removing the latency probes. Threads are still counted."));
 	else
 		app_say_briefly(app, _("Planting the latency probes."));

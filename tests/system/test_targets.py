@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -114,6 +115,24 @@ def test_latency_outlives_the_main_thread(start, exits_first):
     row = watch.until(child.pid, lambda row: timed(row) > 100)
     assert row["alive"] and row["threads"] in (1, 2)
     assert row["sites"][0]["stack"][-1] == "carry_on"
+
+
+def test_a_thread_created_just_before_an_exec_is_named_from_the_old_program(start):
+    child = start(build("spawn/prelude.c"), build("spawn/flood.c"), 1, "wait")
+    assert child.line() == "ready"
+    watch = Watch(start, "-C", "prelude")
+    watch.child.send_signal(signal.SIGSTOP)
+    child.tell()
+    assert child.line() == "ready"
+    watch.child.send_signal(signal.SIGCONT)
+    row = watch.until(child.pid, lambda row: row["sites"] and row["sites"][0]["line"], 10)
+    assert (row["sites"][0]["start_func"], row["sites"][0]["stack"][-1]) == ("prepare", "main")
+
+
+def test_stacks_beyond_the_bound_share_one_site():
+    [row] = last_table("--", build("spawn/descent.c"), 300)["processes"]
+    assert len(row["sites"]) == 257
+    assert [site["spawned"] for site in row["sites"] if not site["stack"]] == [300 - 256]
 
 
 def test_std_thread_shows_the_applications_frame(start):
