@@ -3,6 +3,8 @@
 #include <time.h>
 
 #include "cli/commands.h"
+#include "cli/stream.h"
+#include "format/field.h"
 #include "format/json_writer.h"
 #include "format/store.h"
 #include "util/clock.h"
@@ -10,11 +12,20 @@
 #include "util/text.h"
 #include "util/units.h"
 
-#define ROW "%-19s  %-16s  %8s  %9s  %-24s  %s\n"
-
 enum {
 	COMMAND_WIDTH = 24,
 };
+
+static void print_cells(const char *const cells[], FILE *out)
+{
+	/* Negative for those that stand to the left. The last cell has no width. */
+	static const int widths[] = { -19, -16, 8, 9, -COMMAND_WIDTH };
+
+	for (size_t i = 0; i < ARRAY_SIZE(widths); i++)
+		fprintf(out, widths[i] < 0 ? "%-*s  " : "%*s  ",
+			field_pad(cells[i], abs(widths[i])), cells[i]);
+	fprintf(out, "%s\n", cells[ARRAY_SIZE(widths)]);
+}
 
 static void print_json(const struct store_entry *entry, FILE *out)
 {
@@ -69,9 +80,12 @@ static void print_row(const struct store_entry *entry, FILE *out)
 
 	strftime(collected, sizeof(collected), "%Y-%m-%d %H:%M:%S", localtime_r(&seconds, &local));
 	shorten_command(command);
-	fprintf(out, ROW, collected, host,
-		units_duration(entry->duration_ns ? (int64_t)entry->duration_ns : -1).text,
-		entry->problem ? "-" : units_grouped(entry->samples).text, command, path);
+	print_cells(
+		(const char *[]){
+			collected, host,
+			units_duration(entry->duration_ns ? (int64_t)entry->duration_ns : -1).text,
+			entry->problem ? "-" : units_grouped(entry->samples).text, command, path },
+		out);
 	if (entry->problem)
 		error_warn("%s: %s", entry->path, entry->problem);
 	free(host);
@@ -84,8 +98,9 @@ static void print_list(const store_entry_vec *entries, bool json, FILE *out)
 	if (!json && !entries->count)
 		error_warn(_("there are no saved profiles yet; threadtop profile records one"));
 	else if (!json)
-		fprintf(out, ROW, _("COLLECTED"), _("HOST"), _("DURATION"), _("SAMPLES"),
-			_("COMMAND"), _("FILE"));
+		print_cells((const char *[]){ _("COLLECTED"), _("HOST"), _("DURATION"),
+					      _("SAMPLES"), _("COMMAND"), _("FILE") },
+			    out);
 	for (size_t i = 0; i < entries->count; i++)
 		(json ? print_json : print_row)(&entries->at[i], out);
 }
@@ -93,13 +108,13 @@ static void print_list(const store_entry_vec *entries, bool json, FILE *out)
 int command_profiles(const struct options *options, struct error *err)
 {
 	store_entry_vec entries;
-	struct output output;
+	struct stream stream;
 	bool done = store_list(options->settings.directory, &entries, err) &&
-		    output_open(&output, options->output ? options->output : "-", err);
+		    stream_open(&stream, options->output, err);
 
 	if (done) {
-		print_list(&entries, options->json, output.stream);
-		done = output_commit(&output, err);
+		print_list(&entries, options->json, stream.file);
+		done = stream_close(&stream, err);
 	}
 	vec_free(&entries);
 	return done ? STATUS_OK : STATUS_FAILURE;

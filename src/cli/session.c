@@ -154,6 +154,9 @@ static void tell_notices(struct session *session)
 	const struct table *table = monitor_lock(session->monitor);
 	size_t first_new = session->told.count;
 
+	if (table->sight == SIGHT_PROC && !session->told.count)
+		vec_push(&session->told, _("without privilege only net growth is seen; run it with "
+					   "sudo for exact counts, latency and sites"));
 	vec_each(notice, &table->notices) {
 		bool told = false;
 
@@ -162,9 +165,6 @@ static void tell_notices(struct session *session)
 		if (!told)
 			vec_push(&session->told, *notice);
 	}
-	if (table->sight == SIGHT_PROC && !session->told.count)
-		vec_push(&session->told, _("without privilege only net growth is seen; run it with "
-					   "sudo for exact counts, latency and sites"));
 	monitor_unlock(session->monitor);
 	for (size_t i = first_new; i < session->told.count; i++)
 		error_warn("%s", session->told.at[i]);
@@ -181,8 +181,7 @@ static unsigned int own_news(const struct session *session, uint64_t deadline_ns
 static void sleep_until_news(const struct session *session, uint64_t deadline_ns)
 {
 	struct pollfd monitor = { .fd = monitor_fd(session->monitor), .events = POLLIN };
-	uint64_t now = clock_now(), left = deadline_ns > now ? deadline_ns - now : 0;
-	struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
+	struct timespec timeout = clock_time_left(deadline_ns);
 	sigset_t all, none, before;
 
 	sigfillset(&all);

@@ -96,9 +96,13 @@ static void print_until_over(struct snoop *snoop)
 
 static void print_totals(const struct snoop *snoop, uint64_t elapsed_ns)
 {
+	struct monitor *monitor = session_monitor(snoop->session);
+	bool sees_failures = monitor_lock(monitor)->sight == SIGHT_LATENCY;
+
+	monitor_unlock(monitor);
 	error_warn(_("in %s: %s created, %s failed, %s shown, %s lost"),
 		   units_duration((int64_t)elapsed_ns).text, units_grouped(snoop->created).text,
-		   snoop->options->settings.latency ? units_grouped(snoop->failed).text : "-",
+		   sees_failures ? units_grouped(snoop->failed).text : "-",
 		   units_grouped(snoop->shown).text, units_grouped(snoop->lost).text);
 }
 

@@ -33,34 +33,23 @@ int field_width(const char *text)
 	return measure(text, INT_MAX, &bytes);
 }
 
-static void fit(struct field *field, const char *text, int width, bool right)
-{
-	size_t bytes;
-
-	text_copy(field->text, sizeof(field->text), text);
-	text_make_printable(field->text);
-
-	size_t blanks = MAX(width, 0) - measure(field->text, width, &bytes);
-
-	blanks = MIN(blanks, sizeof(field->text) - 1 - bytes);
-	if (right)
-		memmove(field->text + blanks, field->text, bytes);
-	memset(field->text + (right ? 0 : bytes), ' ', blanks);
-	field->text[bytes + blanks] = '\0';
-}
-
 struct field field_left(const char *text, int width)
 {
 	struct field field;
+	size_t bytes;
 
-	fit(&field, text, width, false);
+	text_copy(field.text, sizeof(field.text), text);
+	text_make_printable(field.text);
+
+	size_t blanks = MAX(width, 0) - measure(field.text, width, &bytes);
+
+	blanks = MIN(blanks, sizeof(field.text) - 1 - bytes);
+	memset(field.text + bytes, ' ', blanks);
+	field.text[bytes + blanks] = '\0';
 	return field;
 }
 
-struct field field_right(const char *text, int width)
+int field_pad(const char *text, int width)
 {
-	struct field field;
-
-	fit(&field, text, width, true);
-	return field;
+	return MAX(width - field_width(text), 0) + (int)strlen(text);
 }

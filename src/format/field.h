@@ -10,4 +10,5 @@ int field_width(const char *text);
 
 /* Made safe to print, and cut or padded to the width. */
 struct field field_left(const char *text, int width);
-struct field field_right(const char *text, int width);
+/* The width to give printf(), which counts bytes, for the text to fill so many columns. */
+int field_pad(const char *text, int width);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "format/facts.h"
+#include "format/field.h"
 #include "util/i18n.h"
 #include "util/text.h"
 
@@ -10,15 +11,6 @@ enum {
 	/* Deeper nodes give their depth as a number, or a mail reader would wrap every line. */
 	DEEPEST_INDENT = 24,
 };
-
-static int count_characters(const char *text)
-{
-	int count = 0;
-
-	for (; *text; text++)
-		count += (*text & 0xc0) != 0x80;
-	return count;
-}
 
 static void write_head(const struct report *report, const struct tree *tree, FILE *out)
 {
@@ -28,10 +20,9 @@ static void write_head(const struct report *report, const struct tree *tree, FIL
 
 	fprintf(out, "%s\n\n", title);
 	vec_each(fact, &facts)
-		width = MAX(width, count_characters(fact->name));
+		width = MAX(width, field_width(fact->name));
 	vec_each(fact, &facts)
-		fprintf(out, "%s%*s  %s\n", fact->name, width - count_characters(fact->name), "",
-			fact->value);
+		fprintf(out, "%-*s  %s\n", field_pad(fact->name, width), fact->name, fact->value);
 	putc('\n', out);
 	facts_free(&facts);
 	free(title);
@@ -73,16 +64,20 @@ static void write_node(const struct tree *tree, const struct tree_node *node, in
 	free(name);
 }
 
+static void write_heading(const char *text, int width, char follower, FILE *out)
+{
+	fprintf(out, "%*s%c", field_pad(text, width), text, follower);
+}
+
 static void write_nodes(const struct tree *tree, FILE *out)
 {
 	int digits = snprintf(NULL, 0, "%" PRIu64, MAX(tree->total, tree->parked));
 	int width = MAX(digits, 8);
 
-	if (tree->diff)
-		fprintf(out, "%7s %6s %6s", _("CHANGE"), _("OLD"), _("NEW"));
-	else
-		fprintf(out, "%6s %6s %5s", _("TOTAL"), _("SELF"), _("RUN"));
-	fprintf(out, " %*s\n", width, _("SAMPLES"));
+	write_heading(tree->diff ? _("CHANGE") : _("TOTAL"), tree->diff ? 7 : 6, ' ', out);
+	write_heading(tree->diff ? _("OLD") : _("SELF"), 6, ' ', out);
+	write_heading(tree->diff ? _("NEW") : _("RUN"), tree->diff ? 6 : 5, ' ', out);
+	write_heading(_("SAMPLES"), width, '\n', out);
 	for (size_t i = 1; i < tree->count && !ferror(out); i++)
 		write_node(tree, &tree->nodes[i], width, out);
 }
