@@ -6,7 +6,6 @@ usage: tests/isolate tests/bench/java.py [SECONDS]
 The target is 3% of a core, counted from threadtop's start to its end.
 """
 
-import os
 import re
 import resource
 import subprocess
@@ -14,8 +13,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-TESTS = Path(__file__).resolve().parent.parent
-THREADTOP = Path(os.environ.get("THREADTOP_BUILD", TESTS.parent / "_build")) / "threadtop"
+from measure import PROGRAMS, THREADTOP, cpu_seconds
+
 JDK = Path("/usr/lib/jvm/default-java/bin")
 THREADS, TARGET_PERCENT = 1000, 3
 
@@ -26,12 +25,6 @@ def run(*command: object) -> tuple[str, float]:
     output = subprocess.check_output([*map(str, command)], text=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return output, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def cpu_of(pid: int) -> float:
-    """The time that a process's present threads have run."""
-    return sum(int(path.read_text().split()[0])
-               for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
 def pauses_ms(log: Path) -> list[float]:
@@ -53,9 +46,9 @@ def measure_threadtop(pid: int, seconds: int, folder: Path) -> float:
 
 
 def measure_jstack(pid: int, folder: Path) -> None:
-    known, before = len(pauses_ms(folder / "log")), cpu_of(pid)
+    known, before = len(pauses_ms(folder / "log")), cpu_seconds(pid)
     dump, cpu = run(JDK / "jstack", pid)
-    print(f"one jstack: {cpu:.3f} s, and {cpu_of(pid) - before:.3f} s in the JVM, for "
+    print(f"one jstack: {cpu:.3f} s, and {cpu_seconds(pid) - before:.3f} s in the JVM, for "
           f"{dump.count('.getTask(')} stacks of the pool; "
           f"paused for {sum(pauses_ms(folder / 'log')[known:]):.1f} ms")
 
@@ -64,7 +57,7 @@ def main() -> None:
     seconds = max(2, int(sys.argv[1])) if sys.argv[1:] else 30
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        run(JDK / "javac", "-d", folder, TESTS / "programs/java/Crowd.java")
+        run(JDK / "javac", "-d", folder, PROGRAMS / "java/Crowd.java")
         command = [JDK / "java", f"-Xlog:safepoint:file={folder / 'log'}",
                    "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0",
                    "-XX:+PerfDisableSharedMem", "-cp", folder, "Crowd", THREADS]

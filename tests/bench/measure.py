@@ -1,7 +1,8 @@
 """What the benchmarks share: taking turns, reading a process's cost, and printing a verdict."""
 
-import ctypes
+import os
 import re
+import resource
 import statistics
 import subprocess
 import sys
@@ -11,9 +12,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "system"))
-from harness import THREADTOP, Child, build, need, wait_for  # noqa: E402, F401
+from harness import (  # noqa: E402, F401
+    PROGRAMS, THREADTOP, Child, build, cpu_seconds, need, wait_for)
 from terminal import Pty  # noqa: E402, F401
 
+RUNTIMES = Path(os.environ.get("THREADTOP_RUNTIMES", Path.home() / ".cache/threadtop/runtimes"))
 MISSED: list[str] = []
 
 
@@ -34,11 +37,19 @@ def workload(source: str, *args: object) -> Iterator[Child]:
         yield child
 
 
-def cpu_seconds(pid: int) -> float:
-    """User and kernel time of all its threads, to the nanosecond."""
-    clock = ctypes.c_int()
-    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
-    return time.clock_gettime(clock.value)
+def usage_of(*command: object, **options) -> resource.struct_rusage:
+    """What a command used, from its start to its end. Its output is dropped."""
+    child = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL, **options)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{command[0]} failed")
+    return usage
+
+
+def cost_of(*command: object) -> float:
+    """The user and kernel time of a command."""
+    usage = usage_of(*command, stderr=subprocess.DEVNULL)
+    return usage.ru_utime + usage.ru_stime
 
 
 def cpu_share(pid: int, seconds: float) -> float:

@@ -8,16 +8,14 @@ frames deep, among 5,000 functions. The targets are 5 s of CPU time, and about t
 100,000 stacks, which is taken as under 15.
 """
 
-import os
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-TESTS = Path(__file__).resolve().parent.parent
-THREADTOP = Path(os.environ.get("THREADTOP_BUILD", TESTS.parent / "_build")) / "threadtop"
+from measure import THREADTOP, usage_of
+
 SIZES = (100_000, 1_000_000)
 TARGET_SECONDS, TARGET_GROWTH = 5, 15
 
@@ -35,10 +33,7 @@ def write_stacks(path: Path, count: int) -> None:
 
 def measure(*args: object) -> tuple[float, float]:
     """The CPU seconds and the peak megabytes of one run."""
-    child = subprocess.Popen([str(THREADTOP), *map(str, args)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit("threadtop failed")
+    usage = usage_of(THREADTOP, *args)
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 

@@ -7,27 +7,15 @@ The target is a fiftieth of py-spy's time where the threads wait. Threads that w
 second, so that no stack can be counted again unread, are measured beside that.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-TESTS = Path(__file__).resolve().parent.parent
-THREADTOP = Path(os.environ.get("THREADTOP_BUILD", TESTS.parent / "_build")) / "threadtop"
-RUNTIMES = Path(os.environ.get("THREADTOP_RUNTIMES", Path.home() / ".cache/threadtop/runtimes"))
+from measure import PROGRAMS, RUNTIMES, THREADTOP, cost_of
+
 PY_SPY = RUNTIMES / "py-spy/bin/py-spy"
 THREADS, DEPTH, TARGET = 200, 30, 50
-
-
-def cpu_seconds(*command: object) -> float:
-    """User and system time of a command, from its start to its end."""
-    child = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL,
-                             stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return usage.ru_utime + usage.ru_stime
 
 
 def count_whole_stacks(folded: str) -> int:
@@ -38,15 +26,15 @@ def count_whole_stacks(folded: str) -> int:
 
 def compare(title: str, seconds: int, out: Path, *wake: str) -> float:
     """Prints both tools' costs, and returns how many times cheaper threadtop was."""
-    command = ["/usr/bin/python3", str(TESTS / "programs/python/pool.py"), str(THREADS), str(DEPTH)]
+    command = ["/usr/bin/python3", str(PROGRAMS / "python/pool.py"), str(THREADS), str(DEPTH)]
     with subprocess.Popen([*command, *wake], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as pool:
         assert pool.stdout and pool.stdout.readline()
-        ours = cpu_seconds(THREADTOP, "profile", "-p", pool.pid, "-D", seconds, "-i", "100ms",
-                           "-o", out)
+        ours = cost_of(THREADTOP, "profile", "-p", pool.pid, "-D", seconds, "-i", "100ms",
+                       "-o", out)
         our_stacks = count_whole_stacks(subprocess.check_output(
             [THREADTOP, "report", "--format", "folded", out], text=True))
-        theirs = cpu_seconds(PY_SPY, "record", "--idle", "--nonblocking", "--pid", pool.pid,
-                             "--duration", seconds, "--rate", 10, "--format", "raw", "-o", out)
+        theirs = cost_of(PY_SPY, "record", "--idle", "--nonblocking", "--pid", pool.pid,
+                         "--duration", seconds, "--rate", 10, "--format", "raw", "-o", out)
         their_stacks = count_whole_stacks(out.read_text())
     print(f"{title}: threadtop {ours:.3f} s for {our_stacks} stacks, "
           f"py-spy {theirs:.3f} s for {their_stacks}: 1/{theirs / ours:.0f}")

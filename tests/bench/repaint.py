@@ -13,9 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "system"))
-from harness import THREADTOP  # noqa: E402
-from terminal import Pty  # noqa: E402
+from measure import THREADTOP, Pty
 
 TARGET_MS = 16
 SIZE = (200, 50)

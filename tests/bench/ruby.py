@@ -11,22 +11,23 @@ import sys
 import tempfile
 from pathlib import Path
 
-from python import DEPTH, RUNTIMES, TESTS, THREADS, THREADTOP, count_whole_stacks, cpu_seconds
+from measure import PROGRAMS, RUNTIMES, THREADTOP, cost_of
+from python import DEPTH, THREADS, count_whole_stacks
 
 RBSPY = RUNTIMES / "rbspy/bin/rbspy"
 
 
 def compare(title: str, seconds: int, out: Path, *wake: str) -> None:
-    command = ["/usr/bin/ruby", str(TESTS / "programs/ruby/pool.rb"), str(THREADS), str(DEPTH)]
+    command = ["/usr/bin/ruby", str(PROGRAMS / "ruby/pool.rb"), str(THREADS), str(DEPTH)]
     with subprocess.Popen([*command, *wake], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as pool:
         assert pool.stdout and pool.stdout.readline()
-        ours = cpu_seconds(THREADTOP, "profile", "-p", pool.pid, "-D", seconds, "-i", "100ms",
-                           "-o", out)
+        ours = cost_of(THREADTOP, "profile", "-p", pool.pid, "-D", seconds, "-i", "100ms",
+                       "-o", out)
         our_stacks = count_whole_stacks(subprocess.check_output(
             [THREADTOP, "report", "--format", "folded", out], text=True))
-        theirs = cpu_seconds(RBSPY, "record", "--nonblocking", "--silent", "--pid", pool.pid,
-                             "--duration", seconds, "--rate", 10, "--format", "collapsed",
-                             "--file", out, "--raw-file", out.with_name("raw"))
+        theirs = cost_of(RBSPY, "record", "--nonblocking", "--silent", "--pid", pool.pid,
+                         "--duration", seconds, "--rate", 10, "--format", "collapsed",
+                         "--file", out, "--raw-file", out.with_name("raw"))
         their_stacks = sum(int(line.split()[-1]) for line in out.read_text().splitlines())
     print(f"{title}: threadtop {ours:.3f} s for {our_stacks} stacks, "
           f"rbspy {theirs:.3f} s for {their_stacks}")

@@ -13,11 +13,8 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "system"))
-from harness import THREADTOP, Child, build, need  # noqa: E402
-from terminal import Pty  # noqa: E402
+from measure import THREADTOP, Child, Pty, build, need
 
 WARM_UP_SECONDS = 5
 SIZES = ((80, 24), (200, 50))

@@ -55,10 +55,3 @@ def pack(*args):
 
 def launch(start, version, dll, *args, **settings):
     return start(root(version) / "dotnet", dll, *args, env=environment(**settings))
-
-
-def line_of(name, marker):
-    """The number of the one line of NAME.cs that holds `marker`."""
-    lines = (harness.PROGRAMS / "dotnet" / f"{name}.cs").read_text().splitlines()
-    [number] = [index + 1 for index, line in enumerate(lines) if marker in line]
-    return number

@@ -2,7 +2,8 @@
 
 import json
 
-from harness import PROGRAMS, build, threadtop
+import harness
+from harness import build, threadtop
 
 
 def program(name, *flags, **options):
@@ -11,8 +12,7 @@ def program(name, *flags, **options):
 
 def line_of(name, mark):
     """The number of the line of a program that carries the comment /* MARK */."""
-    lines = (PROGRAMS / "findings" / f"{name}.c").read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"/* {mark} */" in line)
+    return harness.line_of(f"findings/{name}.c", f"/* {mark} */")
 
 
 def found(row):
@@ -24,10 +24,3 @@ def last_row(comm, *args, **options):
     result = threadtop("-b", "--json", *args, **options)
     rows = json.loads(result.stdout.splitlines()[-1])["processes"]
     return next(row for row in rows if row["comm"] == comm), result
-
-
-def ready(start, *command):
-    """Starts a program, and returns it once it waits for a line."""
-    child = start(*command)
-    assert child.line() == "ready"
-    return child

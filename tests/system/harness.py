@@ -1,5 +1,6 @@
 """Builds test programs, runs threadtop, and reads what it prints."""
 
+import ctypes
 import fcntl
 import hashlib
 import json
@@ -152,3 +153,25 @@ def line_of(source, mark):
     lines = (PROGRAMS / source).read_text().splitlines()
     [number] = [i for i, line in enumerate(lines, 1) if mark in line]
     return number
+
+
+def ready(start, *command, **options):
+    """Starts a program, and returns it once it has said that it is ready."""
+    child = start(*command, **options)
+    assert child.line() == "ready"
+    return child
+
+
+def by_thread(profile, *settings):
+    """A saved profile as {thread name: {stack: count}}."""
+    threads = {}
+    for stack, count in folded(profile, "--group-by", "thread", *settings).items():
+        threads.setdefault(stack[0], {})[stack[1:]] = count
+    return threads
+
+
+def cpu_seconds(pid):
+    """User and kernel time of all its threads, to the nanosecond."""
+    clock = ctypes.c_int()
+    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
+    return time.clock_gettime(clock.value)

@@ -52,12 +52,6 @@ def run(start, jdk, *args, path=None):
     return child
 
 
-def line_of(program, mark):
-    """The number of the line that ends in the comment `mark`."""
-    lines = (SOURCES / f"{program}.java").read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"// {mark}"))
-
-
 def their_frame(text):
     """(name, file, line) of a frame as Java prints it, without what tells lambdas apart."""
     name, place = re.fullmatch(r"(.*)\((.*)\)", text).groups()
@@ -83,15 +77,7 @@ def jstack(jdk, pid):
     return {name: stack for name, stack in stacks.items() if stack}
 
 
-def by_thread(profile, *settings):
-    """{thread: {stack: count}} of a saved profile."""
-    threads = {}
-    for stack, count in harness.folded(profile, "--group-by", "thread", *settings).items():
-        threads.setdefault(stack[0], {})[stack[1:]] = count
-    return threads
-
-
 def usual_stacks(profile):
     """Like jstack(), with the stack in which each thread was seen most."""
     return {name: [our_frame(frame) for frame in max(stacks, key=stacks.get)]
-            for name, stacks in by_thread(profile, "--lines").items()}
+            for name, stacks in harness.by_thread(profile, "--lines").items()}

@@ -10,8 +10,8 @@ import subprocess
 
 import pytest
 
-from findings import last_row, line_of, program, ready
-from harness import THREADTOP, Watch, need, threadtop, wait_for
+from findings import last_row, line_of, program
+from harness import THREADTOP, Watch, need, ready, threadtop, wait_for
 
 ODD_NAME = 'a"\\\n\x1b[2J\udcff'
 

@@ -2,11 +2,9 @@
 
 import http.client
 import itertools
-import os
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -27,19 +25,14 @@ def ask(child, request):
     assert child.line() == "done"
 
 
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 def sample_busy(start, tmp_path, version, mode, samples, seconds=0, holding=()):
     """That many stacks of Busy.cs's thread, over that much CPU time, among them those frames."""
     child, stacks, used = launch(start, version, "Busy", mode), Counter(), []
 
     def enough():
-        before = cpu_seconds(child.pid)
+        before = harness.cpu_seconds(child.pid)
         profile = harness.record(tmp_path, "-p", child.pid, "-D", "0.7", "-i", "1ms")
-        used.append(cpu_seconds(child.pid) - before)
+        used.append(harness.cpu_seconds(child.pid) - before)
         stacks.update(harness.folded(profile, "--thread", "^busy$", "--native"))
         return (stacks.total() >= samples and sum(used) >= seconds
                 and all(harness.share(stacks, frame) for frame in holding))
@@ -109,7 +102,7 @@ def test_spawn_site_is_the_line_that_started_the_thread(start, version):
     assert site["stack"][0] == "Shop.Mail.Main"
     assert site["start_func"] == "Shop.Mail.Send"
     assert site["file"].endswith("Spawner.cs")
-    assert site["line"] == dotnet.line_of("Spawner", "starts the sender")
+    assert site["line"] == harness.line_of("dotnet/Spawner.cs", "starts the sender")
 
 
 def test_starved_pool_shows_the_method_that_blocks_it(start, tmp_path, version):
@@ -121,7 +114,7 @@ def test_starved_pool_shows_the_method_that_blocks_it(start, tmp_path, version):
 
     profile = harness.record(tmp_path, "-p", child.pid, "-D", "0.3", "-i", "20ms")
     workers = harness.folded(profile, "--lines", "--thread", "TP Worker", "--state", "waiting")
-    line = f"Spawner.cs:{dotnet.line_of('Spawner', 'blocks the pool')})"
+    line = f"Spawner.cs:{harness.line_of('dotnet/Spawner.cs', 'blocks the pool')})"
     blocked = sum(count for stack, count in workers.items() if any(
         frame.startswith("Shop.Mail.Fetch (") and frame.endswith(line) for frame in stack))
     assert blocked > 0.9 * sum(workers.values())

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from findings import found, last_row, line_of, program, ready
-from harness import PROGRAMS, Watch, cached, folded, need, record, share
+from findings import found, last_row, line_of, program
+from harness import PROGRAMS, Watch, cached, folded, need, ready, record, share
 
 SLOW = {"slow-memory", "slow-cpu", "slow-lock"}
 

@@ -5,7 +5,6 @@ import re
 import shutil
 import time
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -30,19 +29,14 @@ def glance(tmp_path, pid):
     return harness.record(tmp_path, "-p", pid, "-D", "0.2", "-i", "20ms")
 
 
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 def sample_main(tmp_path, pid, at_least):
     """The main thread's stacks: that many, not counting those that only repeat the last one."""
     stacks, fresh = Counter(), 0
     while fresh < at_least:
-        began, used = time.monotonic(), cpu_seconds(pid)
+        began, used = time.monotonic(), harness.cpu_seconds(pid)
         profile = harness.record(tmp_path, "-p", pid, "-D", f"{at_least * 5 // 4}ms", "-i", "1ms")
-        on_cpu = min(1, (cpu_seconds(pid) - used) / (time.monotonic() - began))
-        batch = jvm.by_thread(profile)["main"]
+        on_cpu = min(1, (harness.cpu_seconds(pid) - used) / (time.monotonic() - began))
+        batch = harness.by_thread(profile)["main"]
         stacks.update(batch)
         fresh += sum(batch.values()) * on_cpu
     return stacks
@@ -96,7 +90,7 @@ def test_other_layouts_equal_jstack(start, tmp_path, jdk, flags):
 def test_names_that_zgc_has_moved(start, tmp_path, jdk, flags):
     child = jvm.run(start, jdk, "-XX:+UseZGC", "-Xmx64m", *flags, "Moving")
     expected = {f"a-thread-whose-name-moves-{number}" for number in range(50)}
-    assert expected <= set(jvm.by_thread(glance(tmp_path, child.pid)))
+    assert expected <= set(harness.by_thread(glance(tmp_path, child.pid)))
 
 
 @pytest.mark.parametrize("jdk", JDKS)
@@ -158,7 +152,7 @@ def test_unloaded_code_leaves_no_names(start, tmp_path, jdk, flag):
     seen = set()
     while len(seen) < 15:
         profile = harness.record(tmp_path, "-p", child.pid, "-D", "0.7", "-i", "3ms")
-        for thread, stacks in jvm.by_thread(profile).items():
+        for thread, stacks in harness.by_thread(profile).items():
             plugins = set(re.findall(r"Plugin\d+", repr(stacks)))
             if thread.startswith("Plugin"):
                 assert plugins <= {thread}
@@ -170,13 +164,14 @@ def test_native_code_without_unwind_tables(start, tmp_path):
                             "-fno-asynchronous-unwind-tables")
     child = jvm.run(start, DEBIAN, "Foreign", library)
     expected = ("Foreign.main", "Foreign.callBack", "Foreign.calledBack", "Foreign.sleep")
-    harness.wait_for(lambda: set(jvm.by_thread(glance(tmp_path, child.pid))["main"]) == {expected},
-                     "the Java frames", timeout=20)
+    harness.wait_for(
+        lambda: set(harness.by_thread(glance(tmp_path, child.pid))["main"]) == {expected},
+        "the Java frames", timeout=20)
 
 
 def test_native_frames_lie_on_both_sides(start, tmp_path):
     child = jvm.run(start, DEBIAN, *MODES["interpreted"])
-    stacks = jvm.by_thread(glance(tmp_path, child.pid), "--native")["case initialiser"]
+    stacks = harness.by_thread(glance(tmp_path, child.pid), "--native")["case initialiser"]
     stack = max(stacks, key=stacks.get)
     assert stack[0] != "[cut]"
     assert stack.count("call_stub") == 2
@@ -189,7 +184,7 @@ def test_no_safepoint(start, tmp_path):
                     "-XX:GuaranteedSafepointInterval=0", "Crowd", 20)
     before = log.read_text()
     profile = harness.record(tmp_path, "-p", child.pid, "-D", "0.5", "-i", "5ms")
-    assert "pool-1-thread-20" in jvm.by_thread(profile)
+    assert "pool-1-thread-20" in harness.by_thread(profile)
     assert log.read_text() == before
     jvm.jstack(DEBIAN, child.pid)
     assert "PrintThreads" in log.read_text()

@@ -111,12 +111,12 @@ def test_jetty_netty_the_jdk_server_and_background_work(start, tmp_path):
 def test_collector_and_compiler_threads_are_other(start, tmp_path):
     child = jvm.run(start, DEBIAN, "-XX:+UseG1GC", "Crowd", 1)
     profile = harness.record(tmp_path, "-p", child.pid, "-D", "0.2")
-    others = jvm.by_thread(profile, "--category", "other")
+    others = harness.by_thread(profile, "--category", "other")
     assert {"C2 CompilerThread0", "GC Thread#0"} <= set(others)
 
 
 def site_at(row, program, mark):
-    place = (f"{program}.java", jvm.line_of(program, mark))
+    place = (f"{program}.java", harness.line_of(f"java/{program}.java", f"// {mark}"))
     return next((site for site in row["sites"] if (site["file"], site["line"]) == place), None)
 
 

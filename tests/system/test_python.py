@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import PROGRAMS, Watch, folded, record, share
+from harness import PROGRAMS, Watch, by_thread, folded, record, share
 
 DEBIAN = "/usr/bin/python3"
 SCRIPTS = PROGRAMS / "python"
@@ -31,14 +31,6 @@ def run(start, version, script, *args):
 
 def sample(tmp_path, pid, duration="0.1", interval="20ms"):
     return record(tmp_path, "-p", pid, "-D", duration, "-i", interval)
-
-
-def by_thread(profile, *settings):
-    """{thread name: {stack: count}}"""
-    threads = {}
-    for (name, *stack), count in folded(profile, "--group-by", "thread", *settings).items():
-        threads.setdefault(name, {})[tuple(stack)] = count
-    return threads
 
 
 def parked(profile):

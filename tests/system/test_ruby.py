@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import folded, record, share
+from harness import folded, ready, record, share
 
 PROGRAMS = harness.PROGRAMS / "ruby"
 SERIES = ["3.1", "3.2", "3.3", "3.4", "4.0"]
@@ -32,12 +32,6 @@ def library(series):
     if series == "debian":
         script = script.replace("libdir", "archlibdir")
     return Path(subprocess.check_output([interpreter(series), "-e", script], text=True))
-
-
-def ready(start, *command, **options):
-    child = start(*command, **options)
-    assert child.line() == "ready"
-    return child
 
 
 def by_thread(profile, *settings):

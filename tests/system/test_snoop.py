@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from findings import line_of, program, ready
-from harness import THREADTOP, threadtop, wait_for
+from findings import line_of, program
+from harness import THREADTOP, ready, threadtop, wait_for
 
 FLOOD = 50000
 
