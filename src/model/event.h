@@ -10,6 +10,7 @@ struct spawn_event {
 	uint64_t lost; /* if not 0, this stands for so many undelivered events, and has only a time
 			*/
 	uint64_t time_ns;
+	uint64_t process_id; /* of its row; 0 where it has none yet */
 	pid_t pid, parent_tid;
 	pid_t tid; /* 0 for a failure */
 	int error; /* errno, or 0 */

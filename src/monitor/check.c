@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "monitor/internal.h"
-#include "monitor/ticks.h"
+#include "monitor/sinks.h"
 #include "probe/features.h"
 #include "util/clock.h"
 #include "util/i18n.h"
@@ -82,7 +82,7 @@ static void check_sampling(struct report *report, struct monitor *monitor)
 	}
 	add(report, _("stack sampling"), works, false,
 	    !works ? err.text
-	    : ticks_lists_by_process(monitor)
+	    : sinks_list_by_process(monitor)
 		    ? _("a task iterator for each process")
 		    : _("one task iterator over all threads; Linux 6.1 makes it cheaper"));
 }

@@ -85,6 +85,7 @@ static void queue_event(struct monitor *monitor, const struct abi_event *raw)
 	struct queued queued = {
 		.event = {
 			.time_ns = raw->time_ns,
+			.process_id = tracked ? tracked->process.id : 0,
 			.pid = (pid_t)raw->process.pid,
 			.parent_tid = (pid_t)raw->creator,
 			.tid = raw->error ? 0 : (pid_t)raw->tid,
@@ -166,6 +167,10 @@ size_t monitor_take_events(struct monitor *monitor, struct spawn_event *out, siz
 
 void monitor_want_events(struct monitor *monitor, bool on)
 {
+	/* What the last reader left would be followed by a gap that nothing marks. */
+	pthread_mutex_lock(&monitor->lock);
+	monitor->events->first = monitor->events->queue.count;
+	pthread_mutex_unlock(&monitor->lock);
 	if (monitor->spawns)
 		spawns_want_events(monitor->spawns, on);
 }

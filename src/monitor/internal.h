@@ -70,6 +70,7 @@ struct monitor {
 	struct creations *creations;
 	struct inspector *inspector;
 	struct events *events;
+	struct sinks *sinks;
 	struct ticks *ticks;
 
 	struct hash tracked; /* by a hash of the key */

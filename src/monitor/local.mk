@@ -21,6 +21,8 @@ libthreadtop_a_SOURCES += \
 	src/monitor/roster.h \
 	src/monitor/scope.c \
 	src/monitor/scope.h \
+	src/monitor/sinks.c \
+	src/monitor/sinks.h \
 	src/monitor/sites.c \
 	src/monitor/sites.h \
 	src/monitor/thread_list.c \

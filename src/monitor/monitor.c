@@ -9,6 +9,7 @@
 #include "monitor/loop.h"
 #include "monitor/roster.h"
 #include "monitor/scope.h"
+#include "monitor/sinks.h"
 #include "monitor/sites.h"
 #include "monitor/ticks.h"
 #include "probe/loader.h"
@@ -82,6 +83,7 @@ static struct monitor *create(const struct monitor_options *options)
 	monitor->creations = creations_new();
 	monitor->inspector = inspector_new();
 	monitor->events = events_new();
+	monitor->sinks = sinks_new();
 	monitor->ticks = ticks_new();
 	return monitor;
 }
@@ -137,6 +139,7 @@ void monitor_close(struct monitor *monitor)
 	loop_stop(monitor);
 	inspector_free(monitor->inspector);
 	ticks_free(monitor->ticks);
+	sinks_free(monitor->sinks);
 	roster_free(monitor);
 	walker_free(monitor->walker);
 	spawns_close(monitor->spawns);
@@ -207,7 +210,7 @@ void monitor_reset(struct monitor *monitor)
 
 	pthread_mutex_lock(&monitor->work);
 	loop_refresh(monitor, false);
-	ticks_reset(monitor);
+	sinks_reset(monitor);
 
 	pthread_mutex_lock(&monitor->lock);
 	hash_each(tracked, &monitor->tracked) {

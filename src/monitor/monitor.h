@@ -73,6 +73,7 @@ void monitor_reset(struct monitor *monitor);
 /* Asks for the command line, unit and runtime of these processes, the ones on the screen. */
 void monitor_want_details(struct monitor *monitor, const uint64_t *ids, size_t count);
 
+/* Either way, drops the events that have not been taken. */
 void monitor_want_events(struct monitor *monitor, bool on);
 /* Oldest first. Returns how many it wrote. */
 size_t monitor_take_events(struct monitor *monitor, struct spawn_event *events, size_t most);

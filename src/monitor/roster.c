@@ -5,9 +5,9 @@
 
 #include "monitor/creations.h"
 #include "monitor/inspect.h"
+#include "monitor/sinks.h"
 #include "monitor/sites.h"
 #include "monitor/threads.h"
-#include "monitor/ticks.h"
 #include "probe/procfs.h"
 #include "util/clock.h"
 #include "util/i18n.h"
@@ -307,7 +307,7 @@ static void drop_rows(struct monitor *monitor, bool regular)
 		struct tracked *tracked = (struct tracked *)table->processes.at[i];
 
 		if (tracked->process.alive || tracked->process.zombie || tracked->pinned ||
-		    ticks_is_live(monitor, tracked))
+		    sinks_is_live(monitor, tracked))
 			continue;
 		tracked->listed = is_worth_keeping(monitor, tracked) &&
 				  (!tracked->shown_ended || ++ended_rows <= MOST_ENDED_ROWS);

@@ -22,12 +22,6 @@ struct pass {
 	const char *comm;
 };
 
-bool sink_takes(const struct sink *sink, const struct tracked *tracked)
-{
-	return sink && !sink->over &&
-	       (!sink->sampling.process_id || sink->sampling.process_id == tracked->process.id);
-}
-
 void threads_forget(struct tracked *tracked)
 {
 	hash_free(&tracked->threads, free);

@@ -4,24 +4,10 @@
  */
 #pragma once
 
-#include "monitor/internal.h"
-#include "probe/sampler.h"
+#include "monitor/sinks.h"
 
 enum {
 	PARKED_TICKS = 10, /* stacks with no thread are sampled at the first of so many */
-};
-
-enum sink_kind {
-	SINK_LIVE,
-	SINK_RECORDING,
-	SINKS,
-};
-
-/* A profile that samples go into. */
-struct sink {
-	struct sampling sampling;
-	uint64_t serial; /* never reused */
-	bool over;
 };
 
 struct tick {
@@ -31,8 +17,6 @@ struct tick {
 	uint64_t number;	   /* counts from 1 */
 	uint64_t weight;
 };
-
-bool sink_takes(const struct sink *sink, const struct tracked *tracked);
 
 void threads_sample(const struct tick *tick, const tracked_vec *processes);
 /* Lists a process's threads for the Threads tab. Takes the lock. */

@@ -1,15 +1,12 @@
 #include "monitor/ticks.h"
 
-#include <limits.h>
 #include <math.h>
-#include <unistd.h>
 
 #include "monitor/details.h"
 #include "monitor/loop.h"
 #include "monitor/roster.h"
 #include "monitor/threads.h"
 #include "util/clock.h"
-#include "util/i18n.h"
 #include "util/intern.h"
 
 enum {
@@ -19,12 +16,6 @@ enum {
 };
 
 struct ticks {
-	/* Under the lock. Only a holder of `work` frees a sink, so a tick may use one unlocked. */
-	struct sampler *sampler;
-	struct sink *sinks[SINKS];
-	VEC(struct sink *) retired;
-	uint64_t last_serial;
-
 	uint64_t clock_serial; /* the newest sink that the clock was set for */
 	uint64_t slot_ns;      /* where the interval of the next tick starts */
 	uint64_t due_ns, listed_ns;
@@ -43,155 +34,17 @@ struct ticks *ticks_new(void)
 	return ticks;
 }
 
-static void free_sink(struct sink *sink)
-{
-	if (!sink)
-		return;
-	if (sink->sampling.profile)
-		profile_free(sink->sampling.profile);
-	vec_free(&sink->sampling.threads);
-	free(sink);
-}
-
 void ticks_free(struct ticks *ticks)
 {
-	for (int i = 0; i < SINKS; i++)
-		free_sink(ticks->sinks[i]);
-	vec_each(sink, &ticks->retired)
-		free_sink(*sink);
-	vec_free(&ticks->retired);
 	vec_free(&ticks->processes);
-	sampler_close(ticks->sampler);
 	free(ticks);
 }
 
-static struct sink *new_sink(const struct monitor *monitor, uint64_t process_id,
-			     uint64_t duration_ns)
-{
-	struct sink *sink = xcalloc(1, sizeof(*sink));
-	struct profile *profile = profile_new();
-	char host[HOST_NAME_MAX + 1] = "";
-
-	gethostname(host, sizeof(host) - 1);
-	sink->sampling = (struct sampling){
-		.process_id = process_id,
-		.profile = profile,
-		.started_ns = clock_now(),
-		.duration_ns = duration_ns,
-		.interval_ns = monitor->options.sample_interval_ns,
-	};
-	profile->host = intern(host);
-	profile->collected_ns = clock_to_wall(sink->sampling.started_ns);
-	profile->interval_ns = profile->longest_interval_ns = sink->sampling.interval_ns;
-	return sink;
-}
-
-static void replace_sink(struct monitor *monitor, enum sink_kind kind, struct sink *sink)
-{
-	struct ticks *ticks = monitor->ticks;
-
-	pthread_mutex_lock(&monitor->lock);
-	if (ticks->sinks[kind])
-		vec_push(&ticks->retired, ticks->sinks[kind]);
-	if (sink)
-		sink->serial = ++ticks->last_serial;
-	ticks->sinks[kind] = sink;
-	pthread_mutex_unlock(&monitor->lock);
-	loop_wake(monitor);
-}
-
-/* Loaded at first use, so that the table comes up sooner. */
-static bool load_sampler(struct monitor *monitor, struct error *err)
-{
-	struct ticks *ticks = monitor->ticks;
-
-	if (!monitor->spawns)
-		return error_set(err, _("sampling stacks needs privilege: run it with sudo"));
-	if (!monitor->options.stacks)
-		return error_set(err, _("stack sampling is turned off by thread_profiler.enabled"));
-	if (ticks->sampler)
-		return true;
-
-	struct sampler *sampler = sampler_open(monitor->spawns, err);
-
-	pthread_mutex_lock(&monitor->lock);
-	ticks->sampler = sampler;
-	pthread_mutex_unlock(&monitor->lock);
-	return sampler;
-}
-
-bool monitor_sample(struct monitor *monitor, uint64_t process_id, struct error *err)
-{
-	if (process_id && !load_sampler(monitor, err))
-		return false;
-	replace_sink(monitor, SINK_LIVE, process_id ? new_sink(monitor, process_id, 0) : NULL);
-	return true;
-}
-
-bool monitor_record(struct monitor *monitor, uint64_t process_id, uint64_t duration_ns,
-		    struct error *err)
-{
-	if (!load_sampler(monitor, err))
-		return false;
-	if (!process_id)
-		spawns_want_forks(monitor->spawns, true);
-	replace_sink(monitor, SINK_RECORDING, new_sink(monitor, process_id, duration_ns));
-	return true;
-}
-
-static const struct sampling *sampling_of(const struct monitor *monitor, enum sink_kind kind)
-{
-	return monitor->ticks->sinks[kind] ? &monitor->ticks->sinks[kind]->sampling : NULL;
-}
-
-const struct sampling *monitor_live(struct monitor *monitor)
-{
-	return sampling_of(monitor, SINK_LIVE);
-}
-
-const struct sampling *monitor_recording(struct monitor *monitor)
-{
-	return sampling_of(monitor, SINK_RECORDING);
-}
-
-bool ticks_is_live(const struct monitor *monitor, const struct tracked *tracked)
-{
-	const struct sampling *live = sampling_of(monitor, SINK_LIVE);
-
-	return live && live->process_id == tracked->process.id;
-}
-
-bool ticks_lists_by_process(const struct monitor *monitor)
-{
-	return sampler_lists_by_process(monitor->ticks->sampler);
-}
-
-void ticks_reset(struct monitor *monitor)
-{
-	const struct sampling *live = sampling_of(monitor, SINK_LIVE);
-
-	if (live)
-		replace_sink(monitor, SINK_LIVE, new_sink(monitor, live->process_id, 0));
-}
-
-/* Takes the sinks as they stand, and frees those that were replaced. */
 static struct tick gather(struct monitor *monitor)
 {
-	struct ticks *ticks = monitor->ticks;
 	struct tick tick = { .monitor = monitor };
 
-	pthread_mutex_lock(&monitor->lock);
-	typeof(ticks->retired) retired = ticks->retired;
-
-	ticks->retired = (typeof(retired)){ 0 };
-	tick.sampler = ticks->sampler;
-	for (int i = 0; i < SINKS; i++)
-		tick.sinks[i] = ticks->sinks[i];
-	pthread_mutex_unlock(&monitor->lock);
-
-	vec_each(sink, &retired)
-		free_sink(*sink);
-	vec_free(&retired);
+	tick.sampler = sinks_gather(monitor, tick.sinks);
 	return tick;
 }
 
@@ -447,10 +300,7 @@ struct profile *monitor_record_finish(struct monitor *monitor)
 		walker_settle(monitor->walker);
 		choose_processes(&tick, &monitor->ticks->processes);
 		annotate(monitor, sink, &monitor->ticks->processes);
-		spawns_want_forks(monitor->spawns, false);
-		profile = sink->sampling.profile;
-		replace_sink(monitor, SINK_RECORDING, NULL);
-		sink->sampling.profile = NULL;
+		profile = sinks_take_recording(monitor, sink);
 		monitor->news &= ~MONITOR_RECORDED;
 	}
 	pthread_mutex_unlock(&monitor->work);

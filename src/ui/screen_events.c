@@ -207,7 +207,7 @@ static bool act(struct view *view, struct request request)
 
 	if (request.action != ACTION_OPEN || item == VIEW_NO_ITEM || event_of(view, item)->lost)
 		return false;
-	process_screen_open_pid(view->app, event_of(view, item)->pid);
+	process_screen_open(view->app, event_of(view, item)->process_id);
 	return true;
 }
 
