@@ -15,6 +15,7 @@ enum {
 	MOST_LINE = 1024,
 	MOST_FILE_BYTES = 1 << 25, /* of a longer file, only the end is read */
 	MOST_KEPT_BYTES = 1 << 26,
+	MOST_LINKS_AT_ONCE = 1 << 21, /* the rest of the file waits for the next round */
 	MOST_SEARCHED = 4096,
 	CHUNK = 1 << 15,
 };
@@ -41,6 +42,7 @@ struct perf_map {
 	struct hash by_page;
 	struct arena storage;
 	size_t kept_bytes;
+	size_t new_links; /* in this round: one short line can make thousands */
 };
 
 /* The file is named for the id that the process has in its own PID namespace. */
@@ -72,7 +74,6 @@ static void forget(struct perf_map *map)
 {
 	hash_free(&map->by_page, NULL);
 	arena_free(&map->storage);
-	map->storage = (struct arena){ 0 };
 	map->kept_bytes = 0;
 }
 
@@ -109,6 +110,7 @@ static void add_line(struct perf_map *map, const char *line)
 	     page++) {
 		struct link *link = keep(map, sizeof(*link));
 
+		map->new_links++;
 		link->code = code;
 		link->older = hash_put(&map->by_page, page, link);
 	}
@@ -151,7 +153,9 @@ static void read_new_lines(struct perf_map *map, int fd, const struct stat *file
 		map->offset = 0;
 	}
 	map->offset = MAX(map->offset, file->st_size - MOST_FILE_BYTES);
-	while (map->offset < file->st_size && (got = pread(fd, text, CHUNK, map->offset)) > 0) {
+	map->new_links = 0;
+	while (map->offset < file->st_size && map->new_links < MOST_LINKS_AT_ONCE &&
+	       (got = pread(fd, text, CHUNK, map->offset)) > 0) {
 		size_t taken = perf_map_add(map, text, got);
 
 		if (!taken && got < CHUNK)
