@@ -83,11 +83,6 @@ void memory_close(struct memory *memory)
 	free(memory);
 }
 
-void memory_use_thread(struct memory *memory, pid_t tid)
-{
-	memory->tid = tid;
-}
-
 bool memory_read_now(struct memory *memory, uint64_t address, void *out, size_t size)
 {
 	return address + size >= address && memory->read(memory->context, address, out, size);

@@ -11,8 +11,6 @@ struct memory;
 
 struct memory *memory_open(pid_t pid);
 void memory_close(struct memory *memory);
-/* Reads through this thread from now on: a main thread that has exited has no memory. */
-void memory_use_thread(struct memory *memory, pid_t tid);
 
 /* All or nothing, straight from the process. */
 bool memory_read_now(struct memory *memory, uint64_t address, void *out, size_t size);

@@ -70,14 +70,9 @@ struct namer {
 	VEC(struct subject *) active; /* those with requests or tables */
 };
 
-static struct timespec to_timespec(uint64_t ns)
-{
-	return (struct timespec){ ns / NS_PER_S, ns % NS_PER_S };
-}
-
 static void wait_until(struct namer *namer, pthread_cond_t *condition, uint64_t deadline_ns)
 {
-	struct timespec deadline = to_timespec(deadline_ns);
+	struct timespec deadline = clock_timespec(deadline_ns);
 
 	pthread_cond_clockwait(condition, &namer->lock, CLOCK_MONOTONIC, &deadline);
 }
@@ -304,7 +299,7 @@ struct namer *namer_new(void (*named)(void *context), void *context)
 
 static bool join_workers(struct namer *namer)
 {
-	struct timespec deadline = to_timespec(clock_to_wall(clock_now() + STOP_PATIENCE_NS));
+	struct timespec deadline = clock_timespec(clock_to_wall(clock_now() + STOP_PATIENCE_NS));
 	bool all = true;
 
 	for (struct worker *worker = namer->workers; worker < namer->workers + STAGES; worker++) {
