@@ -113,9 +113,9 @@ static bool print_until_over(struct batch *batch, struct error *err)
 			continue;
 		if (last || ++printed == options->iterations)
 			monitor_settle(session_monitor(batch->session));
+		/* stream_close() tells a closed pipe from a fault. */
 		if (!print_table(batch, err))
-			return !batch->replaces; /* stream_close() tells a closed pipe from a fault
-						  */
+			return !batch->replaces;
 		if (last)
 			break;
 	}

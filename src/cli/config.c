@@ -165,7 +165,8 @@ static bool set_named(struct reader *reader, const char *section, char *name, co
 	return refuse_key(reader, section, name);
 }
 
-/* Without quotes, or a comment that starts with " #"; inih has removed one that starts with " ;".
+/*
+ * Without quotes, or a comment that starts with " #"; inih has removed one that starts with " ;".
  */
 static char *bare_value(const char *value)
 {

@@ -1,4 +1,5 @@
-/* A COMMAND that threadtop starts, and holds until the probes are in. The caller owns the struct.
+/*
+ * A COMMAND that threadtop starts, and holds until the probes are in. The caller owns the struct.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* Finds the right spelling that is nearest to a wrong one. It keeps the pointers that it is given.
+/*
+ * Finds the right spelling that is nearest to a wrong one. It keeps the pointers that it is given.
  */
 #pragma once
 

@@ -13,7 +13,8 @@ struct value_type {
 	/* As `parse` would read it. The caller frees it. NULL in types that only flags take. */
 	char *(*show)(const struct value_type *type, const void *field);
 
-	/* For a choice, which is stored as an enum: each value's word, or NULL where it has none.
+	/*
+	 * For a choice, which is stored as an enum: each value's word, or NULL where it has none.
 	 */
 	const char *(*word)(int value);
 	int word_count;

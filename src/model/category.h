@@ -17,7 +17,8 @@ struct category_rules;
 /* Starts with the rules for well-known servers and job runners. */
 struct category_rules *category_rules_new(void);
 void category_rules_free(struct category_rules *rules);
-/* `pattern` is a shell wildcard for the whole name, and is copied. It outranks the built-in rules.
+/*
+ * `pattern` is a shell wildcard for the whole name, and is copied. It outranks the built-in rules.
  */
 void category_rules_add(struct category_rules *rules, enum category category,
 			enum category_subject subject, const char *pattern);

@@ -1,4 +1,5 @@
-/* One creation, as `snoop` prints it. A plain value: what it points to outlives the monitor's use.
+/*
+ * One creation, as `snoop` prints it. A plain value: what it points to outlives the monitor's use.
  */
 #pragma once
 
@@ -7,8 +8,8 @@
 #include "model/origin.h"
 
 struct spawn_event {
-	uint64_t lost; /* if not 0, this stands for so many undelivered events, and has only a time
-			*/
+	/* If not 0, this stands for so many undelivered events, and has only a time. */
+	uint64_t lost;
 	uint64_t time_ns;
 	uint64_t process_id; /* of its row; 0 where it has none yet */
 	pid_t pid, parent_tid;

@@ -28,7 +28,8 @@ static inline bool frame_kind_is_managed(enum frame_kind kind)
 	return kind >= FRAME_JAVA;
 }
 
-/* Within a location the strings are interned. They come from the target, so are not safe to print.
+/*
+ * Within a location the strings are interned. They come from the target, so are not safe to print.
  */
 struct frame {
 	const char *name;

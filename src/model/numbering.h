@@ -1,4 +1,5 @@
-/* Gives keys the numbers 0, 1, 2... in the order in which they are met. The caller owns the table.
+/*
+ * Gives keys the numbers 0, 1, 2... in the order in which they are met. The caller owns the table.
  */
 #pragma once
 

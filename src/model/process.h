@@ -1,5 +1,7 @@
-/* One row of the table, with all that is known of it. It owns what it points to but interned
- * strings. */
+/*
+ * One row of the table, with all that is known of it. It owns what it points to but interned
+ * strings.
+ */
 #pragma once
 
 #include "model/finding.h"

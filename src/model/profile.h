@@ -47,8 +47,7 @@ struct profile {
 	uint64_t collected_ns; /* since 1970 */
 	uint64_t duration_ns;
 	uint64_t interval_ns;	      /* what one count stands for */
-	uint64_t longest_interval_ns; /* above `interval_ns` where counts were weighted to fit a
-					 budget */
+	uint64_t longest_interval_ns; /* longer where counts were weighted to fit a budget */
 	uint64_t dropped;	      /* samples of threads that could not be read */
 	uint64_t missed_ticks;
 	uint64_t total;		 /* of all counts but the parked ones */

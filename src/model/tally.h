@@ -15,8 +15,7 @@ struct tally {
 			uint64_t spawned, exited, failed;
 			uint64_t short_lived; /* ended within 1 s, and not with the whole process */
 			uint64_t timed;	      /* of `spawned`, those whose latency is known */
-			uint64_t new_stacks;  /* of `timed`, those that mapped a stack rather than
-						 reuse one */
+			uint64_t new_stacks;  /* of `timed`, those that mapped a new stack */
 			uint64_t slow;	      /* of `timed`, those over 1 ms; their time went to: */
 			uint64_t slow_cpu_ns, slow_memory_ns, slow_lock_ns;
 		};

@@ -37,7 +37,8 @@ double tree_change(const struct tree *tree, const struct tree_node *node)
 
 enum tree_heat tree_heat(const struct tree *tree, const struct tree_node *node)
 {
-	/* The difference of two rounded shares may be a hair over a threshold that it only meets.
+	/*
+	 * The difference of two rounded shares may be a hair over a threshold that it only meets.
 	 */
 	double size =
 		tree->diff ? tree_change(tree, node) - 1e-9 : tree_percent(tree, node, node->total);

@@ -160,7 +160,8 @@ void counts_infer(struct monitor *monitor)
 
 static void measure_cpu(struct tracked *tracked, uint64_t now)
 {
-	/* As clock_getcpuclockid() makes it, without the system call by which that checks the PID.
+	/*
+	 * As clock_getcpuclockid() makes it, without the system call by which that checks the PID.
 	 */
 	uint64_t used = clock_read((clockid_t)(~(unsigned int)tracked->process.pid << 3 | 2));
 

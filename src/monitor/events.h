@@ -1,5 +1,7 @@
-/* The queue of creations between the kernel's ring and whoever prints them. It counts what it
- * drops. */
+/*
+ * The queue of creations between the kernel's ring and whoever prints them. It counts what it
+ * drops.
+ */
 #pragma once
 
 #include "monitor/internal.h"

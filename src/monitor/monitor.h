@@ -22,7 +22,8 @@ struct scope {
 	const char *comm;
 	const char *cgroup;
 	bool children;
-	/* A forked child that waits to exec `held_program`, a path. Its descendants are in scope.
+	/*
+	 * A forked child that waits to exec `held_program`, a path. Its descendants are in scope.
 	 */
 	pid_t held;
 	const char *held_program;

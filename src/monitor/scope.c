@@ -30,7 +30,8 @@ bool scope_translate(const struct scope *scope, struct abi_scope *out, struct er
 		.by_comm = scope->comm != NULL,
 	};
 	if (scope->comm) {
-		/* The kernel keeps 15 bytes of a name, and older ones leave litter after its end.
+		/*
+		 * The kernel keeps 15 bytes of a name, and older ones leave litter after its end.
 		 */
 		size_t length = strnlen(scope->comm, sizeof(out->comm) - 1);
 
@@ -95,7 +96,8 @@ bool scope_seed(struct monitor *monitor, struct error *err)
 
 	vec_each(pid, &named)
 		invite(monitor, *pid, true);
-	/* A census goes by PID, so after a wrap-around it meets some children before their parents.
+	/*
+	 * A census goes by PID, so after a wrap-around it meets some children before their parents.
 	 */
 	do {
 		before = monitor->tracked.count;

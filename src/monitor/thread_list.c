@@ -11,7 +11,8 @@
 
 enum {
 	DESCRIBED_AT_ONCE = 2048,
-	/* A mutex changes hands while its waiters sleep, so so many are described again each time.
+	/*
+	 * A mutex changes hands while its waiters sleep, so so many are described again each time.
 	 */
 	DESCRIBED_AGAIN = 128,
 };

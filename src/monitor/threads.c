@@ -10,8 +10,10 @@
 enum {
 	WALK_TRIES = 4,
 	RENAME_TICKS = 64, /* a sleeper's name is read again once in so many */
-	/* Beyond this many rows, threads are no longer told apart by id or by the numbers in a
-	 * name. */
+	/*
+	 * Beyond this many rows, threads are no longer told apart by id or by the numbers in a
+	 * name.
+	 */
 	MOST_LABELLED_ROWS = 100000,
 };
 

@@ -10,6 +10,8 @@
 
 /* Whether any server is set. */
 bool download_is_wanted(void);
-/* Sets `fetched` and `fetched_shared`, interned. Blocks until that is done, fails, or `stop` is
- * set. */
+/*
+ * Sets `fetched` and `fetched_shared`, interned. Blocks until that is done, fails, or `stop` is
+ * set.
+ */
 void download_debug_files(struct source *source, const atomic_bool *stop);

@@ -65,7 +65,8 @@ struct rule {
 
 /* The rule at a function's first instruction. */
 struct rule rule_at_entry(void);
-/* Notes that a callee-saved register lies at an offset. False if it does not fit in a plain rule.
+/*
+ * Notes that a callee-saved register lies at an offset. False if it does not fit in a plain rule.
  */
 bool rule_save(struct rule *rule, unsigned int number, int64_t offset);
 /* False if the call frame information has nothing for the address. */

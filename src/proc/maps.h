@@ -36,6 +36,7 @@ int maps_open_root(pid_t pid);
 uint64_t maps_stamp(pid_t pid, const struct mapping *mapping);
 /* `pid` itself, or a live thread where the main one has exited; 0 if the process has gone. */
 pid_t maps_live_thread(pid_t pid);
-/* Reads one line of a maps file, which it changes. False for a bad line, or one that is left out.
+/*
+ * Reads one line of a maps file, which it changes. False for a bad line, or one that is left out.
  */
 bool maps_parse_line(char *line, struct mapping *mapping);

@@ -1,4 +1,5 @@
-/* Reads another process's memory without stopping it. What is read is untrusted, and may be torn.
+/*
+ * Reads another process's memory without stopping it. What is read is untrusted, and may be torn.
  */
 #pragma once
 

@@ -37,7 +37,8 @@ struct runtime_ops {
 	/* Called for each thread that has run, and seldom for the rest. */
 	const char *(*thread_name)(void *state, pid_t own_tid, uint64_t thread_pointer);
 	void (*each_parked)(void *state, parked_fn *visit, void *context);
-	/* Asked again, at growing intervals, until it returns true; and after that at each refresh.
+	/*
+	 * Asked again, at growing intervals, until it returns true; and after that at each refresh.
 	 */
 	bool (*plan)(void *state, struct abi_plan *plan);
 };

@@ -71,7 +71,8 @@ void target_each_parked(struct target *target, parked_fn *visit, void *context);
 const char *target_runtime(const struct target *target);
 /* What BPF needs to copy an interpreter's frames. False if there is none, or not yet. */
 bool target_plan(struct target *target, struct abi_plan *plan);
-/* Why names or frames are missing and how to get them, a line each; interned. NULL after the last.
+/*
+ * Why names or frames are missing and how to get them, a line each; interned. NULL after the last.
  */
 const char *target_note(struct target *target, size_t index);
 

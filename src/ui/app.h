@@ -1,4 +1,5 @@
-/* One session on the terminal: the stack of open views, which it owns, and the loop that runs them.
+/*
+ * One session on the terminal: the stack of open views, which it owns, and the loop that runs them.
  */
 #pragma once
 

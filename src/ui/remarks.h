@@ -16,7 +16,8 @@ struct note {
 
 typedef VEC(struct note) note_vec;
 
-/* An entry of the key bar. The last of them is the way out; the others are the most useful first.
+/*
+ * An entry of the key bar. The last of them is the way out; the others are the most useful first.
  */
 struct hint {
 	enum action action;

@@ -1,4 +1,5 @@
-/* The process table. Its rows hold only ids: each is looked up, under the lock, when it is drawn.
+/*
+ * The process table. Its rows hold only ids: each is looked up, under the lock, when it is drawn.
  */
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,5 @@
-/* Each screen, tab and dialog. Those that are opened belong to the app; the others to the caller.
+/*
+ * Each screen, tab and dialog. Those that are opened belong to the app; the others to the caller.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* Histograms of the time to create a thread and of its life, and where slow creations spent theirs.
+/*
+ * Histograms of the time to create a thread and of its life, and where slow creations spent theirs.
  */
 #include <string.h>
 
@@ -105,7 +106,8 @@ static void put_histogram(struct pane *pane, const struct histogram *histogram,
 	put_bars(pane, histogram, settings);
 }
 
-/* Where nothing has happened within the window, what happened before it is worth more than a void.
+/*
+ * Where nothing has happened within the window, what happened before it is worth more than a void.
  */
 static bool shows_recent(const struct subject *subject)
 {

@@ -1,4 +1,5 @@
-/* The structures of .NET's runtime. The input repeats through all memory, so any pointer leads in.
+/*
+ * The structures of .NET's runtime. The input repeats through all memory, so any pointer leads in.
  */
 #include "stack/dotnet/bounds.h"
 #include "stack/dotnet/method.h"

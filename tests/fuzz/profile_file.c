@@ -1,4 +1,5 @@
-/* Any bytes as a profile: gzip, pprof or folded stacks. What loads must also go out, and back in.
+/*
+ * Any bytes as a profile: gzip, pprof or folded stacks. What loads must also go out, and back in.
  */
 #include <stdlib.h>
 

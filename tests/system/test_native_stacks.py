@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import native
-from harness import PROGRAMS, build, folded, need, record, runtime, share, wait_for
+from harness import PROGRAMS, build, folded, need, ready, record, runtime, share, wait_for
 from terminal import selects, terminal  # noqa: F401
 
 PATHS = {
@@ -20,12 +20,6 @@ PATHS = {
     "wide": "wide;park;pause",
     "deep": "deep;(recurse;){4000}park;pause",
 }
-
-
-def ready(start, *command):
-    child = start(*command)
-    assert child.line() == "ready"
-    return child
 
 
 @pytest.mark.parametrize("compiler, flags", [

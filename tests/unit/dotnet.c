@@ -1,4 +1,5 @@
-/* What samples of a real .NET program meet too seldom: the rarer encodings, and each instruction.
+/*
+ * What samples of a real .NET program meet too seldom: the rarer encodings, and each instruction.
  */
 #include <string.h>
 

@@ -42,7 +42,8 @@ static bool name_frame(struct place_cache *cache, const struct code *code, uint6
 		return false;
 	if (method.own_name) {
 		frame->name = method.own_name;
-		/* The runtime's glue is no part of a managed stack trace: show it as native code.
+		/*
+		 * The runtime's glue is no part of a managed stack trace: show it as native code.
 		 */
 		if (text_starts_with(frame->name, "IL_STUB_"))
 			frame->kind = FRAME_NATIVE;

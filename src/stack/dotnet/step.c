@@ -65,7 +65,8 @@ static void push_import(struct place_cache *places, struct walk *walk, const str
 		if (call[CALL_SP] != walk->sp || call[CALL_RETURN] != walk->pc)
 			continue;
 		import = place_import(places, caller, call[CALL_METHOD]);
-		/* Version 8 has one more word: the method is in the first unless a stub is shared.
+		/*
+		 * Version 8 has one more word: the method is in the first unless a stub is shared.
 		 */
 		if (!import && places->clr->layout->major == 8)
 			import = place_import(places, caller, call[CALL_METHOD - 1]);

@@ -1,4 +1,5 @@
-/* The JVM's list of threads: which JavaThread is a thread of the kernel's, and what it is called.
+/*
+ * The JVM's list of threads: which JavaThread is a thread of the kernel's, and what it is called.
  */
 #pragma once
 

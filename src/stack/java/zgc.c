@@ -106,7 +106,8 @@ static uint64_t forward(const struct java_zgc *zgc, enum java_zgc_generation gen
 	return 0;
 }
 
-/* Of the number of a colour's bit, the low bit flips with each young move, the next with each old.
+/*
+ * Of the number of a colour's bit, the low bit flips with each young move, the next with each old.
  */
 static uint64_t resolve_generational(const struct java_zgc *zgc, uint64_t reference, uint64_t bad)
 {

@@ -3,7 +3,8 @@
 #include <string.h>
 
 enum {
-	/* glibc's first 32 thread-specific keys end below this; thread-local variables lie under.
+	/*
+	 * glibc's first 32 thread-specific keys end below this; thread-local variables lie under.
 	 */
 	SLOTS_ABOVE = 1536,
 	SLOTS_BELOW = 4096,

@@ -1,4 +1,5 @@
-/* The calls on one thread's Ruby stack, not yet named. The caller owns the list, and may reuse it.
+/*
+ * The calls on one thread's Ruby stack, not yet named. The caller owns the list, and may reuse it.
  */
 #pragma once
 

@@ -15,7 +15,8 @@ uint32_t ruby_iseq_line(const struct ruby_vm *vm, uint64_t body, uint64_t code);
 bool ruby_iseq_label(const struct ruby_vm *vm, uint64_t body, uint64_t owner, char *out,
 		     size_t size);
 
-/* Whether it is a rescue or ensure clause, which this Ruby counts as part of the frame around it.
+/*
+ * Whether it is a rescue or ensure clause, which this Ruby counts as part of the frame around it.
  */
 bool ruby_iseq_is_clause(const struct ruby_vm *vm, uint64_t body);
 /* Whether it is a method of the core that this Ruby presents as if it were written in C. */

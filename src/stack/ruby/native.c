@@ -151,7 +151,8 @@ void ruby_native_merge(struct walk *walk, const ruby_frame_vec *frames, uint64_t
 	size_t left;
 	/* The frames below this index are native, and inside all that has been placed so far. */
 	size_t place = pair_entries(&merge, frames, &left);
-	/* In a whole walk, what is left over is an innermost frame that has not been entered yet.
+	/*
+	 * In a whole walk, what is left over is an innermost frame that has not been entered yet.
 	 */
 	size_t lost = walk->cut ? left : 0;
 	bool beyond = lost > 0;

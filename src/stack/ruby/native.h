@@ -1,4 +1,5 @@
-/* Where Ruby's stack meets the machine's: compiled code, and the order of the two kinds of frame.
+/*
+ * Where Ruby's stack meets the machine's: compiled code, and the order of the two kinds of frame.
  */
 #pragma once
 

@@ -73,8 +73,10 @@ bool ruby_thread_holds_gvl(const struct ruby_vm *vm, uint64_t thread)
 	return ruby_word(vm, list_of(vm, thread) + vm->layout->gvl_holder) == thread;
 }
 
-/* Before 3.3 the same node also links the threads that are in blocking calls, so see where it
- * leads. */
+/*
+ * Before 3.3 the same node also links the threads that are in blocking calls, so see where it
+ * leads.
+ */
 bool ruby_thread_awaits_gvl(const struct ruby_vm *vm, uint64_t thread)
 {
 	uint64_t queue = list_of(vm, thread) + vm->layout->gvl_queue;
