@@ -32,10 +32,9 @@ NEED_PROGRAM([CLANG], [clang])
 NEED_PROGRAM([BPFTOOL], [bpftool])
 NEED_PROGRAM([PROTOC_C], [protoc-c])
 
-# clang -target bpf does not search the host's asm/ headers.
-multiarch=`$CC -print-multiarch 2>/dev/null`
-AS_IF([test -n "$multiarch"],
-	[BPF_INCLUDES="-idirafter /usr/include/$multiarch -idirafter /usr/$multiarch/include"])
+# clang -target bpf does not search Debian's asm/ headers, and new clangs lack -print-multiarch.
+multiarch=$host_cpu-linux-gnu
+BPF_INCLUDES="-idirafter /usr/include/$multiarch -idirafter /usr/$multiarch/include"
 AC_SUBST([BPF_INCLUDES])
 
 PKG_CHECK_MODULES([DEPS],
