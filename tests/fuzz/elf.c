@@ -14,8 +14,6 @@ enum {
 	PROBES = 32,
 };
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 static void look_up(const struct source *source, const struct segment *segment)
 {
 	struct rulebook *book = rulebook_open(source->fd);

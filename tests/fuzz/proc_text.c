@@ -1,10 +1,13 @@
-/* The text of /proc: mountinfo, cgroup, status, stat, maps and kallsyms. */
+/* The text of /proc: mountinfo, cgroup, status, stat, maps, socket tables and kallsyms. */
+#include <string.h>
+
 #include "object/symbols.h"
 #include "probe/procfs.h"
 #include "proc/census.h"
 #include "proc/cgroup.h"
 #include "proc/limits.h"
 #include "proc/maps.h"
+#include "proc/sockets.h"
 #include "proc/unit.h"
 
 static void parse_stream(FILE *stream)
@@ -20,9 +23,8 @@ static void parse_stream(FILE *stream)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	/* Some of the parsers change their text. */
-	char *text = xstrndup((const char *)data, size), *mount = xstrdup(text),
-	     *mapping = xstrdup(text);
+	char *text = xstrndup((const char *)data, size), *copy = xstrdup(text);
+	size_t bytes = strlen(text) + 1;
 	FILE *stream = fmemopen((void *)data, size, "r");
 
 	if (stream) {
@@ -30,13 +32,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		fclose(stream);
 	}
 	procfs_parse_stat(text, &(struct abi_facts){ 0 });
-	maps_parse_line(mapping, &(struct mapping){ 0 });
 	census_parse_status(text, &(struct census_status){ 0 });
 	unit_title(text);
-	cgroup_parse_mount(mount, &(struct cgroup_mount){ 0 });
-	cgroup_parse_place(text);
+
+	/* These change their text. */
+	maps_parse_line(memcpy(copy, text, bytes), &(struct mapping){ 0 });
+	sockets_parse_line("tcp", memcpy(copy, text, bytes), &(struct socket_row){ 0 });
+	sockets_parse_line("unix", memcpy(copy, text, bytes), &(struct socket_row){ 0 });
+	cgroup_parse_mount(memcpy(copy, text, bytes), &(struct cgroup_mount){ 0 });
+	cgroup_parse_place(memcpy(copy, text, bytes));
 	free(text);
-	free(mount);
-	free(mapping);
+	free(copy);
 	return 0;
 }

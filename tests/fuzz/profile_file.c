@@ -6,8 +6,6 @@
 #include "format/load.h"
 #include "format/report.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 static struct profile *load(const void *data, size_t size)
 {
 	FILE *stream = size ? fmemopen((void *)data, size, "r") : NULL;

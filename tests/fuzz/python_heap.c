@@ -5,8 +5,6 @@
 #include "stack/python/greenlets.h"
 #include "stack/python/tasks.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 enum {
 	RUNTIME = 0x1000,
 	THREAD_POINTER = 0x2000,

@@ -1,8 +1,6 @@
 /* CPython's line tables, in each of their formats. */
 #include "stack/python/lines.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	for (int minor = 9; minor <= 11; minor++) {

@@ -28,8 +28,6 @@ static bool read_image(void *context, uint64_t address, void *out, size_t size)
 	return true;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct image image = { data, size };

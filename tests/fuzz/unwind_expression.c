@@ -1,8 +1,6 @@
 /* A DWARF expression, evaluated over a stack that is the input too. */
 #include "stack/expression.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	Dwarf_Op ops[64] = { 0 };
