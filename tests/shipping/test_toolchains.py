@@ -43,7 +43,7 @@ def test_the_newest_toolchain(root: Path, compiler: str, start, tmp_path: Path) 
     script = f"""{compiler} --version | sed 1q; pkg-config --modversion libbpf libdw
         mkdir -p /tmp/{compiler} && cd /tmp/{compiler}
         ../source/configure -q --enable-werror CC={compiler} CFLAGS=-O2
-        make -s -k -j{os.cpu_count()} threadtop"""
+        make -s -k -j{os.cpu_count()} threadtop >/dev/null"""
     subprocess.run([need("chroot"), root, "/usr/bin/sh", "-ec", script], check=True,
                    env={"PATH": "/usr/bin:/usr/sbin"})
 
