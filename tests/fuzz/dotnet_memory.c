@@ -1,6 +1,7 @@
 /*
  * The structures of .NET's runtime. The input repeats through all memory, so any pointer leads in.
  */
+#include "endless.h"
 #include "stack/dotnet/bounds.h"
 #include "stack/dotnet/method.h"
 #include "stack/dotnet/threads.h"
@@ -10,12 +11,7 @@ static bool read_input(void *context, uint64_t address, void *out, size_t size)
 {
 	const struct span *input = context;
 
-	for (size_t done = 0, piece; done < size; done += piece) {
-		uint64_t offset = (address + done) % input->size;
-
-		piece = MIN(size - done, input->size - offset);
-		span_read(*input, offset, (char *)out + done, piece);
-	}
+	endless_read((const uint8_t *)(uintptr_t)input->start, input->size, address, out, size);
 	return true;
 }
 

@@ -2,6 +2,7 @@
  * The memory of a CPython. The first byte chooses the version, and the input is the whole address
  * space, over and over, so that every pointer leads somewhere.
  */
+#include "endless.h"
 #include "stack/python/greenlets.h"
 #include "stack/python/tasks.h"
 
@@ -20,8 +21,7 @@ static bool read_input(void *context, uint64_t address, void *out, size_t size)
 {
 	const struct input *input = context;
 
-	for (size_t i = 0; i < size; i++)
-		((uint8_t *)out)[i] = input->data[(address + i) % input->size];
+	endless_read(input->data, input->size, address, out, size);
 	return address < ADDRESSES;
 }
 
