@@ -41,8 +41,8 @@ def profile(pid: int, out: Path) -> tuple[float, float, int]:
         cost, memory = 1000 * cpu_share(tool.pid, SECONDS) / HERTZ, megabytes(tool.pid)
     report = subprocess.check_output([THREADTOP, "report", out], text=True)
     assert "descend" in report
-    missed = re.search(r"(\d+) ticks? (was |were )?missed", report)
-    return cost, memory, int(missed[1]) if missed else 0
+    missed = re.search(r"^Missed +([\d,]+) tick", report, re.M)
+    return cost, memory, int(missed[1].replace(",", "")) if missed else 0
 
 
 def eu_stack(pid: int) -> float:

@@ -106,6 +106,20 @@ def test_the_limit_that_refused_is_named(guest, kind):
     assert {"cgroup-pids": "api.service", "pid-max": "pid_max"}.get(kind, kind) in text
 
 
+def test_return_probes_are_left_out_where_they_may_kill(guest):
+    """With no child to try them in, threadtop must assume the worst of Linux 6.11 to 6.13."""
+    row = guest.row("""
+        echo +pids >/sys/fs/cgroup/cgroup.subtree_control; mkdir -p /sys/fs/cgroup/alone
+        echo 1 >/sys/fs/cgroup/alone/pids.max; talk said flood 20 wait; rm -f table
+        sh -c "echo 0 >/sys/fs/cgroup/alone/cgroup.procs; exec threadtop -b --json -p $pid" \\
+            >table 2>notices & watcher=$!
+        until_in table processes; echo >&3; until_in table '"exited": *20,'; finish""", "flood")
+    assert (row["spawned"], row["sites"][0]["start_func"]) == (20, "run_job")
+    unsafe = guest.series == "6.12"
+    assert ("seccomp" in guest.run("cat notices")) == unsafe
+    assert row["failed"] == (None if unsafe else 0)
+
+
 def test_without_privilege_the_table_still_opens(guest):
     row = guest.row("su nobody -c 'threadtop -b --json -n 1 -d 0.1' 2>/dev/null", "threadtop")
     assert row["threads"] >= 1

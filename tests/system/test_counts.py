@@ -196,6 +196,27 @@ def test_a_reused_pid_is_another_process(start, flood):
     assert rows == [(10, False), (25, True)]
 
 
+def test_a_full_map_is_reported_and_recovers(start, flood):
+    processes, room = 16500, 16384
+    churn = start(build("spawn/processes.c"), "churn", processes, 1)
+    assert churn.line() == "ready"
+    later = waiting(start, flood, 100)
+    watch = Watch(start, "--no-latency", "--children", "-p", f"{churn.pid},{later.pid}")
+    watch.child.send_signal(signal.SIGSTOP)
+    burst(churn)
+    watch.child.send_signal(signal.SIGCONT)
+    while not watch.next()["lost"]:
+        pass
+    # Each that had no room lost its thread's creation and its exit.
+    assert watch.last["lost"] >= 2 * (processes - room)
+    while len(watch.next()["processes"]) > 1000:
+        pass
+    lost = watch.last["lost"]
+    burst(later)
+    assert watch.until(later.pid, lambda row: row["exited"] >= 100)["spawned"] == 100
+    assert watch.last["lost"] == lost
+
+
 def test_percentiles_cover_the_window(start, flood):
     child = waiting(start, flood, 10)
     watch = Watch(start, "-p", child.pid, "--window", "1s")

@@ -1,11 +1,10 @@
 """The sampler: true shares, no harm, and the budget."""
 
-import gzip
 from pathlib import Path
 
 import pytest
 
-from harness import build, folded, record, share, wait_for
+from harness import build, folded, record, share, threadtop, wait_for
 
 
 @pytest.fixture
@@ -43,7 +42,7 @@ def test_every_thread_is_sampled_and_none_is_disturbed(twenty, tmp_path):
 def test_the_budget_lengthens_the_interval_and_weights_samples(twenty, tmp_path):
     profile = record(tmp_path, "-p", twenty.pid, "-D", "2s", "--budget", "0.001")
     assert sum(folded(profile).values()) == 20 * 20
-    assert gzip.decompress(profile.read_bytes())
+    assert "counts are estimates" in threadtop("report", profile).stdout
 
 
 def test_a_main_thread_that_has_exited_gives_no_samples(start, tmp_path):

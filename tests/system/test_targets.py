@@ -8,9 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, Watch, build, cached, last_table, line_of, need
+from harness import PROGRAMS, Watch, build, cached, last_table, line_of, need, runtime
+
+
+def with_old_glibc():
+    root = runtime("glibc-2.28") / "x86_64-conda-linux-gnu/sysroot"
+    return build("spawn/flood.c", f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/lib64",
+                 f"-Wl,-rpath,{root}/lib64,--dynamic-linker,{root}/lib64/ld-linux-x86-64.so.2")
+
 
 BUILDS = {
+    "glibc 2.28": with_old_glibc,
     "glibc static": lambda: build("spawn/flood.c", "-static"),
     "glibc fixed address": lambda: build("spawn/flood.c", "-no-pie"),
     "musl": lambda: build("spawn/flood.c", compiler="musl-gcc"),
@@ -48,7 +56,7 @@ def test_a_command_is_timed_from_its_first_thread(kind):
     assert (row["sites"][0]["stack_size"] == 128 << 10) == kind.startswith("musl")
 
 
-@pytest.mark.parametrize("kind", ["glibc static", "musl"])
+@pytest.mark.parametrize("kind", ["glibc 2.28", "glibc static", "musl"])
 def test_a_process_that_starts_later(start, kind):
     watch = Watch(start)
     child = start(BUILDS[kind](), 4, "wait")
