@@ -22,8 +22,8 @@ ROUNDS, PROCESSES, THREADS = 10, 10_000, 10
 def map_entries(pid: int) -> int:
     infos = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
     hashes = re.findall(r"map_type:\s+1\n.*?map_id:\s+(\d+)", infos, re.S)
-    return sum(len(json.loads(subprocess.check_output([need("bpftool"), "-j", "map", "dump", "id", id])))
-               for id in set(hashes))
+    dump = [need("bpftool"), "-j", "map", "dump", "id"]
+    return sum(len(json.loads(subprocess.check_output([*dump, number]))) for number in set(hashes))
 
 
 def main() -> None:

@@ -44,7 +44,8 @@ def watched(child: Child, count: int, *watcher: object) -> Callable[[], tuple[fl
         if not watcher:
             burst(child)
             return burst(child) / count, 0
-        with tempfile.NamedTemporaryFile() as out, running(*watcher, stdout=out, stderr=out) as tool:
+        with tempfile.NamedTemporaryFile() as out, \
+                running(*watcher, stdout=out, stderr=out) as tool:
             wait_for(lambda: Path(out.name).stat().st_size, "the watcher")
             time.sleep(0.5)
             burst(child)

@@ -67,7 +67,8 @@ def idle_table(repeats: int) -> None:
     with workload("spawn/processes.c", "idle", PROCESSES):
         results = take_turns(repeats, threadtop=lambda: idle_cost(THREADTOP),
                              htop=lambda: idle_cost(need("htop"), "-d", "10"))
-    ours, theirs = (show(f"{PROCESSES} idle processes: {name}", results[name], "%") for name in results)
+    ours, theirs = (show(f"{PROCESSES} idle processes: {name}", results[name], "%")
+                    for name in results)
     judge("idle table", f"{ours / theirs:.2f} of htop's CPU time", "0.25", ours <= theirs / 4)
 
 

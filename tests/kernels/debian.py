@@ -17,7 +17,8 @@ def output(*command: object, **options) -> str:
 def mirror(release: str) -> str:
     """The mirror that this machine uses."""
     label = "Debian-Security" if release.endswith("-security") else "Debian"
-    return output("apt-get", "indextargets", "--format", "$(REPO_URI)", f"Label: {label}").split()[0]
+    found = output("apt-get", "indextargets", "--format", "$(REPO_URI)", f"Label: {label}")
+    return found.split()[0]
 
 
 class Archive:

@@ -30,7 +30,8 @@ class Guest:
         machine, initramfs = prepared(architecture)
         self.qemu = Child([
             *machine.qemu, "-accel", "tcg", "-smp", "2", "-m", "1024", "-nodefaults", "-no-reboot",
-            "-display", "none", "-serial", "stdio", "-kernel", str(kernel), "-initrd", str(initramfs),
+            "-display", "none", "-serial", "stdio", "-kernel", str(kernel),
+            "-initrd", str(initramfs),
             "-append", f"console={machine.console} loglevel=0 panic=-1 mitigations=off",
         ], stdin=PIPE, stdout=PIPE, errors="replace")
         self.answer()

@@ -41,8 +41,9 @@ def cross_build(root: Path) -> Path:
     links = " ".join(f"-L{path} -Wl,-rpath-link,{path}" for path in libraries)
     if not (folder / "Makefile").exists():
         subprocess.run([TESTS.parent / "configure", "-q", "--host=aarch64-linux-gnu",
-                        "--enable-werror", f"CC=aarch64-linux-gnu-gcc --sysroot={root}", "CFLAGS=-O1",
-                        f"LDFLAGS={links}"], cwd=folder, env=environment, check=True)
+                        "--enable-werror", f"CC=aarch64-linux-gnu-gcc --sysroot={root}",
+                        "CFLAGS=-O1", f"LDFLAGS={links}"],
+                       cwd=folder, env=environment, check=True)
     subprocess.run(["make", "-s", f"-j{os.cpu_count()}", "threadtop"], cwd=folder, env=environment,
                    check=True)
     return folder / "threadtop"
@@ -52,8 +53,8 @@ def arm64() -> Machine:
     compiler = need("aarch64-linux-gnu-gcc")
     root = debian.sysroot("bookworm", "arm64", ARM_PACKAGES)
     # The programs sign their return addresses, with the cipher that QEMU is fastest at.
-    return Machine([need("qemu-system-aarch64"), "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off"],
-                   "ttyAMA0", root, cross_build(root),
+    qemu = [need("qemu-system-aarch64"), "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off"]
+    return Machine(qemu, "ttyAMA0", root, cross_build(root),
                    [build(source, "-mbranch-protection=standard", compiler=compiler)
                     for source in PROGRAMS])
 

@@ -25,7 +25,8 @@ def guest(request):
     booted.series = series
     try:
         # Where BPF does not load, the scripts that wait for a table would wait for ever.
-        booted.check = booted.run("threadtop check || ! threadtop check --verbose 2>&1 | tail -n 60")
+        booted.check = booted.run(
+            "threadtop check || ! threadtop check --verbose 2>&1 | tail -n 60")
         yield booted
     finally:
         booted.qemu.end()
@@ -97,7 +98,9 @@ def test_the_limit_that_refused_is_named(guest, kind):
         talk said exhaust; scope="-p $pid"
         {tighten}
         watch $scope; echo >&3
-        failed() {{ while read -r line; do case $line in *'"failing"'*) return; esac; done; false; }}
+        failed() {{
+            while read -r line; do case $line in *'"failing"'*) return; esac; done; false
+        }}
         until failed <table; do :; done
         {loosen}
         echo "$line"; kill $watcher $pid""", "exhaust")

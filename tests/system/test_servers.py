@@ -33,7 +33,8 @@ def test_mariadb_without_a_thread_cache(start, tmp_path):
     wait_for(lambda: accepts(path), "the server")
 
     def client(program, *args):
-        return subprocess.check_output([need(program), "--no-defaults", "-S", path, *args], text=True)
+        command = [need(program), "--no-defaults", "-S", path, *args]
+        return subprocess.check_output(command, text=True)
 
     def threads_created():
         return int(client("mariadb", "-Ne", "SHOW GLOBAL STATUS LIKE 'Threads_created'").split()[1])
