@@ -82,6 +82,11 @@ def test_two_more_name_the_creator_and_the_lack_of_latency_is_explained(nobody, 
         assert row["latency_us"]["count"] == 8 and not said
 
 
+def test_snoop_gives_no_count_of_failures_that_it_cannot_see(nobody):
+    said = run(*nobody(COUNTS), "snoop", "-D", "50ms", "-p", os.getpid()).stderr
+    assert (b"- failed" in said) == (b"failures are unknown" in said) != (b"0 failed" in said)
+
+
 def test_sys_admin_adds_latency(nobody, start):
     row, said = watch_a_burst(start, nobody(TREES | {"sys_admin"}))
     assert (row["latency_us"]["count"], row["failed"], said) == (8, 0, "")

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import subprocess
 
@@ -228,3 +229,14 @@ def test_a_file_of_format_version_1_opens():
         ("<module> (rest.py:8)", "rest (rest.py:5)"): 10}
     assert harness.share(folded(path, "--category", "background"), "await_tick") == 1
     assert harness.share(folded(path, "--native", "--kernel"), "hrtimer_nanosleep") == 80 / 210
+
+
+def test_the_list_of_profiles_ends_quietly_at_a_closed_pipe(tmp_path):
+    store = tmp_path / "state" / "threadtop" / "profiles"
+    store.mkdir(parents=True)
+    (store / "one.folded").write_text("main 1\n")
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([harness.THREADTOP, "profiles"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (0, b"")
