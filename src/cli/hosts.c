@@ -14,6 +14,7 @@
 #include "format/bounds.h"
 #include "format/child.h"
 #include "format/load.h"
+#include "model/note.h"
 #include "util/clock.h"
 #include "util/i18n.h"
 #include "util/intern.h"
@@ -199,14 +200,6 @@ static struct profile *read_host(struct host *host)
 	return profile;
 }
 
-static void note_about(struct profile *merged, const char *text, const struct host *host)
-{
-	char *note = xasprintf("%s: %s", host->name, text);
-
-	profile_note(merged, note);
-	free(note);
-}
-
 /* Returns whether it gave a profile. */
 static bool merge_host(struct profile *merged, struct host *host)
 {
@@ -217,14 +210,12 @@ static bool merge_host(struct profile *merged, struct host *host)
 		if (fds[i] >= 0)
 			close(fds[i]);
 	if (!profile) {
-		char *cause = xasprintf(_("this host failed: %s"), host->failure.text);
-
-		note_about(merged, cause, host);
-		free(cause);
+		profile_note(merged, note_make(N_("%s: this host failed: %s"), host->name,
+					       host->failure.text));
 		return false;
 	}
 	if (!profile->total)
-		note_about(merged, _("this host took no samples"), host);
+		profile_note(merged, note_make(N_("%s: this host took no samples"), host->name));
 	profile_merge(merged, profile, host->name);
 	profile_free(profile);
 	return true;
@@ -239,7 +230,7 @@ static struct profile *merge_hosts(struct gathering *gathering, size_t *failed, 
 	if (*failed < gathering->hosts.count)
 		return merged;
 	vec_each(note, &merged->notes)
-		error_warn("%s", *note);
+		error_warn("%s", note_translated(*note));
 	profile_free(merged);
 	error_set(err, _("no host gave a profile"));
 	return NULL;

@@ -18,6 +18,12 @@ static void reserve_standard_descriptors(void)
 			return;
 }
 
+/* Translations need UTF-8 and a terminal that can show it. */
+static void use_english(void)
+{
+	setlocale(LC_MESSAGES, "C");
+}
+
 static void set_up_process(void)
 {
 	reserve_standard_descriptors();
@@ -25,6 +31,8 @@ static void set_up_process(void)
 	setlocale(LC_NUMERIC, "C");
 	bindtextdomain(PACKAGE, LOCALEDIR);
 	textdomain(PACKAGE);
+	if (ui_needs_ascii())
+		use_english();
 	/* A closed pipe and a file size limit are errors to handle, not reasons to die. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -32,6 +40,8 @@ static void set_up_process(void)
 
 static int run(struct options *options, struct error *err)
 {
+	if (options->settings.ascii)
+		use_english();
 	if (options->help) {
 		flags_print_help(stdout, options->command);
 		return STATUS_OK;

@@ -8,6 +8,7 @@
 #include "cli/progress.h"
 #include "cli/session.h"
 #include "format/store.h"
+#include "model/note.h"
 #include "ui/ui.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -168,7 +169,7 @@ static char *announce(const struct recording *recording)
 			  units_grouped(profile->total).text, recording->path);
 
 	for (size_t i = 0; i < profile->notes.count; i++)
-		error_warn("%s", profile->notes.at[i]);
+		error_warn("%s", note_translated(profile->notes.at[i]));
 	if (!profile->total)
 		error_warn(_("no samples were taken: no process was in scope, or none lived for a "
 			     "whole interval (try a shorter -i)"));

@@ -105,12 +105,24 @@ static void print_list(const store_entry_vec *entries, bool json, FILE *out)
 		(json ? print_json : print_row)(&entries->at[i], out);
 }
 
+/* JSON gives the reason why a file cannot be read, and is the same in every locale. */
+static bool list(const struct options *options, store_entry_vec *entries, struct error *err)
+{
+	if (!options->json)
+		return store_list(options->settings.directory, entries, err);
+
+	locale_t locale = i18n_suspend();
+	bool listed = store_list(options->settings.directory, entries, err);
+
+	i18n_resume(locale);
+	return listed;
+}
+
 int command_profiles(const struct options *options, struct error *err)
 {
 	store_entry_vec entries;
 	struct stream stream;
-	bool done = store_list(options->settings.directory, &entries, err) &&
-		    stream_open(&stream, options->output, err);
+	bool done = list(options, &entries, err) && stream_open(&stream, options->output, err);
 
 	if (done) {
 		print_list(&entries, options->json, stream.file);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "model/note.h"
 #include "util/clock.h"
 #include "util/i18n.h"
 #include "util/text.h"
@@ -116,7 +117,7 @@ fact_vec facts_of(const struct report *report, const struct tree *tree)
 		add(&facts, _("Note"),
 		    xstrdup(_("The file does not say which samples were running.")));
 	for (size_t i = 0; i < profile->notes.count; i++)
-		add(&facts, _("Note"), xstrdup(profile->notes.at[i]));
+		add(&facts, _("Note"), xstrdup(note_translated(profile->notes.at[i])));
 	return facts;
 }
 

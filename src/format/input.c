@@ -174,23 +174,25 @@ size_t input_offset(const struct input *input)
 	return input->content_size - (input->content.count - input->next);
 }
 
-static bool fail_over(struct input *input, const char *what, uint64_t bound)
-{
-	return input_fail(input, _("it is too large: the limit on %s is %s"), what,
-			  units_grouped(bound).text);
-}
-
 bool input_count_stack(struct input *input, size_t frames, uint64_t count)
 {
 	if (frames > BOUND_DEPTH)
-		return fail_over(input, _("the frames of one stack"), BOUND_DEPTH);
+		return input_fail(input,
+				  _("it is too large: the limit on the frames of one stack is %s"),
+				  units_grouped(BOUND_DEPTH).text);
 	if (count > BOUND_TOTAL - input->total)
-		return fail_over(input, _("the sum of the counts"), BOUND_TOTAL);
+		return input_fail(input,
+				  _("it is too large: the limit on the sum of the counts is %s"),
+				  units_grouped(BOUND_TOTAL).text);
 	input->total += count;
 	input->frames += frames;
 	if (input->frames > BOUND_FRAMES)
-		return fail_over(input, _("the frames of all stacks"), BOUND_FRAMES);
+		return input_fail(input,
+				  _("it is too large: the limit on the frames of all stacks is %s"),
+				  units_grouped(BOUND_FRAMES).text);
 	if (++input->records > BOUND_RECORDS)
-		return fail_over(input, _("the number of stacks"), BOUND_RECORDS);
+		return input_fail(input,
+				  _("it is too large: the limit on the number of stacks is %s"),
+				  units_grouped(BOUND_RECORDS).text);
 	return true;
 }

@@ -22,8 +22,9 @@ static bool is_standard(const char *path)
 
 static bool fail(const struct output *output, struct error *err)
 {
-	return error_set_errno(err, _("cannot write %s"),
-			       is_standard(output->path) ? _("to standard output") : output->path);
+	if (is_standard(output->path))
+		return error_set_errno(err, _("cannot write to standard output"));
+	return error_set_errno(err, _("cannot write %s"), output->path);
 }
 
 /* Takes one block now, so that a full disk is found before the work rather than after. */

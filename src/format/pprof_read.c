@@ -6,6 +6,7 @@
 #include "format/pprof.h"
 #include "format/pprof_split.h"
 #include "format/pprof_words.h"
+#include "model/note.h"
 #include "util/i18n.h"
 #include "util/intern.h"
 #include "util/text.h"
@@ -97,13 +98,9 @@ static void read_types(struct reader *reader)
 	reader->usual_state = period && string_is(reader, period->type_string, "cpu")
 				      ? SAMPLE_RUNNING
 				      : SAMPLE_UNKNOWN;
-	if (type && strcmp(type, "samples") != 0) {
-		char *note = xasprintf(_("The counts are the file's first value: %s (%s)."), type,
-				       unit ? unit : "-");
-
-		add_note(reader, note);
-		free(note);
-	}
+	if (type && strcmp(type, "samples") != 0)
+		add_note(reader, note_make(N_("The counts are the file's first value: %s (%s)."),
+					   type, unit ? unit : "-"));
 }
 
 static bool read_description(struct reader *reader)

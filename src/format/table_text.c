@@ -143,15 +143,15 @@ static void write_row(struct page *page, const struct process *process)
 
 static void write_paragraph(struct page *page, const char *sentences)
 {
-	char *copy = xstrdup(sentences), *rest = copy, *word;
+	char *copy = xstrdup(sentences);
 
 	text_make_printable(copy);
-	while ((word = strsep(&rest, " "))) {
-		if (page->x && page->x + 1 + field_width(word) > page->style.width)
-			end_line(page);
-		put_at(page, MAX(page->x + 1, INDENT), word, TONE_PLAIN);
+	for (const char *rest = copy; *rest; rest += strspn(rest, " ")) {
+		int length = (int)field_wrap(rest, MAX(page->style.width - INDENT, 1));
+
+		fprintf(page->out, "%*s%.*s\n", INDENT, "", length, rest);
+		rest += length;
 	}
-	end_line(page);
 	free(copy);
 }
 

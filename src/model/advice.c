@@ -1,7 +1,6 @@
 #include "model/advice.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -342,17 +341,28 @@ static void write_leak(struct draft *draft)
 	advise(draft, REMEDY_RELEASE);
 }
 
-static void write_slowness(struct draft *draft, const char *cause, const char *remedy)
+static void slow_headline(struct draft *draft, enum finding_id id)
+{
+	const struct tally *recent = &draft->process->recent;
+
+	blame(draft, by_slowness);
+	headline(draft,
+		 id == FINDING_SLOW_MEMORY
+			 ? _("%s of %s creations took over 1 ms, mostly setting up memory")
+		 : id == FINDING_SLOW_LOCK
+			 ? _("%s of %s creations took over 1 ms, mostly waiting for a lock")
+			 : _("%s of %s creations took over 1 ms, mostly waiting for a CPU"),
+		 COUNT(recent->slow), COUNT(recent->timed));
+}
+
+static void write_slowness(struct draft *draft, enum finding_id id, const char *remedy)
 {
 	const struct process *process = draft->process;
 	const struct tally *recent = &process->recent;
 	double percent = 100.0 / (double)(recent->slow_cpu_ns + recent->slow_memory_ns +
 					  recent->slow_lock_ns);
 
-	blame(draft, by_slowness);
-	/* TRANSLATORS: the last is a cause, such as "waiting for a CPU". */
-	headline(draft, _("%s of %s creations took over 1 ms, mostly %s"), COUNT(recent->slow),
-		 COUNT(recent->timed), cause);
+	slow_headline(draft, id);
 	say(&draft->words.evidence,
 	    _("Of their time, %.0f%% went to memory, %.0f%% to waiting for a lock and %.0f%% to "
 	      "waiting for a CPU."),
@@ -371,7 +381,7 @@ static void write_slowness(struct draft *draft, const char *cause, const char *r
 static void write_slow_memory(struct draft *draft)
 {
 	write_slowness(
-		draft, _("setting up memory"),
+		draft, FINDING_SLOW_MEMORY,
 		_("The kernel fills in pages for each new stack, all of them under mlockall."));
 	advise(draft, draft->site && draft->site->stack_size > MODEST_STACK ? REMEDY_SMALL_STACK
 									    : REMEDY_POOL);
@@ -380,7 +390,7 @@ static void write_slow_memory(struct draft *draft)
 static void write_slow_lock(struct draft *draft)
 {
 	write_slowness(
-		draft, _("waiting for a lock"),
+		draft, FINDING_SLOW_LOCK,
 		_("Mapping a stack waits for other threads' mmap, munmap and page faults, so "
 		  "take creations off the busy path."));
 	advise(draft, REMEDY_POOL);
@@ -389,7 +399,7 @@ static void write_slow_lock(struct draft *draft)
 static void write_slow_cpu(struct draft *draft)
 {
 	write_slowness(
-		draft, _("waiting for a CPU"),
+		draft, FINDING_SLOW_CPU,
 		_("More threads are ready than there are CPUs for them. Run fewer at once, in "
 		  "a pool no larger than the number of cores, or raise the CPU quota."));
 }
@@ -470,13 +480,10 @@ struct finding advice_write(enum finding_id id, const struct process *process,
 			    const struct machine_limits *machine)
 {
 	struct finding finding = { .id = id, .local = write_words(id, process, machine) };
-	/* gettext follows the calling thread's locale, and in "C" translates nothing. */
-	locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), before = uselocale(plain);
+	locale_t locale = i18n_suspend();
 
 	finding.english = write_words(id, process, machine);
-	uselocale(before);
-	if (plain)
-		freelocale(plain);
+	i18n_resume(locale);
 	drop_micro_signs(finding.english.evidence);
 	drop_micro_signs(finding.english.text);
 	return finding;

@@ -272,9 +272,11 @@ static const struct column columns[COLUMN_COUNT] = {
 		N_("median time that pthread_create took, within the window"),
 		.width = 5, .roomy = 6, .priority = 7, .number = get_p50, .show = show_latency },
 	[COLUMN_P90] = { "p90", N_("P90"), time_to_create,
+		/* xgettext:no-c-format */
 		N_("90% of creations took no longer"),
 		.width = 6, .priority = 17, .number = get_p90, .show = show_latency },
 	[COLUMN_P99] = { "p99", N_("P99"), time_to_create,
+		/* xgettext:no-c-format */
 		N_("99% of creations took no longer"),
 		.width = 5, .roomy = 6, .priority = 4, .number = get_p99, .show = show_latency },
 	[COLUMN_MAX] = { "max", N_("MAX"), time_to_create,

@@ -4,6 +4,8 @@ libthreadtop_a_SOURCES += \
 	src/model/histogram.h \
 	src/model/location.c \
 	src/model/location.h \
+	src/model/note.c \
+	src/model/note.h \
 	src/model/origin.c \
 	src/model/origin.h \
 	src/model/process.c \

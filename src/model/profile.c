@@ -141,8 +141,8 @@ static void merge_times(struct profile *profile, const struct profile *more)
 		profile->interval_ns = more->interval_ns;
 	} else if (more->samples.count && profile->interval_ns != more->interval_ns) {
 		profile->interval_ns = 0;
-		profile_note(profile, _("The merged profiles have different sample intervals; "
-					"their counts are added as they are."));
+		profile_note(profile, N_("The merged profiles have different sample intervals; "
+					 "their counts are added as they are."));
 	}
 }
 

@@ -68,7 +68,7 @@ struct sample *profile_add(struct profile *profile, const struct sample_labels *
 			   const struct location *const *at, size_t depth, uint64_t count);
 /* Counts a sample of this profile again, with no look-up. */
 void profile_add_again(struct profile *profile, struct sample *sample, uint64_t count);
-/* Adds a line, unless it is there. */
+/* Adds a line in English, as from note_make(), unless it is there. */
 void profile_note(struct profile *profile, const char *line);
 
 /* Adds all that is in `more`. Its samples are labelled with `host`, unless that is NULL. */

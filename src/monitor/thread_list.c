@@ -8,6 +8,7 @@
 #include "util/clock.h"
 #include "util/i18n.h"
 #include "util/intern.h"
+#include "util/text.h"
 
 enum {
 	DESCRIBED_AT_ONCE = 2048,
@@ -48,11 +49,15 @@ static void describe_wait(const struct tracked *tracked, struct seen_thread *thr
 	pid_t own_tid = target_describe_wait(tracked->target, (pid_t)thread->listed.tid,
 					     &thread->registers, text, size);
 	const struct seen_thread *holder = own_tid ? by_own_tid(tracked, own_tid) : NULL;
-	size_t used = strlen(text);
 
-	if (holder && holder->name)
-		snprintf(text + used, size - used, _(", held by %s (%u)"), holder->name,
-			 holder->listed.tid);
+	if (holder && holder->name) {
+		/* TRANSLATORS: a lock, then the name and id of the thread that holds it. */
+		char *held =
+			xasprintf(_("%s, held by %s (%u)"), text, holder->name, holder->listed.tid);
+
+		text_copy(text, size, held);
+		free(held);
+	}
 	thread->described = true;
 }
 

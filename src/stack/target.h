@@ -89,5 +89,5 @@ uint64_t target_section(struct target *target, const struct mapping *mapping, co
 			uint64_t *size);
 /* Where the function that holds an address starts, by .eh_frame; or 0. Cache it if it is hot. */
 uint64_t target_function_start(struct target *target, uint64_t address);
-/* Adds a line for target_note(), unless it is there. */
+/* Adds a line in English, as from note_make(), for target_note(); unless it is there. */
 void target_add_note(struct target *target, const char *line);

@@ -45,11 +45,8 @@ bool app_open(struct app *app, struct monitor *monitor, const struct settings *s
 		signals_release();
 		return false;
 	}
-	app->settings.ascii |= ui_needs_ascii() || terminal_is_basic();
+	app->settings.ascii |= ui_needs_ascii();
 	app->settings.color = pen_setup(settings->color, app->settings.ascii);
-	/* A pen takes UTF-8, and curses turns it into the terminal's encoding. */
-	bind_textdomain_codeset(PACKAGE, "UTF-8");
-	bind_textdomain_codeset("libc", "UTF-8");
 	units_use_ascii(app->settings.ascii);
 	input_open();
 	app->worker = worker_new();

@@ -1,5 +1,6 @@
 /* The progress bar of a recording; in a live session also the question before it and the saving. */
 #include "format/store.h"
+#include "model/note.h"
 #include "ui/screens.h"
 #include "ui/words.h"
 #include "util/clock.h"
@@ -132,8 +133,8 @@ static void take_progress(struct recording *recording, const struct table *table
 		recording->note = words_format(_("Over budget: sampling every %s."),
 					       units_duration(sampling->interval_ns).text);
 	else
-		recording->note =
-			words_format("%s", profile->notes.count ? *profile->notes.at : "");
+		recording->note = words_format(
+			"%s", profile->notes.count ? note_translated(*profile->notes.at) : "");
 }
 
 static size_t arrange(struct view *view)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "format/field.h"
 #include "ui/app.h"
 #include "ui/grid.h"
 #include "ui/keybar.h"
@@ -37,7 +38,7 @@ static struct pen bottom_line(struct layout *layout)
 
 static const char *next_line(const char *text, int width)
 {
-	text += pen_wrap(text, width);
+	text += field_wrap(text, width);
 	return text + strspn(text, " ");
 }
 

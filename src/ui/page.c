@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "format/field.h"
 #include "util/i18n.h"
 
 void page_clear(struct view *view)
@@ -57,7 +58,7 @@ size_t page_wrap(struct page *page, size_t line, int x, int end, unsigned int st
 		 const char *text)
 {
 	while (*text) {
-		size_t length = pen_wrap(text, end - x);
+		size_t length = field_wrap(text, end - x);
 
 		add_span(page, line++, (struct page_span){ x, style, xstrndup(text, length) });
 		text += length + strspn(text + length, " ");

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "format/field.h"
 #include "util/text.h"
 
 static const char *const glyphs[][2] = {
@@ -87,32 +88,6 @@ int pen_measure(const char *text)
 		text += cluster.length;
 	}
 	return width;
-}
-
-/* Chinese breaks between any two characters, but not before its punctuation. */
-static bool may_start_line(const struct cluster *cluster)
-{
-	wchar_t character = cluster->characters[0];
-
-	return character == ' ' ||
-	       (cluster->width == 2 && (character >> 6) != (0x3000 >> 6) && character < 0xff00);
-}
-
-size_t pen_wrap(const char *text, int width)
-{
-	size_t length = 0, last_break = 0;
-
-	while (text[length]) {
-		struct cluster cluster = next_cluster(text + length);
-
-		if (may_start_line(&cluster))
-			last_break = length;
-		width -= cluster.width;
-		if (width < 0 && length)
-			return last_break ? last_break : length;
-		length += cluster.length;
-	}
-	return length;
 }
 
 int pen_room(const struct pen *pen)
@@ -201,7 +176,7 @@ void pen_format(struct pen *pen, unsigned int style, const char *format, ...)
 
 const char *pen_words(struct pen *pen, unsigned int style, const char *text)
 {
-	size_t length = pen_room(pen) ? pen_wrap(text, pen_room(pen)) : 0;
+	size_t length = pen_room(pen) ? field_wrap(text, pen_room(pen)) : 0;
 
 	pen_format(pen, style, "%.*s", (int)length, text);
 	return text + length + strspn(text + length, " ");

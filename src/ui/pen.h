@@ -54,8 +54,6 @@ bool pen_setup(bool color, bool ascii);
 const char *pen_glyph(enum glyph glyph);
 
 int pen_measure(const char *text);
-/* How many bytes go on a line of `width`, breaking between words; at least one character. */
-size_t pen_wrap(const char *text, int width);
 
 int pen_room(const struct pen *pen);
 /* A pen for the next `width` columns, which this one passes over. */

@@ -36,7 +36,9 @@ static const struct grid_column columns[SITE_COLUMNS] = {
 	{ N_("TOTAL"), N_("threads created since watching began"), GRID_FALLING, 8, .priority = 2 },
 	{ N_("FAIL"), N_("creations that failed"), GRID_FALLING, 5, .priority = 7 },
 	{ N_("P50"), N_("median time to create a thread"), GRID_FALLING, 5, .priority = 3 },
-	{ N_("P99"), N_("time that 99% of creations stay within"), GRID_FALLING, 5, .priority = 9 },
+	{ N_("P99"),
+	  /* xgettext:no-c-format */
+	  N_("time that 99% of creations stay within"), GRID_FALLING, 5, .priority = 9 },
 	{ N_("LIFE"), N_("median lifetime of the threads that ended"), GRID_FALLING, 5,
 	  .priority = 5 },
 	{ N_("ALIVE"), N_("threads that still live"), GRID_FALLING, 5, .priority = 4 },

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "model/note.h"
 #include "ui/app.h"
 #include "ui/built_tree.h"
 #include "ui/grid.h"
@@ -317,7 +318,7 @@ static void note_sampling(const struct profile *profile, note_vec *list)
 			units_duration(profile->longest_interval_ns).text,
 			units_duration(profile->interval_ns).text);
 	vec_each(note, &profile->notes)
-		notes_add_minor(list, *note);
+		notes_add_minor(list, note_translated(*note));
 }
 
 static void append(struct words *line, struct words part)

@@ -13,7 +13,7 @@ bool ui_check_terminal(struct error *err)
 
 bool ui_needs_ascii(void)
 {
-	return strcmp(nl_langinfo(CODESET), "UTF-8") != 0;
+	return strcmp(nl_langinfo(CODESET), "UTF-8") != 0 || terminal_is_basic();
 }
 
 bool ui_run_live(struct monitor *monitor, const struct ui_live *live,

@@ -17,7 +17,7 @@ struct settings;
 /* Whether a screen can be shown: a terminal, and a TERM that is known and can place the cursor. */
 bool ui_check_terminal(struct error *err);
 
-/* Whether the locale is unfit for anything but ASCII. */
+/* Whether the locale or the terminal is unfit for anything but ASCII. */
 bool ui_needs_ascii(void);
 
 struct ui_live {

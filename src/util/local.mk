@@ -8,6 +8,7 @@ libthreadtop_a_SOURCES += \
 	src/util/file.h \
 	src/util/hash.c \
 	src/util/hash.h \
+	src/util/i18n.c \
 	src/util/i18n.h \
 	src/util/intern.c \
 	src/util/intern.h \

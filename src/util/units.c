@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "util/i18n.h"
 #include "util/macros.h"
 
 struct unit {
@@ -68,10 +69,12 @@ struct units_text units_grouped(uint64_t count)
 	struct units_text out;
 	char digits[24], *next = out.text;
 	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+	/* TRANSLATORS: one ASCII character parts the digits. Not a point: that marks fractions. */
+	char separator = _("1,000")[1];
 
 	for (int i = 0; i < length; i++) {
 		if (i && (length - i) % 3 == 0)
-			*next++ = ',';
+			*next++ = separator;
 		*next++ = digits[i];
 	}
 	*next = '\0';

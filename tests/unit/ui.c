@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/base64.h"
+#include "format/field.h"
 #include "ui/action.h"
 #include "ui/outline.h"
 #include "ui/pen.h"
@@ -64,12 +65,12 @@ static void text_is_measured_and_broken_in_columns(void **state UNUSED)
 {
 	assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
 	assert_int_equal(pen_measure("线程e\u0301\033\xff"), 7);
-	assert_int_equal(pen_wrap("one two three", 7), strlen("one two"));
-	assert_int_equal(pen_wrap("one two three", 6), strlen("one"));
-	assert_int_equal(pen_wrap("unbroken", 3), 3);
-	assert_int_equal(pen_wrap("创建线程", 5), strlen("创建"));
-	assert_int_equal(pen_wrap("创建。线程", 5), strlen("创"));
-	assert_int_equal(pen_wrap("线程", 0), strlen("线"));
+	assert_int_equal(field_wrap("one two three", 7), strlen("one two"));
+	assert_int_equal(field_wrap("one two three", 6), strlen("one"));
+	assert_int_equal(field_wrap("unbroken", 3), 3);
+	assert_int_equal(field_wrap("创建线程", 5), strlen("创建"));
+	assert_int_equal(field_wrap("创建。线程", 5), strlen("创"));
+	assert_int_equal(field_wrap("线程", 0), strlen("线"));
 }
 
 static void base64_pads(void **state UNUSED)

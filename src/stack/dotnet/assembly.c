@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "model/note.h"
 #include "stack/dotnet/clr.h"
 #include "stack/dotnet/names.h"
 #include "util/i18n.h"
@@ -53,7 +54,7 @@ static struct pdb *read_pdb_file(struct target *target, const char *path, const 
 {
 	int fd = maps_open_in_root(target_pid(target), path);
 	struct pdb *pdb;
-	char *note;
+	const char *note;
 
 	if (fd < 0)
 		return NULL;
@@ -62,12 +63,11 @@ static struct pdb *read_pdb_file(struct target *target, const char *path, const 
 	if (pdb && pdb_has_id(pdb, id))
 		return pdb;
 
-	note = xasprintf(pdb ? _("%s gives no line numbers: it is from another build. Deploy the "
-				 "PDB that was built with the assembly.")
-			     : _("%s gives no line numbers: it is damaged or too large."),
+	note = note_make(pdb ? N_("%s gives no line numbers: it is from another build. Deploy the "
+				  "PDB that was built with the assembly.")
+			     : N_("%s gives no line numbers: it is damaged or too large."),
 			 path);
 	target_add_note(target, note);
-	free(note);
 	pdb_free(pdb);
 	return NULL;
 }

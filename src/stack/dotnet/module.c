@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "model/note.h"
 #include "stack/dotnet/hijack.h"
 #include "stack/dotnet/step.h"
 #include "stack/dotnet/threads.h"
@@ -91,18 +92,18 @@ static unsigned find_major(struct target *target, const struct mapping *runtime)
 
 static void explain_refusal(const struct dotnet *dotnet, unsigned major)
 {
-	char *note;
+	const char *note;
 
 	if (!IS_X86_64)
-		note = xstrdup(_("Only native frames are shown: .NET is read on x86-64 alone."));
+		note = note_make(N_("Only native frames are shown: .NET is read on x86-64 alone."));
 	else if (!major || clr_layout_of(major))
-		note = xstrdup(_("Only native frames are shown: this build of .NET is not known."));
+		note = note_make(
+			N_("Only native frames are shown: this build of .NET is not known."));
 	else
-		note = xasprintf(_("Only native frames are shown: this is .NET %u, and threadtop "
-				   "reads 8, 9 and 10."),
+		note = note_make(N_("Only native frames are shown: this is .NET %u, and threadtop "
+				    "reads 8, 9 and 10."),
 				 major);
 	target_add_note(dotnet->target, note);
-	free(note);
 }
 
 static void *attach(struct target *target)

@@ -61,8 +61,8 @@ static void count_precompiled(struct place_cache *cache, bool named)
 	cache->layout_proven |= named;
 	if (!cache->layout_proven && ++cache->failures == FAILURES_TO_REPORT)
 		target_add_note(cache->assemblies.target,
-				_("Managed frames are missing: this build of .NET lays out its "
-				  "structures in a way that threadtop does not know."));
+				N_("Managed frames are missing: this build of .NET lays out its "
+				   "structures in a way that threadtop does not know."));
 }
 
 static enum place_result work_out(struct place_cache *cache, uint64_t pc, bool interrupted,

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "model/note.h"
 #include "stack/java/step.h"
 #include "util/i18n.h"
 #include "util/intern.h"
@@ -35,13 +36,11 @@ struct module {
 
 static void PRINTF_LIKE(2, 3) refuse(struct module *module, const char *format, ...)
 {
-	char line[512];
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(line, sizeof(line), format, arguments);
+	target_add_note(module->target, note_make_from(format, arguments));
 	va_end(arguments);
-	target_add_note(module->target, line);
 	module->stage = STAGE_REFUSED;
 }
 
@@ -82,16 +81,16 @@ static void open_jvm(struct module *module)
 	if (java_has(jvm->vm.layout.major_version_at))
 		read_version(module);
 	if (lack) {
-		refuse(module, _("Java frames are not shown: this JVM does not describe %s."),
+		refuse(module, N_("Java frames are not shown: this JVM does not describe %s."),
 		       lack);
 	} else if (jvm->vm.version < OLDEST_VERSION || jvm->vm.version > NEWEST_VERSION) {
 		refuse(module,
-		       _("Java frames are not shown: this is Java %u, and threadtop reads %d to "
-			 "%d."),
+		       N_("Java frames are not shown: this is Java %u, and threadtop reads %d to "
+			  "%d."),
 		       jvm->vm.version, OLDEST_VERSION, NEWEST_VERSION);
 	} else if (!KNOWS_FRAMES) {
 		refuse(module,
-		       _("Java frames are not shown: threadtop reads them on x86-64 only."));
+		       N_("Java frames are not shown: threadtop reads them on x86-64 only."));
 	} else {
 		java_code_open(&jvm->code, &jvm->vm);
 		java_interpreter_open(&jvm->interpreter, &jvm->vm);
@@ -143,8 +142,8 @@ static void *attach(struct target *target)
 	if (find_symbol(module, "gHotSpotVMStructs"))
 		is_ready(module);
 	else
-		refuse(module, _("Java frames are not shown: this JVM is not HotSpot, or its "
-				 "libjvm.so cannot be read."));
+		refuse(module, N_("Java frames are not shown: this JVM is not HotSpot, or its "
+				  "libjvm.so cannot be read."));
 	return module;
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "model/note.h"
 #include "util/i18n.h"
 #include "util/intern.h"
 #include "util/text.h"
@@ -104,25 +105,26 @@ static bool is_readable_machine(void)
 #endif
 }
 
-/* Chooses the layout. Returns why it cannot, to be freed; or NULL. */
-static char *choose_layout(struct target *target, struct python_build *build,
-			   struct version version)
+/* Chooses the layout. Returns a note on why it cannot, or NULL. */
+static const char *choose_layout(struct target *target, struct python_build *build,
+				 struct version version)
 {
 	const char *name = name_version(version, false);
 
 	if (!is_readable_machine())
-		return xstrdup(_("Python frames are read on x86-64 only: showing native frames."));
+		return note_make(
+			N_("Python frames are read on x86-64 only: showing native frames."));
 	if (!version.minor)
-		return xstrdup(_("This Python is older than 3.9: showing native frames."));
+		return note_make(N_("This Python is older than 3.9: showing native frames."));
 	if (!version.settled || !build->runtime ||
 	    !python_layout_choose(&build->layout, version.minor, target_memory(target),
 				  build->runtime))
-		return xasprintf(_("This build of %s is unknown to threadtop: showing native "
-				   "frames. A newer threadtop may know it."),
+		return note_make(N_("This build of %s is unknown to threadtop: showing native "
+				    "frames. A newer threadtop may know it."),
 				 name);
 	if (!matches_layout(target, build))
-		return xasprintf(_("This %s was built with structures that differ from the usual "
-				   "ones: showing native frames."),
+		return note_make(N_("This %s was built with structures that differ from the usual "
+				    "ones: showing native frames."),
 				 name);
 	return NULL;
 }
@@ -145,12 +147,11 @@ bool python_detect(struct target *target, struct python_build *build)
 		return false;
 
 	struct version version = read_version(target, &build->file);
-	char *why_not = choose_layout(target, build, version);
+	const char *why_not = choose_layout(target, build, version);
 
 	build->name = name_version(version, build->layout.free_threaded);
 	build->readable = !why_not;
 	if (why_not)
 		target_add_note(target, why_not);
-	free(why_not);
 	return true;
 }

@@ -215,7 +215,7 @@ static void each_parked(void *state, parked_fn *visit, void *context)
 	python_tasks_list(&python->tasks, interp, &waiters);
 	if (python->merger.greenlet.size && python->build.layout.free_threaded)
 		target_add_note(python->target,
-				_("Parked greenlets cannot be found in a free-threaded Python."));
+				N_("Parked greenlets cannot be found in a free-threaded Python."));
 	else if (python->merger.greenlet.size && interp)
 		python_greenlets_list(&python->greenlets, interp, &waiters);
 	python_parked_visit(&waiters, &python->codes, &python->heap, visit, context);

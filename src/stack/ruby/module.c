@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "model/note.h"
 #include "stack/ruby/native.h"
 #include "stack/ruby/thread.h"
 #include "util/clock.h"
@@ -39,13 +40,6 @@ struct ruby {
 };
 
 /* `format` has one %s, for the version. */
-#define add_note(ruby, format)                                                                     \
-	do {                                                                                       \
-		char line[512];                                                                    \
-		snprintf(line, sizeof(line), format, (ruby)->version);                             \
-		target_add_note((ruby)->target, line);                                             \
-	} while (0)
-
 static bool read_exported(struct target *target, const struct mapping *mapping, const char *name,
 			  char *out, size_t size)
 {
@@ -104,14 +98,17 @@ static void *attach(struct target *target)
 	text_make_printable(ruby->version);
 	ruby->attached_ns = ruby->names.now_ns = clock_now();
 	if (!MACHINE_IS_SUPPORTED) {
-		add_note(ruby,
-			 _("Ruby %s is read only on x86-64, so only native frames are shown."));
+		target_add_note(ruby->target, note_make(N_("Ruby %s is read only on x86-64, so "
+							   "only native frames are shown."),
+							ruby->version));
 		return ruby;
 	}
 	ruby->vm.layout = ruby_layout_for(ruby->version);
 	if (!ruby->vm.layout) {
-		add_note(ruby, _("This threadtop does not know Ruby %s, so only native frames are "
-				 "shown."));
+		target_add_note(ruby->target, note_make(N_("This threadtop does not know Ruby %s, "
+							   "so only native frames are "
+							   "shown."),
+							ruby->version));
 		return ruby;
 	}
 	ruby->started = target_symbol(target, mapping, "rb_cComplex", NULL);
@@ -142,8 +139,10 @@ static const char *describe(void *state)
 
 static void note_strange_layout(struct ruby *ruby)
 {
-	add_note(ruby, _("This build of Ruby %s is not laid out as its release is, so only native "
-			 "frames are shown."));
+	target_add_note(ruby->target, note_make(N_("This build of Ruby %s is not laid out as its "
+						   "release is, so only native "
+						   "frames are shown."),
+						ruby->version));
 }
 
 static bool is_readable(const struct ruby *ruby)
@@ -256,8 +255,8 @@ static bool settle_for_native(struct ruby *ruby, const struct raw_sample *sample
 	if (sample->kind == RAW_CREATOR) {
 		if (ruby_vm_is_gone(&ruby->vm))
 			target_add_note(ruby->target,
-					_("Ruby ended so soon after creating a thread that the "
-					  "creator has only native frames."));
+					N_("Ruby ended so soon after creating a thread that the "
+					   "creator has only native frames."));
 		return true;
 	}
 	if (ruby->proven || ruby_vm_is_gone(&ruby->vm) || ++ruby->failures < MOST_FAILURES)
