@@ -20,13 +20,12 @@ struct tracked {
 	struct target *target; /* opened by roster_target() */
 
 	/* roster.c */
-	bool listed;	/* it is a row of the table */
-	bool pinned;	/* the user named it, so its row stays */
-	bool exit_seen; /* its last thread has begun to exit */
+	unsigned int misses; /* censuses in a row that did not meet it */
+	bool listed;	     /* it is a row of the table */
+	bool pinned;	     /* the user named it, so its row stays */
+	bool exit_seen;	     /* its last thread has begun to exit */
 	bool leader_exited;
 	bool shown_ended;
-	unsigned int misses; /* censuses in a row that did not meet it */
-	uint64_t cpu_ns, cpu_time_ns;
 
 	/* details.c */
 	bool wants_details, has_details;
@@ -35,12 +34,13 @@ struct tracked {
 	struct abi_activity *counted; /* the map's value as last read */
 	struct tally marked;	      /* the totals at the last regular refresh */
 	int64_t threads_before;
+	uint64_t cpu_ns, cpu_time_ns;
 	bool active; /* its counts moved in this refresh */
 
 	/* creations.c and sites.c */
+	bool maps_stale, sites_stale;
 	struct hash routes, tickets;
 	size_t unnamed_tickets;
-	bool maps_stale, sites_stale;
 
 	/* inspect.c */
 	uint64_t inspect_ns; /* 0 when none is due */
