@@ -1,5 +1,6 @@
 /* A mangled symbol. */
 #include <stdint.h>
+#include <stdlib.h>
 
 #include "object/demangle.h"
 #include "util/alloc.h"
