@@ -1,4 +1,4 @@
-BPF_SKELETONS = bpf/spawn.skel.h bpf/sample.skel.h
+BPF_SKELETONS = bpf/spawn.skel.h bpf/sample.skel.h bpf/names.skel.h
 BPF_INCLUDED = $(wildcard $(srcdir)/bpf/*.h)
 BPF_FLAGS = -target bpf -mcpu=v2 -O2 -g -Wall -Wno-unused-function $(WERROR) \
 	-D__TARGET_ARCH_$(BPF_ARCH) $(LIBBPF_CFLAGS) $(BPF_INCLUDES) -fdebug-prefix-map=$(abs_srcdir)=.
@@ -12,4 +12,5 @@ bpf/%.skel.h: bpf/%.bpf.c $(filter-out %.skel.h,$(BPF_INCLUDED))
 
 BUILT_SOURCES += $(BPF_SKELETONS)
 CLEANFILES += $(BPF_SKELETONS) bpf/*.o
-EXTRA_DIST += $(filter-out %.skel.h,$(BPF_INCLUDED)) bpf/spawn.bpf.c bpf/sample.bpf.c
+EXTRA_DIST += $(filter-out %.skel.h,$(BPF_INCLUDED)) bpf/spawn.bpf.c bpf/sample.bpf.c \
+	bpf/names.bpf.c

@@ -160,7 +160,6 @@ struct symbols *symbols_open_kernel(FILE *file)
 
 		span->size = MIN(next - span->start, MOST_KERNEL_FUNCTION);
 	}
-	symbols->stripped = !symbols->spans.count;
 	symbols->has_functions = true;
 	return symbols;
 }

@@ -1,4 +1,4 @@
-/* What the two BPF objects share in user space: loading, iterating and running on request. */
+/* What the BPF objects share in user space: loading, iterating and running on request. */
 #pragma once
 
 #include <bpf/libbpf.h>

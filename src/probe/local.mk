@@ -1,6 +1,8 @@
 libthreadtop_a_SOURCES += \
 	src/probe/features.c \
 	src/probe/features.h \
+	src/probe/kernel_names.c \
+	src/probe/kernel_names.h \
 	src/probe/latency.c \
 	src/probe/latency.h \
 	src/probe/loader.c \
@@ -16,4 +18,5 @@ libthreadtop_a_SOURCES += \
 	src/probe/types.h
 
 # BUILT_SOURCES does not cover "make threadtop" in a clean tree.
-src/probe/spawns.$(OBJEXT) src/probe/latency.$(OBJEXT) src/probe/sampler.$(OBJEXT): $(BPF_SKELETONS)
+src/probe/spawns.$(OBJEXT) src/probe/latency.$(OBJEXT) src/probe/sampler.$(OBJEXT) \
+	src/probe/kernel_names.$(OBJEXT): $(BPF_SKELETONS)

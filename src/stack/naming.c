@@ -8,6 +8,7 @@
 #include "object/golang.h"
 #include "object/lines.h"
 #include "object/symbols.h"
+#include "probe/kernel_names.h"
 #include "util/intern.h"
 #include "util/macros.h"
 #include "util/text.h"
@@ -27,6 +28,7 @@ struct frame naming_by_offset(const char *path, uint64_t address)
 void naming_drop(struct naming_tables *tables)
 {
 	symbols_close(tables->symbols);
+	kernel_names_close(tables->kernel);
 	go_table_close(tables->go);
 	lines_close(tables->lines);
 	*tables = (struct naming_tables){ 0 };
@@ -43,19 +45,34 @@ static bool claim(struct naming_tables *tables, const struct source *source)
 	return true;
 }
 
-static void load_symbols(struct naming_tables *tables, const struct source *source)
+static void load_kernel(struct naming_tables *tables)
 {
-	if (source->path) {
-		tables->symbols = symbols_open(source);
-		tables->go = go_table_open(source->fd);
+	tables->kernel = kernel_names_open();
+	if (tables->kernel)
 		return;
-	}
 
 	FILE *file = fopen("/proc/kallsyms", "re");
 
 	tables->symbols = symbols_open_kernel(file);
 	if (file)
 		fclose(file);
+}
+
+static void name_in_kernel(struct naming_tables *tables, const struct source *source,
+			   const struct request *request)
+{
+	struct frame frame = request->location->frames->at[0];
+	uint64_t start;
+
+	if (claim(tables, source))
+		load_kernel(tables);
+
+	const char *name = tables->kernel
+				   ? kernel_names_find(tables->kernel, request->address)
+				   : symbols_find(tables->symbols, -1, request->address, &start);
+
+	frame.name = name ?: frame.name;
+	location_resolve(request->location, &frame, 1);
 }
 
 static bool name_as_go(const struct go_table *go, const struct source *source,
@@ -75,25 +92,25 @@ static bool name_as_go(const struct go_table *go, const struct source *source,
 bool naming_by_symbols(struct naming_tables *tables, const struct source *source,
 		       const struct request *request)
 {
-	struct frame frame = request->location->frames->at[0];
 	uint64_t start;
 
-	if (claim(tables, source))
-		load_symbols(tables, source);
+	if (!source->path) {
+		name_in_kernel(tables, source, request);
+		return false;
+	}
+	if (claim(tables, source)) {
+		tables->symbols = symbols_open(source);
+		tables->go = go_table_open(source->fd);
+	}
 	if (name_as_go(tables->go, source, request))
 		return false;
 
 	const char *name = symbols_find(tables->symbols, source->fd, request->address, &start);
+	struct frame frame = name ? (struct frame){ .name = name, .module = source->path }
+				  : naming_by_offset(source->path, start);
 
 	if (!name && symbols_are_stripped(tables->symbols))
 		tables->lacks |= LACKS_SYMBOLS;
-	if (!source->path) {
-		frame.name = name ?: frame.name;
-		location_resolve(request->location, &frame, 1);
-		return false;
-	}
-	frame = name ? (struct frame){ .name = name, .module = source->path }
-		     : naming_by_offset(source->path, start);
 	location_rename(request->location, &frame, 1);
 	return true;
 }

@@ -7,6 +7,7 @@ struct naming_tables {
 	bool loaded;
 	const char *fetched; /* of the source from which they were loaded */
 	struct symbols *symbols;
+	struct kernel_names *kernel; /* in place of `symbols` */
 	struct go_table *go;
 	struct lines *lines;
 	unsigned int lacks;
