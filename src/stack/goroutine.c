@@ -180,6 +180,17 @@ static enum step leave_callback(struct walk *walk, const struct rule *rule)
 	return step_plain(walk, rule);
 }
 
+/* The goroutine's stack is not in the copy, and a running thread is soon back on it. */
+static enum step lose_goroutine(struct walk *walk)
+{
+	uint64_t words[LAST_CURRENT + 1];
+	struct goroutine g0;
+
+	if (walk->sample->kind == RAW_RUNNING && find_machine(walk, words, &g0))
+		return STEP_TORN;
+	return STEP_LOST;
+}
+
 enum step goroutine_step(struct walk *walk, const struct rule *rule)
 {
 	if (rule->kind == RULE_GO_GROW)
@@ -194,5 +205,5 @@ enum step goroutine_step(struct walk *walk, const struct rule *rule)
 	/* The goroutine tells only of the latest switch, which a callback has already led past. */
 	if (try_frame_pointer(walk, rule) || (!walk->go_thread_sp && try_current(walk, rule)))
 		return STEP_DONE;
-	return STEP_LOST;
+	return lose_goroutine(walk);
 }
