@@ -19,18 +19,6 @@ struct planting {
 	VEC(pid_t) ended;
 };
 
-/* It is in libpthread before glibc 2.34, in libc from then on, and in the loader with musl. */
-static bool is_c_library(const char *path)
-{
-	static const char *const prefixes[] = { "libc.so", "libc-2.", "libc.musl", "libpthread",
-						"ld-musl" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (text_starts_with(text_basename(path), prefixes[i]))
-			return true;
-	return false;
-}
-
 /* Closes `fd`. Returns whether the file holds pthread_create. */
 static bool plant(struct planting *planting, int fd, pid_t pid, pid_t tid)
 {
@@ -207,7 +195,7 @@ enum libc planting_cover(struct planting *planting, struct tracked *tracked)
 			continue;
 		if (!program)
 			program = mapping;
-		if (!is_c_library(mapping->path))
+		if (!maps_is_c_library(mapping->path))
 			continue;
 		has_library = true;
 		if (planting)

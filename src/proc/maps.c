@@ -327,3 +327,14 @@ uint64_t maps_stamp(pid_t pid, const struct mapping *mapping)
 		       1;
 	return errno == EPERM && link_names(link, mapping->path);
 }
+
+bool maps_is_c_library(const char *path)
+{
+	static const char *const prefixes[] = { "libc.so", "libc-2.", "libc.musl", "libpthread",
+						"ld-musl" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(text_basename(path), prefixes[i]))
+			return true;
+	return false;
+}

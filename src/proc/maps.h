@@ -22,6 +22,8 @@ typedef VEC(struct mapping) mapping_vec;
 /* Goes through a live thread where the main one has exited. Keeps `maps` as it is on failure. */
 bool maps_read(pid_t pid, mapping_vec *maps);
 const struct mapping *maps_find(const mapping_vec *maps, uint64_t address);
+/* Whether it may hold pthread_create: libpthread before glibc 2.34, libc, or musl's loader. */
+bool maps_is_c_library(const char *path);
 
 /* Opens the very file that is mapped, even if deleted or in a container; regular files only. */
 int maps_open(pid_t pid, const struct mapping *mapping);

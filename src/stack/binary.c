@@ -76,13 +76,19 @@ static void close_rulebook(struct binaries *cache, struct binary **entry)
 	*entry = cache->with_rulebook.at[--cache->with_rulebook.count];
 }
 
-static void free_binary(struct binaries *cache, struct binary *binary)
+static void free_spots(struct hash *spots)
 {
 	struct spot *spot;
 
-	hash_each(spot, &binary->spots)
+	hash_each(spot, spots)
 		rule_free(&spot->rule);
-	hash_free(&binary->spots, NULL);
+	hash_free(spots, NULL);
+}
+
+static void free_binary(struct binaries *cache, struct binary *binary)
+{
+	free_spots(&binary->spots);
+	free_spots(&binary->brief_spots);
 	hash_free(&binary->extents, NULL);
 	arena_free(&binary->storage);
 	namer_release_subject(cache->namer, binary->subject);
@@ -165,6 +171,7 @@ static struct binary *binary_of_file(struct binaries *cache, int fd, const char 
 		binary->path = path;
 		binary->build_id = id;
 		binary->go_version = go_version(elf);
+		binary->is_c_library = maps_is_c_library(path);
 		binary->subject = namer_add_subject(path);
 		layout_read(elf, &binary->layout);
 		hash_put(&cache->by_identity, identity, binary);
@@ -307,7 +314,7 @@ static bool open_rulebook(const struct mapped *mapped, struct source *source)
 }
 
 static const struct location *locate(const struct mapped *mapped, const struct source *source,
-				     uint64_t address, const struct rule *rule)
+				     uint64_t address, const struct rule *rule, bool brief)
 {
 	struct frame frame = { .name = "[signal]", .module = source->path };
 
@@ -318,14 +325,16 @@ static const struct location *locate(const struct mapped *mapped, const struct s
 
 	struct location *location = location_new_pending(address, &frame);
 
-	namer_ask(mapped->cache->namer, mapped->binary->subject, source, address, location);
+	namer_ask(mapped->cache->namer, mapped->binary->subject, source,
+		  (struct request){ address, location, brief });
 	return location;
 }
 
-const struct spot *binary_spot(const struct mapped *mapped, uint64_t address)
+const struct spot *binary_spot(const struct mapped *mapped, uint64_t address, bool brief)
 {
 	struct binary *binary = mapped->binary;
-	struct spot *spot = hash_get(&binary->spots, address);
+	struct hash *spots = brief ? &binary->brief_spots : &binary->spots;
+	struct spot *spot = hash_get(spots, address);
 	struct source source;
 
 	if (spot || !open_rulebook(mapped, &source))
@@ -335,8 +344,8 @@ const struct spot *binary_spot(const struct mapped *mapped, uint64_t address)
 	spot->rule = rulebook_find(binary->rulebook, &source, address);
 	rule_measure(&spot->rule);
 	spot->ends_call = rulebook_ends_call(binary->rulebook, source.fd, address);
-	spot->location = locate(mapped, &source, address, &spot->rule);
-	hash_put(&binary->spots, address, spot);
+	spot->location = locate(mapped, &source, address, &spot->rule, brief);
+	hash_put(spots, address, spot);
 	return spot;
 }
 

@@ -25,10 +25,11 @@ struct binary {
 	struct layout layout;
 	struct build_id build_id;
 	const char *go_version; /* "Go 1.19", interned; or NULL */
+	bool is_c_library;
 
 	size_t users;
 	uint64_t used_ns;
-	struct hash spots, extents;
+	struct hash spots, brief_spots, extents;
 	struct arena storage;
 	struct subject *subject;
 
@@ -63,8 +64,11 @@ void binaries_trim(struct binaries *cache, uint64_t now_ns);
 enum binary_status binary_acquire(struct mapped *mapped);
 void binary_release(struct binary *binary);
 
-/* Addresses are the file's. NULL if the address is new and the file can no longer be read. */
-const struct spot *binary_spot(const struct mapped *mapped, uint64_t address);
+/*
+ * Addresses are the file's. NULL if the address is new and the file can no longer be read. The
+ * location of a brief spot is named by its symbol alone.
+ */
+const struct spot *binary_spot(const struct mapped *mapped, uint64_t address, bool brief);
 /* Each returns 0 where there is none. */
 uint64_t binary_symbol(const struct mapped *mapped, const char *name, uint64_t *size);
 uint64_t binary_section(const struct mapped *mapped, const char *name, uint64_t *size);

@@ -407,14 +407,14 @@ static bool activate(struct namer *namer, struct subject *subject, const struct 
 }
 
 void namer_ask(struct namer *namer, struct subject *subject, const struct source *source,
-	       uint64_t address, struct location *location)
+	       struct request request)
 {
 	pthread_mutex_lock(&namer->lock);
 	if (subject->active || activate(namer, subject, source)) {
-		enqueue(namer, subject, STAGE_SYMBOLS, (struct request){ address, location });
+		enqueue(namer, subject, STAGE_SYMBOLS, request);
 		start_worker(&namer->workers[STAGE_SYMBOLS]);
 	} else {
-		location_resolve(location, NULL, 0);
+		location_resolve(request.location, NULL, 0);
 	}
 	pthread_mutex_unlock(&namer->lock);
 }

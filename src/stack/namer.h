@@ -19,6 +19,12 @@ enum lack {
 	LACKS_MEMORY = 1 << 2,	/* its DWARF was too large to load */
 };
 
+struct request {
+	uint64_t address;
+	struct location *location;
+	bool brief; /* its symbol will do, without lines or inlined calls */
+};
+
 struct namer *namer_new(void (*named)(void *context), void *context);
 /* Does not wait for a slow look-up: its thread is left to end by itself. */
 void namer_free(struct namer *namer);
@@ -31,5 +37,5 @@ struct subject *namer_add_subject(const char *path);
 void namer_release_subject(struct namer *namer, struct subject *subject);
 /* Copies the descriptors that it needs. `source` is NULL for the kernel. */
 void namer_ask(struct namer *namer, struct subject *subject, const struct source *source,
-	       uint64_t address, struct location *location);
+	       struct request request);
 unsigned int namer_lacks(const struct subject *subject);

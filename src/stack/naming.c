@@ -111,6 +111,10 @@ bool naming_by_symbols(struct naming_tables *tables, const struct source *source
 
 	if (!name && symbols_are_stripped(tables->symbols))
 		tables->lacks |= LACKS_SYMBOLS;
+	if (name && request->brief) {
+		location_resolve(request->location, &frame, 1);
+		return false;
+	}
 	location_rename(request->location, &frame, 1);
 	return true;
 }

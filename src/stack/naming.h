@@ -13,11 +13,6 @@ struct naming_tables {
 	unsigned int lacks;
 };
 
-struct request {
-	uint64_t address;
-	struct location *location;
-};
-
 /* The frame of an address that has no name: "libfoo.so.1+0x1a2b0". */
 struct frame naming_by_offset(const char *path, uint64_t address);
 

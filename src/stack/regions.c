@@ -126,11 +126,14 @@ const struct spot *regions_find_spot(struct target *target, uint64_t address)
 	if (!region)
 		return NULL;
 
-	const struct spot *spot = binary_spot(&mapped, address - region->bias);
+	/* No site is in the C library, and its DWARF would double the memory that the table takes.
+	 */
+	bool brief = target->of_creator && region->binary->is_c_library;
+	const struct spot *spot = binary_spot(&mapped, address - region->bias, brief);
 
 	if (spot)
 		*regions_recent(target, address) =
-			(struct recent_spot){ address, target->layout, spot, region };
+			(struct recent_spot){ address, regions_view(target), spot, region };
 	return spot;
 }
 

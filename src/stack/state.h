@@ -22,7 +22,7 @@ struct region {
 /* Saves a walk from searching the mappings and then the binary. */
 struct recent_spot {
 	uint64_t address;
-	uint64_t layout; /* the target's, when this was noted */
+	uint64_t view; /* regions_view() when this was noted */
 	const struct spot *spot;
 	const struct region *region;
 };
@@ -58,12 +58,12 @@ struct target {
 	uint64_t round;		/* counts target_begin() */
 	uint64_t read_in_round, next_read_ns;
 	bool maps_read, sealed;
+	bool of_creator; /* the latest walk is of a creator's stack */
 
 	VEC(struct attachment) runtimes;
 	struct perf_map *perf_map;
 	struct sockets *sockets;
 	VEC(const char *) notes;
-	const char *first_stripped;
 };
 
 /* Reads the mappings again, unless that was just done or keeps finding nothing. True if done. */
@@ -80,16 +80,23 @@ const struct spot *regions_find_spot(struct target *target, uint64_t address);
 const struct location *regions_locate_other(struct target *target, const struct mapping *mapping,
 					    uint64_t address);
 
+/* Creators' stacks have spots of their own in the C library. */
+static inline uint64_t regions_view(const struct target *target)
+{
+	return target->layout + target->of_creator;
+}
+
 static inline struct recent_spot *regions_recent(const struct target *target, uint64_t address)
 {
-	return &target->walker->recent[(address ^ address >> 12 ^ target->layout) % RECENT_SPOTS];
+	return &target->walker
+			->recent[(address ^ address >> 12 ^ regions_view(target)) % RECENT_SPOTS];
 }
 
 static inline const struct spot *regions_recent_spot(const struct target *target, uint64_t address)
 {
 	const struct recent_spot *recent = regions_recent(target, address);
 
-	return recent->address == address && recent->layout == target->layout &&
+	return recent->address == address && recent->view == regions_view(target) &&
 			       recent->region->sure_until >= target->round
 		       ? recent->spot
 		       : NULL;

@@ -290,7 +290,8 @@ static const struct location *locate_in_kernel(struct walker *walker, uint64_t a
 	if (!location) {
 		location = location_new_pending(0, &unnamed);
 		hash_put(&walker->kernel_locations, address, location);
-		namer_ask(walker->namer, walker->kernel, NULL, address, location);
+		namer_ask(walker->namer, walker->kernel, NULL,
+			  (struct request){ .address = address, .location = location });
 	}
 	return location;
 }
@@ -303,6 +304,7 @@ enum walk_outcome target_walk(struct target *target, const struct raw_sample *sa
 
 	walk->target = target;
 	walk->sample = sample;
+	target->of_creator = sample->kind == RAW_CREATOR;
 	*result = (struct walk_result){ 0 };
 	if (!is_sound(walk))
 		return WALK_TORN;
