@@ -2,11 +2,13 @@
 
 #include <string.h>
 
+#include "model/note.h"
 #include "util/i18n.h"
 #include "util/intern.h"
 #include "util/text.h"
 
 enum {
+	MOST_STRIPPED = 32,
 	LONGEST_LIST = 1000, /* bytes of the hosts, or the commands, of merged profiles */
 };
 
@@ -20,6 +22,7 @@ void profile_free(struct profile *profile)
 	if (!profile)
 		return;
 	vec_free(&profile->notes);
+	vec_free(&profile->stripped);
 	vec_free(&profile->samples);
 	stack_pool_free(&profile->stacks);
 	hash_free(&profile->index, NULL);
@@ -84,6 +87,53 @@ void profile_note(struct profile *profile, const char *line)
 		if (*note == kept)
 			return;
 	vec_push(&profile->notes, kept);
+}
+
+static const char *describe_stripped(const struct profile *profile)
+{
+	const char *const *paths = profile->stripped.at;
+
+	if (profile->stripped.count == 1)
+		return note_make(
+			N_("%s is stripped, so some frames have no names. Install its debug "
+			   "symbols (a -dbgsym or -debuginfo package), or set DEBUGINFOD_URLS."),
+			paths[0]);
+
+	char *list = xstrdup(paths[0]);
+
+	for (size_t i = 1; i < profile->stripped.count; i++) {
+		char *longer = xasprintf("%s, %s", list, paths[i]);
+
+		free(list);
+		list = longer;
+	}
+
+	const char *line =
+		note_make(N_("These files are stripped, so some frames have no names: %s. Install "
+			     "their debug "
+			     "symbols (-dbgsym or -debuginfo packages), or set DEBUGINFOD_URLS."),
+			  list);
+
+	free(list);
+	return line;
+}
+
+void profile_note_stripped(struct profile *profile, const char *path)
+{
+	vec_each(listed, &profile->stripped)
+		if (*listed == path)
+			return;
+	if (profile->stripped.count >= MOST_STRIPPED)
+		return;
+	vec_push(&profile->stripped, path);
+
+	const char *line = describe_stripped(profile);
+
+	vec_each(note, &profile->notes)
+		if (*note == profile->stripped_note)
+			*note = line;
+	profile->stripped_note = line;
+	profile_note(profile, line);
 }
 
 static void copy_notes(struct profile *profile, const struct profile *from)

@@ -50,9 +50,11 @@ struct profile {
 	uint64_t longest_interval_ns; /* longer where counts were weighted to fit a budget */
 	uint64_t dropped;	      /* samples of threads that could not be read */
 	uint64_t missed_ticks;
-	uint64_t total;		 /* of all counts but the parked ones */
-	uint64_t cut;		 /* those of `total` whose stack ends in [cut] */
-	VEC(const char *) notes; /* why names or frames are missing, one line each */
+	uint64_t total;		    /* of all counts but the parked ones */
+	uint64_t cut;		    /* those of `total` whose stack ends in [cut] */
+	VEC(const char *) notes;    /* why names or frames are missing, one line each */
+	VEC(const char *) stripped; /* paths, which share one of the notes */
+	const char *stripped_note;
 
 	VEC(struct sample *) samples;
 	struct stack_pool stacks;
@@ -70,6 +72,8 @@ struct sample *profile_add(struct profile *profile, const struct sample_labels *
 void profile_add_again(struct profile *profile, struct sample *sample, uint64_t count);
 /* Adds a line in English, as from note_make(), unless it is there. */
 void profile_note(struct profile *profile, const char *line);
+/* Adds an interned path to the one note that lists stripped files. */
+void profile_note_stripped(struct profile *profile, const char *path);
 
 /* Adds all that is in `more`. Its samples are labelled with `host`, unless that is NULL. */
 void profile_merge(struct profile *profile, const struct profile *more, const char *host);

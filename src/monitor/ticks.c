@@ -74,12 +74,21 @@ static void choose_processes(const struct tick *tick, tracked_vec *processes)
 	}
 }
 
+static void take_notes(struct profile *profile, struct target *target)
+{
+	const char *text;
+
+	for (size_t i = 0; (text = target_note(target, i)); i++)
+		profile_note(profile, text);
+	for (size_t i = 0; (text = target_stripped(target, i)); i++)
+		profile_note_stripped(profile, text);
+}
+
 /* The command line is that of the oldest process, which for a service is its master. */
 static void annotate(struct monitor *monitor, struct sink *sink, const tracked_vec *processes)
 {
 	struct profile *profile = sink->sampling.profile;
 	struct tracked *oldest = NULL;
-	const char *note;
 
 	vec_each(entry, processes) {
 		struct tracked *tracked = *entry;
@@ -89,8 +98,8 @@ static void annotate(struct monitor *monitor, struct sink *sink, const tracked_v
 		if (!oldest || tracked->key.start_ns < oldest->key.start_ns)
 			oldest = tracked;
 		pthread_mutex_lock(&monitor->lock);
-		for (size_t i = 0; tracked->target && (note = target_note(tracked->target, i)); i++)
-			profile_note(profile, note);
+		if (tracked->target)
+			take_notes(profile, tracked->target);
 		pthread_mutex_unlock(&monitor->lock);
 	}
 	if (profile->command || !oldest)

@@ -20,22 +20,22 @@ void target_add_note(struct target *target, const char *line)
 		vec_push(&target->notes, line);
 }
 
-/* The cure is the same for all, so it is given once. */
-static const char *describe_stripped(struct target *target, const char *path)
+static unsigned int lacks_of(const struct region *region, const struct mapping *mapping)
 {
-	target->first_stripped = target->first_stripped ?: path;
-	if (path != target->first_stripped)
-		return note_make(N_("%s is stripped too."), path);
-	return note_make(N_("%s is stripped, so some frames have no names. Install its debug "
-			    "symbols (a -dbgsym or -debuginfo package), or set DEBUGINFOD_URLS."),
-			 path);
+	bool is_file = region->binary && mapping->executable && mapping->path[0] == '/';
+
+	return is_file ? namer_lacks(region->binary->subject) : 0;
 }
 
-static const char *describe_lack(struct target *target, const struct region *region,
-				 const struct mapping *mapping)
+static bool wants_debug_file(const struct region *region, const struct mapping *mapping)
 {
-	const struct binary *binary = region->binary;
-	unsigned int lacks = binary ? namer_lacks(binary->subject) : 0;
+	return (lacks_of(region, mapping) & (LACKS_SYMBOLS | LACKS_ANSWER)) == LACKS_SYMBOLS &&
+	       region->binary->build_id.size;
+}
+
+static const char *describe_lack(const struct region *region, const struct mapping *mapping)
+{
+	unsigned int lacks = lacks_of(region, mapping);
 
 	if (!mapping->executable || mapping->path[0] != '/')
 		return NULL;
@@ -48,9 +48,7 @@ static const char *describe_lack(struct target *target, const struct region *reg
 		return note_make(
 			N_("The debuginfod server has not yet sent the debug information of %s."),
 			mapping->path);
-	if ((lacks & LACKS_SYMBOLS) && binary->build_id.size)
-		return describe_stripped(target, mapping->path);
-	if (lacks & LACKS_SYMBOLS)
+	if ((lacks & LACKS_SYMBOLS) && !wants_debug_file(region, mapping))
 		return note_make(
 			N_("%s is stripped and has no build id, so some frames have no names. "
 			   "Run a copy that is not stripped."),
@@ -70,10 +68,18 @@ const char *target_note(struct target *target, size_t index)
 		return target->notes.at[index];
 	index -= target->notes.count;
 	for (size_t i = 0; i < target->maps.count; i++) {
-		const char *note = describe_lack(target, &target->regions[i], &target->maps.at[i]);
+		const char *note = describe_lack(&target->regions[i], &target->maps.at[i]);
 
 		if (note && !index--)
 			return note;
 	}
+	return NULL;
+}
+
+const char *target_stripped(const struct target *target, size_t index)
+{
+	for (size_t i = 0; i < target->maps.count; i++)
+		if (wants_debug_file(&target->regions[i], &target->maps.at[i]) && !index--)
+			return target->maps.at[i].path;
 	return NULL;
 }

@@ -75,6 +75,8 @@ bool target_plan(struct target *target, struct abi_plan *plan);
  * Why names or frames are missing and how to get them, a line each; interned. NULL after the last.
  */
 const char *target_note(struct target *target, size_t index);
+/* Apart from those: the paths of files whose frames would have names with a debug file. */
+const char *target_stripped(const struct target *target, size_t index);
 
 /* For runtime modules and the monitor. */
 
