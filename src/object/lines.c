@@ -214,18 +214,6 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t address)
 	return false;
 }
 
-/* The function, then each call that was inlined into the one before. */
-static size_t find_calls(Dwarf_Die scope, uint64_t address, Dwarf_Die *calls, size_t most)
-{
-	size_t count = 0;
-
-	calls[count++] = scope;
-	for (int i = 0; i < MOST_SCOPES && count < most && enter_scope(&scope, address); i++)
-		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
-			calls[count++] = scope;
-	return count;
-}
-
 static const char *text_of(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;
@@ -251,6 +239,34 @@ static Dwarf_Die declaration_of(Dwarf_Die die)
 		if (!dwarf_formref_die(&link, &die))
 			break;
 	return die;
+}
+
+/*
+ * GCC splits a function, and may inline the part back. That looks like recursion, but for a call
+ * that is made where the function's name stands.
+ */
+static bool is_split_part(Dwarf_Die *call, Dwarf_Die *caller)
+{
+	int line, column = 0;
+
+	dwarf_decl_column(call, &column);
+	return declaration_of(*call).addr == declaration_of(*caller).addr &&
+	       !dwarf_decl_line(call, &line) &&
+	       number_of(call, DW_AT_call_line, 0) == (Dwarf_Word)line &&
+	       number_of(call, DW_AT_call_column, 0) == (Dwarf_Word)column;
+}
+
+/* The function, then each call that was inlined into the one before. */
+static size_t find_calls(Dwarf_Die scope, uint64_t address, Dwarf_Die *calls, size_t most)
+{
+	size_t count = 0;
+
+	calls[count++] = scope;
+	for (int i = 0; i < MOST_SCOPES && count < most && enter_scope(&scope, address); i++)
+		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine &&
+		    !is_split_part(&scope, &calls[count - 1]))
+			calls[count++] = scope;
+	return count;
 }
 
 /* Moves to the child of `scope` that is, or holds, the DIE at an offset. */

@@ -135,6 +135,18 @@ def compare_with_eu_stack(folder, pid):
             for tid, stack in parked(before + after).items() if tid in theirs}
 
 
+def places_in(text, ours):
+    """The files and lines of addr2line -fi, less the calls by which GCC rejoins a split function.
+
+    To addr2line those look like recursion, so such a call counts only if it is among ours.
+    """
+    calls = [(name, (file, int(line))) for name, file, line
+             in re.findall(r"^(\S+).*\n(.*?):(\d+)(?::\d+| \(.*)?$", text, re.MULTILINE)
+             if file != "??"]
+    return [place for i, (name, place) in enumerate(calls)
+            if not i or name != calls[i - 1][0] or place in ours]
+
+
 def compare_with_addr2line(found):
     """{(module, address): (our files and lines, eu-addr2line's)} wherever either has any."""
     by_module, pairs = defaultdict(dict), {}
@@ -144,14 +156,13 @@ def compare_with_addr2line(found):
                                                                                "_start"):
             by_module[location.module][location.address] = location
     for module, locations in by_module.items():
-        text = subprocess.run([harness.need("eu-addr2line"), "-ai", "--relative", "-e", module],
+        text = subprocess.run([harness.need("eu-addr2line"), "-afi", "--relative", "-e", module],
                               input="".join(f"{address:#x}\n" for address in locations),
                               capture_output=True, text=True).stdout
         for address, lines in re.findall(r"^0x(\w+)\n((?:(?!0x).*\n)*)", text, re.MULTILINE):
-            places = re.findall(r"^(.*?):(\d+)(?::\d+)?$", lines, re.MULTILINE)
-            theirs = [(file, int(line)) for file, line in places if file != "??"]
             ours = [(frame.file, frame.line) for frame in locations[int(address, 16)].frames
                     if frame.file]
+            theirs = places_in(lines, ours)
             if ours or theirs:
                 pairs[module, int(address, 16)] = ours, theirs
     return pairs
@@ -159,9 +170,9 @@ def compare_with_addr2line(found):
 
 def binutils_agrees(module, address, ours):
     """eu-addr2line 0.188 now and then gives an inlined call the line of another of its kind."""
-    text = subprocess.check_output(["addr2line", "-ise", module, hex(address)], text=True)
-    return re.findall(r"^(.*?):(\d+)", text, re.MULTILINE) == [
-        (Path(file).name, str(line)) for file, line in ours]
+    text = subprocess.check_output(["addr2line", "-fise", module, hex(address)], text=True)
+    ours = [(Path(file).name, line) for file, line in ours]
+    return places_in(text, ours) == ours
 
 
 TIME = r"ask_time(;clock_gettime@plt|;clock_gettime(;(__vdso_)?clock_gettime|;\[vdso\]\S+)*)?"
