@@ -188,3 +188,37 @@ def test_lines_equal_eu_addr2line(start, tmp_path):
     assert len(pairs) > 50 and max(len(ours) for ours, _ in pairs.values()) > 3
     assert [place for place, (ours, theirs) in pairs.items()
             if ours != theirs and not native.binutils_agrees(*place, ours)] == []
+
+
+def test_split_function_is_one_frame_and_recursion_is_not(start, tmp_path):
+    stack, _ = look(start, tmp_path, build("native/split.c"))
+    calls = [f"descend (split.c:{line_of('native/split.c', 'line: ' + mark)})"
+             for mark in ("again", "again", "wait")]
+    assert [frame for frame in stack if frame.startswith("descend")] == calls
+    assert len([frame for frame in stack if "read" in frame.split()[0]]) == 1
+
+
+def test_plt_stub(start, tmp_path):
+    stack, _ = look(start, tmp_path, build("native/stub.c", "-Wl,-z,now,-z,relro"))
+    assert re.search(r"main \S+;getppid@plt;\[signal\];handler", ";".join(stack))
+
+
+def test_dwarf_too_large_for_memory(start, tmp_path, program):
+    shell(tmp_path, "objcopy --compress-debug-sections=zlib app")
+    table = subprocess.check_output(["readelf", "-SW", program], text=True)
+    with program.open("r+b") as file:
+        file.seek(int(re.search(r"\.debug_info +PROGBITS +\w+ (\w+)", table)[1], 16) + 8)
+        file.write((1 << 50).to_bytes(8, "little"))  # the size that it claims once inflated
+    stack, said = look(start, tmp_path, program)
+    assert "hidden" in stack and f"{program} needs more memory than is free" in said
+
+
+def test_stripped_files_share_a_note(start, tmp_path, program):
+    other = shutil.copy(program, tmp_path / "other")
+    shell(tmp_path, "strip app other")
+    children = [start(program), start(other)]
+    assert [child.line() for child in children] == ["in", "in"]
+    said = threadtop("profile", "-p", ",".join(str(child.pid) for child in children), "-D", "0.1",
+                     "-i", "20ms", "-o", tmp_path / "profile").stderr
+    [note] = [line for line in said.splitlines() if " stripped" in line]
+    assert str(program) in note and str(other) in note
