@@ -126,9 +126,7 @@ const struct spot *regions_find_spot(struct target *target, uint64_t address)
 	if (!region)
 		return NULL;
 
-	/* No site is in the C library, and its DWARF would double the memory that the table takes.
-	 */
-	bool brief = target->of_creator && region->binary->is_c_library;
+	bool brief = target->brief_libc && region->binary->is_c_library;
 	const struct spot *spot = binary_spot(&mapped, address - region->bias, brief);
 
 	if (spot)

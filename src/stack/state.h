@@ -58,7 +58,7 @@ struct target {
 	uint64_t round;		/* counts target_begin() */
 	uint64_t read_in_round, next_read_ns;
 	bool maps_read, sealed;
-	bool of_creator; /* the latest walk is of a creator's stack */
+	bool brief_libc; /* in the latest walk, the C library's frames need only their symbols */
 
 	VEC(struct attachment) runtimes;
 	struct perf_map *perf_map;
@@ -80,10 +80,10 @@ const struct spot *regions_find_spot(struct target *target, uint64_t address);
 const struct location *regions_locate_other(struct target *target, const struct mapping *mapping,
 					    uint64_t address);
 
-/* Creators' stacks have spots of their own in the C library. */
+/* A brief walk has spots of its own. */
 static inline uint64_t regions_view(const struct target *target)
 {
-	return target->layout + target->of_creator;
+	return target->layout + target->brief_libc;
 }
 
 static inline struct recent_spot *regions_recent(const struct target *target, uint64_t address)

@@ -296,6 +296,15 @@ static const struct location *locate_in_kernel(struct walker *walker, uint64_t a
 	return location;
 }
 
+/*
+ * Its DWARF takes 13 MB, and a quarter of a short profile's CPU time. No site lies in it, and under
+ * a runtime's frames its own are hidden by default.
+ */
+static bool is_libc_incidental(const struct target *target, const struct raw_sample *sample)
+{
+	return sample->kind == RAW_CREATOR || target->runtimes.count;
+}
+
 enum walk_outcome target_walk(struct target *target, const struct raw_sample *sample,
 			      struct walk_result *result)
 {
@@ -304,7 +313,7 @@ enum walk_outcome target_walk(struct target *target, const struct raw_sample *sa
 
 	walk->target = target;
 	walk->sample = sample;
-	target->of_creator = sample->kind == RAW_CREATOR;
+	target->brief_libc = is_libc_incidental(target, sample);
 	*result = (struct walk_result){ 0 };
 	if (!is_sound(walk))
 		return WALK_TORN;
