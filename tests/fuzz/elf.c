@@ -14,6 +14,12 @@ enum {
 	PROBES = 32,
 };
 
+/* libelf 0.188 leaks the section names of a damaged file whose unwind rules libdw has sought. */
+const char *__lsan_default_suppressions(void) /* NOLINT: LeakSanitizer chose the name */
+{
+	return "leak:libelf.so";
+}
+
 static void look_up(const struct source *source, const struct segment *segment)
 {
 	struct rulebook *book = rulebook_open(source->fd);
