@@ -97,7 +97,12 @@ def test_a_gzip_bomb_is_stopped_early(tmp_path, unit, words):
     def confine():
         resource.setrlimit(resource.RLIMIT_DATA, (2**28, 2**28))
 
-    assert words in refusal("report", tmp_path / "bomb", preexec_fn=confine)
+    # ASan cannot map its shadow under that limit, and has one of its own.
+    if b"__asan_init" in harness.THREADTOP.read_bytes():
+        limit = {"env": os.environ | {"ASAN_OPTIONS": "hard_rss_limit_mb=1024"}}
+    else:
+        limit = {"preexec_fn": confine}
+    assert words in refusal("report", tmp_path / "bomb", **limit)
 
 
 def test_a_full_disk_leaves_the_earlier_file(good, small_disk):
