@@ -20,6 +20,8 @@ void details_read_one(struct monitor *monitor, struct tracked *tracked)
 		if (!line[i])
 			line[i] = ' ';
 
+	/* Before the lock, so that a slow directory service does not hold up the screen. */
+	headroom_user_name(monitor->headroom, process->usage.uid);
 	pthread_mutex_lock(&monitor->lock);
 	if (length > 0) {
 		free(process->command_line);

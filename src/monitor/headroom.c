@@ -67,7 +67,7 @@ static const char *remember(struct hash *names, uint64_t key, const char *name)
 	return name;
 }
 
-static const char *user_name(struct headroom *headroom, uid_t uid)
+const char *headroom_user_name(struct headroom *headroom, uid_t uid)
 {
 	const char *name = hash_get(&headroom->user_names, uid);
 	struct passwd entry, *found = NULL;
@@ -104,7 +104,7 @@ static void name_owner(struct headroom *headroom, const struct process *process,
 		       const struct usage *usage, struct limit *limit)
 {
 	if (limit->kind == LIMIT_NPROC) {
-		limit->owner = user_name(headroom, usage->uid);
+		limit->owner = headroom_user_name(headroom, usage->uid);
 	} else if (limit->kind == LIMIT_CGROUP_PIDS) {
 		const char *path = cgroup_path(headroom, process, usage->cgroup_id);
 
@@ -120,7 +120,7 @@ void headroom_identify(struct headroom *headroom, struct process *process)
 		process->cgroup = place.path;
 		process->unit = place.unit;
 	}
-	process->user = user_name(headroom, process->usage.uid);
+	process->user = headroom_user_name(headroom, process->usage.uid);
 }
 
 /* Where there is no BPF to do it. False if the row must wait for its turn. */
@@ -282,7 +282,7 @@ static void diagnose(struct headroom *headroom, const struct table *table, struc
 		return;
 	/* One that ended before its first refresh was never identified. */
 	if (!process->user)
-		process->user = user_name(headroom, process->usage.uid);
+		process->user = headroom_user_name(headroom, process->usage.uid);
 	diagnosis_of(process);
 	if (circumstances.answers_for_limit || was_refused(process))
 		find_crowd(headroom, process);

@@ -17,3 +17,7 @@ void headroom_update(struct headroom *headroom, struct table *table);
 
 /* Sets `cgroup`, `unit` and `user`, while the process lives. Reads files, so is called seldom. */
 void headroom_identify(struct headroom *headroom, struct process *process);
+
+/* Interned, and remembered; NULL for an unknown id. The first call for an id may ask the network.
+ */
+const char *headroom_user_name(struct headroom *headroom, uid_t uid);

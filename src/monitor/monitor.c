@@ -181,7 +181,8 @@ void monitor_settle(struct monitor *monitor)
 void monitor_set_latency(struct monitor *monitor, bool on)
 {
 	pthread_mutex_lock(&monitor->lock);
-	monitor->latency_wanted = on;
+	/* Shown at once, since removal is slow and the key may be pressed again meanwhile. */
+	monitor->latency_wanted = monitor->table.probes_planted = on;
 	pthread_mutex_unlock(&monitor->lock);
 	loop_wake(monitor);
 }
