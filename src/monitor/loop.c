@@ -1,5 +1,6 @@
 #include "monitor/loop.h"
 
+#include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -26,6 +27,7 @@
 
 enum {
 	MAP_ROUNDS = 3,
+	TRIM_AFTER_ROWS = 64, /* dropped at once: their memory lies amid the heap, which keeps it */
 	COLLECTOR_STACK_BYTES = 2 << 20,
 };
 
@@ -95,12 +97,16 @@ void loop_refresh(struct monitor *monitor, bool regular)
 	} else {
 		counts_infer(monitor);
 	}
+	size_t before = monitor->tracked.count;
+
 	roster_retire(monitor, regular);
 	empty &= !table->ended && !roster_any_alive(monitor);
 	table->ended |= empty;
 	counts_rates(monitor, regular);
 	headroom_update(monitor->headroom, table);
 	pthread_mutex_unlock(&monitor->lock);
+	if (before - monitor->tracked.count >= TRIM_AFTER_ROWS)
+		malloc_trim(0);
 	if (empty)
 		loop_announce(monitor, MONITOR_ENDED | MONITOR_CHANGED);
 }

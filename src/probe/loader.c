@@ -13,6 +13,11 @@
 #include "util/file.h"
 #include "util/i18n.h"
 
+enum {
+	LOADING_HEAP_BYTES = 32 << 20,
+	USUAL_HEAP_BYTES = 1 << 20,
+};
+
 static int PRINTF_LIKE(2, 0)
 	print_log(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -55,15 +60,25 @@ bool loader_begin(struct loading *loading, struct error *err)
 	return loading->types_fd >= 0 || loader_explain(err);
 }
 
+static void set_heap_thresholds(int bytes)
+{
+	mallopt(M_MMAP_THRESHOLD, bytes);
+	mallopt(M_TRIM_THRESHOLD, 2 * bytes);
+}
+
 bool loader_load(struct loading *loading, struct bpf_object_skeleton *skeleton, struct error *err)
 {
+	/* The kernel's types are parsed twice; this lets the second time reuse the first's pages.
+	 */
+	set_heap_thresholds(LOADING_HEAP_BYTES);
+
 	bool loaded = (skeleton &&
 		       types_write_needed(bpf_object__btf(*skeleton->obj), loading->types_fd) &&
 		       !bpf_object__load_skeleton(skeleton)) ||
 		      loader_explain(err);
 
 	close(loading->types_fd);
-	/* Parsing the kernel's types has left megabytes in the heap. */
+	set_heap_thresholds(USUAL_HEAP_BYTES);
 	malloc_trim(0);
 	return loaded;
 }
