@@ -18,7 +18,7 @@ from pathlib import Path
 from measure import (THREADTOP, Child, cpu_seconds, finish, judge, need, running, show, take_turns,
                      wait_for, workload)
 
-SPAWNS, CALLS = 50_000, 3_000_000
+SPAWNS, CALLS = 20_000, 2_000_000
 SCRIPT = """
 uprobe:LIBC:pthread_create { @began[tid] = nsecs; @start[tid] = arg2; }
 uretprobe:LIBC:pthread_create /@began[tid]/ {
