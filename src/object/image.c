@@ -157,6 +157,24 @@ static uint64_t size_in_memory(Elf_Scn *section, const char *name, const GElf_Sh
 	return be64toh(size);
 }
 
+/* libdw 0.188 trusts a table of strings to end with a NUL. It has inflated them by now. */
+static void terminate_strings(Elf *elf)
+{
+	static const char *const tables[] = { "str", "line_str", NULL };
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!is_listed(dwarf_name(name_of(elf, section, &header)), tables) ||
+		    header.sh_type == SHT_NOBITS)
+			continue;
+
+		Elf_Data *data = elf_getdata(section, NULL);
+
+		if (data && data->d_buf && data->d_size)
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
+	}
+}
+
 /*
  * libdw reads and inflates every section that it knows, and opens whatever path .gnu_debugaltlink
  * holds. It passes over those that our copy of the headers calls empty.
@@ -184,6 +202,8 @@ Dwarf *image_dwarf(Elf *elf, const char *const *wanted, uint64_t most)
 
 	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 
+	if (dwarf)
+		terminate_strings(elf);
 	errno = 0;
 	return dwarf;
 }
