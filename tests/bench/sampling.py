@@ -22,7 +22,7 @@ from measure import (THREADTOP, Child, cpu_share, finish, judge, megabytes, need
                      take_turns, wait_for, workload)
 
 DEPTH, HERTZ, SECONDS = 30, 10, 3
-REQUESTS = 1_500_000
+REQUESTS = 250_000
 
 
 @contextmanager
@@ -85,17 +85,19 @@ def server(repeats: int, out: Path) -> None:
                                           "8", "-n", str(REQUESTS), "--csv"], text=True)
         return float(report.splitlines()[-1].split('"')[3]) / 1000
 
-    def profiled() -> float:
-        with recording(redis.pid, out):
-            return load()
-
-    def unwatched() -> float:
-        time.sleep(1.5)
+    def load_after(sent: signal.Signals) -> float:
+        tool.send_signal(sent)
+        time.sleep(0.02)
         return load()
 
+    # The effect is far below a machine's drift, so the turns are many and short. A recording
+    # that is stopped costs the server nothing, since it has no probe in it.
     with running(need("redis-server"), "--port", 0, "--unixsocket", socket, "--save", "") as redis:
         wait_for(socket.exists, "the server")
-        results = take_turns(3 * repeats, unwatched=unwatched, profiled=profiled)
+        with recording(redis.pid, out) as tool:
+            results = take_turns(40 * repeats, unwatched=lambda: load_after(signal.SIGSTOP),
+                                 profiled=lambda: load_after(signal.SIGCONT))
+            tool.send_signal(signal.SIGCONT)
     base, ours = (show(f"redis, {name}", results[name], "k/s") for name in results)
     judge("throughput of a busy server", f"{100 * (ours / base - 1):+.1f}%", "within 1%",
           ours >= 0.99 * base)
