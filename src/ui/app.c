@@ -191,7 +191,7 @@ static void take_signals(struct app *app, unsigned int signals)
 	if (signals & SIGNAL_QUIT)
 		app->quitting = true;
 	else if (signals & SIGNAL_SUSPEND)
-		terminal_suspend();
+		app->quitting |= !terminal_suspend();
 	else if (signals)
 		terminal_reset();
 	app->dirty |= signals != 0;

@@ -121,11 +121,12 @@ unsigned int signals_wait(struct pollfd *fds, nfds_t count, uint64_t deadline_ns
 	return atomic_exchange(&pending, 0);
 }
 
-void signals_stop(void)
+unsigned int signals_stop(void)
 {
 	struct sigaction ours, plain = { .sa_handler = SIG_DFL };
 
 	sigaction(SIGTSTP, &plain, &ours);
 	raise(SIGTSTP);
 	sigaction(SIGTSTP, &ours, NULL);
+	return atomic_exchange(&pending, 0);
 }

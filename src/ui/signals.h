@@ -25,5 +25,8 @@ void signals_release(void);
 /* poll(2) that a signal cannot slip past; no deadline is 0. Returns the signal_news. */
 unsigned int signals_wait(struct pollfd *fds, nfds_t count, uint64_t deadline_ns);
 
-/* Stops the process as Ctrl-Z would have, and returns when it is continued. */
-void signals_stop(void);
+/*
+ * Stops the process as Ctrl-Z would have. Returns the signal_news that came meanwhile; they lack
+ * SIGNAL_CONTINUE where there is no shell to go back to, since the kernel then does not stop it.
+ */
+unsigned int signals_stop(void);

@@ -93,12 +93,22 @@ bool terminal_check(struct error *err)
 	return addressable || fail_on_type(err);
 }
 
-bool terminal_is_basic(void)
+static bool type_is(const char *prefix)
 {
 	const char *type = getenv("TERM");
 
-	return type && (text_starts_with(type, "linux") ||
-			(text_starts_with(type, "vt") && !text_starts_with(type, "vte")));
+	return type && text_starts_with(type, prefix);
+}
+
+bool terminal_is_basic(void)
+{
+	return type_is("linux") || (type_is("vt") && !type_is("vte"));
+}
+
+/* A serial line has no size, nor has a container's terminal for its first moments. */
+static bool ask_size(struct winsize *size)
+{
+	return !ioctl(STDOUT_FILENO, TIOCGWINSZ, size) && size->ws_row && size->ws_col;
 }
 
 static int add_to_farewell(int byte)
@@ -130,6 +140,12 @@ static void take(void)
 
 static void give_back(void)
 {
+	if (!terminal.taken)
+		return;
+	/* Without an alternate screen the frame stays, and the shell's prompt takes this line. */
+	move(getmaxy(stdscr) - 1, 0);
+	clrtoeol();
+	refresh();
 	if (terminal.mouse)
 		send_text(MOUSE_OFF);
 	endwin();
@@ -146,9 +162,16 @@ bool terminal_open(bool mouse, struct error *err)
 	terminal.input = open_input();
 	if (!terminal.input || tcgetattr(STDOUT_FILENO, &terminal.modes))
 		return error_set_errno(err, _("Cannot use the terminal"));
-	/* LINES and COLUMNS are often left over from before a resize. */
-	use_env(FALSE);
-	use_tioctl(TRUE);
+
+	struct winsize size;
+	bool sized = ask_size(&size);
+
+	/*
+	 * LINES and COLUMNS are often left over from before a resize, so they are a last resort.
+	 * Since 6.5, curses falls back on the size in terminfo only where it may read them.
+	 */
+	use_env(!sized);
+	use_tioctl(sized);
 	terminal.screen = newterm(NULL, stdout, terminal.input);
 	if (!terminal.screen) {
 		close_input(terminal.input);
@@ -173,11 +196,26 @@ void terminal_close(void)
 	close_input(terminal.input);
 }
 
-void terminal_suspend(void)
+static bool is_in_background(void)
 {
+	pid_t foreground = tcgetpgrp(STDOUT_FILENO);
+
+	return foreground > 0 && foreground != getpgrp();
+}
+
+/* To touch the terminal from the background would stop us where no SIGTERM could end us. */
+bool terminal_suspend(void)
+{
+	unsigned int news;
+
 	give_back();
-	signals_stop();
+	do {
+		news = signals_stop();
+		if (news & SIGNAL_QUIT)
+			return false;
+	} while (news & SIGNAL_CONTINUE && is_in_background());
 	terminal_reset();
+	return true;
 }
 
 void terminal_reset(void)
@@ -187,7 +225,7 @@ void terminal_reset(void)
 	/* In the background this stops us, before anything is drawn over the shell. */
 	reset_prog_mode();
 	take();
-	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
+	if (ask_size(&size))
 		resize_term(size.ws_row, size.ws_col);
 	clearok(curscr, TRUE);
 }
@@ -239,9 +277,9 @@ void terminal_begin_frame(void)
 
 void terminal_send_frame(int cursor_y, int cursor_x)
 {
-	bool hidden = curs_set(cursor_x >= 0) != ERR && cursor_x < 0;
-
-	leaveok(stdscr, hidden);
+	/* curs_set() reports only once that a terminal cannot hide its cursor. */
+	curs_set(cursor_x >= 0);
+	leaveok(stdscr, cursor_x < 0 && cursor_invisible);
 	if (cursor_x >= 0)
 		move(cursor_y, cursor_x);
 	else
@@ -263,11 +301,16 @@ void terminal_copy(const char *text, size_t length)
 {
 	char *encoded = base64_encode(text, length);
 	char *request = xasprintf("\033]52;c;%s\a", encoded);
+	bool in_tmux = getenv("TMUX");
+	bool in_screen = !in_tmux && (getenv("STY") || type_is("screen."));
 
-	if (getenv("STY") && !getenv("TMUX"))
+	/* sudo and ssh pass on only TERM, and "screen" is what either of the two may set. */
+	if (in_screen || (!in_tmux && type_is("screen")))
 		send_through_screen(request, strlen(request));
-	else
+	if (!in_screen)
 		send_text(request);
+	/* A terminal prints what is too long for it. */
+	clearok(curscr, TRUE);
 	free(request);
 	free(encoded);
 }

@@ -16,8 +16,8 @@ bool terminal_is_basic(void);
 
 bool terminal_open(bool mouse, struct error *err);
 void terminal_close(void);
-/* Gives it back, stops as Ctrl-Z asks, and takes it again. */
-void terminal_suspend(void);
+/* Gives it back, stops as Ctrl-Z asks, and takes it again; false if told to quit meanwhile. */
+bool terminal_suspend(void);
 /* Takes the present size, and has the next frame sent whole. */
 void terminal_reset(void);
 
