@@ -47,6 +47,7 @@ struct threads_tab {
 	struct grid grid;
 	const struct subject *subject;
 	thread_node_vec nodes;
+	struct thread_queue queue;
 };
 
 static int64_t age_of(const struct threads_tab *tab, const struct thread_node *node)
@@ -101,6 +102,7 @@ static size_t arrange(struct view *view)
 
 	grid_layout(&tab->grid, view->width);
 	thread_tree_build(&list, &tab->nodes, &shape);
+	tab->queue = thread_tree_longest_queue(&list);
 	outline_set_shape(&tab->outline, &shape);
 	return tab->nodes.count;
 }
@@ -212,6 +214,19 @@ static void draw_summary(struct view *view, size_t item, struct pen *lines)
 			 words_format(_("created by %d"), node->thread->creator).text);
 }
 
+/* The waiters may be folded away, or spread over several rows, and a column is too narrow. */
+static void notes(struct view *view, note_vec *list)
+{
+	view_refresh(view);
+
+	const struct thread_queue *queue = &((struct threads_tab *)view)->queue;
+
+	if (queue->count > 1)
+		notes_add(list, STYLE_WARNING, "%s %s %s", words_threads(queue->count).text,
+			  words_format(_("waiting in %s"), queue->waiter->wait).text,
+			  queue->waiter->wait_on);
+}
+
 static const char *when_empty(struct view *view)
 {
 	const struct subject *subject = ((struct threads_tab *)view)->subject;
@@ -299,6 +314,7 @@ static const struct view_ops ops = {
 	.draw_row = draw_row,
 	.draw_summary = draw_summary,
 	.when_empty = when_empty,
+	.notes = notes,
 	.hints = hints,
 };
 

@@ -39,3 +39,11 @@ struct thread_list {
 /* Refills `nodes`, and fills the empty `shape` to match. */
 void thread_tree_build(const struct thread_list *list, thread_node_vec *nodes,
 		       outline_shape *shape);
+
+/* Of the locks whose holder is known, the one on which most threads wait. */
+struct thread_queue {
+	const struct thread *waiter; /* one of them, among those given; or NULL */
+	size_t count;
+};
+
+struct thread_queue thread_tree_longest_queue(const struct thread_list *list);

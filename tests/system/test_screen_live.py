@@ -134,6 +134,7 @@ def test_the_live_tree_is_true_and_keeps_its_folds(watch, crowd):
 def test_like_threads_fold_and_open_their_tree(watch, crowd):
     ui = watch(crowd)
     ui.keys("Tab", "Tab").wait(r"▸ pool-# ×12 +S futex .* take_stock", r"spin-1 +R .* burn")
+    ui.wait(rf"^12 threads waiting in futex 0x\w+, held by crowd \({crowd.pid}\)$")
     ui.type("/pool\r").wait(r"^pool-#  12 threads  waiting in futex .*held by crowd")
     ui.type("/timer-3\r").wait(selects("timer-3"), "▾ timer-# ×5")
     ui.keys("Enter").wait(r"thread \d+", r"100\.0% .* take_nap", lacks("checkout"))
