@@ -52,12 +52,21 @@ static void put_cell(struct page *page, const struct column_place *place, const 
 	put_at(page, x, field_left(text, width).text, tone);
 }
 
-static struct units_text spell_figure(double value, int decimals)
+static struct units_text spell_figure(double value)
 {
 	struct units_text out = { "-" };
 
 	if (value >= 0)
-		snprintf(out.text, sizeof(out.text), "%.*f", decimals, value);
+		snprintf(out.text, sizeof(out.text), "%.0f", value);
+	return out;
+}
+
+static struct units_text spell_percent(double value)
+{
+	struct units_text out = { "-" };
+
+	if (value >= 0)
+		snprintf(out.text, sizeof(out.text), "%.1f%%", value);
 	return out;
 }
 
@@ -74,9 +83,8 @@ static void write_title(struct page *page)
 	localtime_r(&seconds, &local);
 	strftime(now, sizeof(now), "%F %T", &local);
 	fprintf(page->out, "threadtop  %s  %s  ", system.nodename, now);
-	fprintf(page->out, _("cost: self %s%%, probes about %s%%"),
-		spell_figure(table->self_percent, 1).text,
-		spell_figure(table->probe_percent, 1).text);
+	fprintf(page->out, _("cost: self %s, probes about %s"),
+		spell_percent(table->self_percent).text, spell_percent(table->probe_percent).text);
 	if (table->ended)
 		fprintf(page->out, "  %s", _("ended"));
 	end_line(page);
@@ -88,12 +96,11 @@ static void write_totals(struct page *page)
 	bool rated = table->refreshes;
 
 	fprintf(page->out, _("spawns %s/s   exits %s/s   failed %s/s   tasks %s of %s"),
-		spell_figure(rated ? table->spawn_rate : -1, 0).text,
-		spell_figure(rated ? table->exit_rate : -1, 0).text,
-		spell_figure(rated && table->sight == SIGHT_LATENCY ? table->fail_rate : -1, 0)
-			.text,
-		spell_figure((double)table->tasks, 0).text,
-		spell_figure((double)table->tasks_max, 0).text);
+		spell_figure(rated ? table->spawn_rate : -1).text,
+		spell_figure(rated ? table->exit_rate : -1).text,
+		spell_figure(rated && table->sight == SIGHT_LATENCY ? table->fail_rate : -1).text,
+		spell_figure((double)table->tasks).text,
+		spell_figure((double)table->tasks_max).text);
 	if (table->lost) {
 		fputs("   ", page->out);
 		fprintf(page->out, _("lost %s"), units_grouped(table->lost).text);
