@@ -72,8 +72,6 @@ static void lay_out(const struct snoop_style *style, const struct words *words,
 	at = append_padded(line, at, words->comm, COMM_WIDTH);
 	at = append_padded(line, at, words->function, FUNCTION_WIDTH);
 	at = append_right(line, at, words->latency, LATENCY_WIDTH);
-	line->latency_length = (int)strlen(words->latency);
-	line->latency_at = (int)at - line->latency_length;
 	if (style->wide) {
 		at = append_right(line, append(line, at, " "), words->stack, STACK_WIDTH);
 		at = append_padded(line, append(line, at, " "), words->place, 0) - 1;
@@ -155,7 +153,6 @@ void snoop_text(const struct snoop_style *style, const struct spawn_event *event
 		snprintf(line->text, sizeof(line->text),
 			 P_("lost %llu event", "lost %llu events", event->lost),
 			 (unsigned long long)event->lost);
-		line->latency_at = line->latency_length = 0;
 		return;
 	}
 

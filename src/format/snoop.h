@@ -14,7 +14,6 @@ struct snoop_style {
 /* UTF-8, safe to print, with no newline. */
 struct snoop_line {
 	char text[1024];
-	int latency_at, latency_length; /* in bytes, so that a screen can colour it */
 };
 
 void snoop_heading(const struct snoop_style *style, struct snoop_line *line);

@@ -1,12 +1,15 @@
-/* The lines of `threadtop snoop`, with scrollback. It follows the newest until the user moves. */
+/* The events of `threadtop snoop`, with scrollback. It follows the newest until the user moves. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "format/snoop.h"
+#include "ui/grid.h"
 #include "ui/layout.h"
 #include "ui/screens.h"
 #include "ui/words.h"
 #include "util/clock.h"
 #include "util/i18n.h"
+#include "util/text.h"
 #include "util/units.h"
 
 enum {
@@ -14,7 +17,31 @@ enum {
 	BATCH = 256,
 	BATCHES_AT_ONCE = 256,
 	FRAME_MS = 100,
-	WIDE_FROM = 140, /* columns */
+};
+
+enum {
+	EVENT_TIME,
+	EVENT_PID,
+	EVENT_TID,
+	EVENT_CREATOR,
+	EVENT_COMMAND,
+	EVENT_START,
+	EVENT_LATENCY,
+	EVENT_STACK,
+	EVENT_PLACE,
+	EVENT_COLUMNS,
+};
+
+static const struct grid_column columns[EVENT_COLUMNS] = {
+	{ N_("TIME"), .width = 15, .priority = 3, .left = true },
+	{ N_("PID"), .width = 7, .priority = 1 },
+	{ N_("TID"), N_("thread id"), .width = 7, .priority = 5 },
+	{ N_("CREATOR"), .width = 7, .priority = 7 },
+	{ N_("COMMAND"), N_("the command's name"), .width = 15, .priority = 2, .left = true },
+	{ N_("START FUNCTION"), .width = 24, .stretch = 3, .left = true },
+	{ N_("LATENCY"), N_("the time that it took to create, or the error"), .width = 7 },
+	{ N_("STACK"), N_("size of each thread's stack"), .width = 5, .priority = 6 },
+	{ N_("FILE:LINE"), .width = 20, .priority = 4, .stretch = 1, .left = true },
 };
 
 struct backlog {
@@ -24,6 +51,7 @@ struct backlog {
 
 struct events_screen {
 	struct view view;
+	struct grid grid;
 	pid_t pid;
 	struct backlog incoming, shown;
 	uint64_t count, lost; /* of all that have come */
@@ -100,6 +128,7 @@ static size_t arrange(struct view *view)
 	struct events_screen *screen = (struct events_screen *)view;
 	bool overflows = screen->shown.events.count + screen->incoming.events.count > EVENTS_KEPT;
 
+	grid_layout(&screen->grid, view->width);
 	if (!view->app->feed.frozen && !(view->moved && overflows))
 		show_incoming(screen);
 	return screen->shown.events.count;
@@ -115,32 +144,19 @@ static uint64_t id(struct view *view, size_t item)
 	return ((struct events_screen *)view)->shown.first + item + 1;
 }
 
-static struct snoop_style style_of(const struct view *view)
-{
-	return (struct snoop_style){ .wall_clock = true, .wide = view->width >= WIDE_FROM };
-}
-
-static void spell(struct view *view, size_t item, struct snoop_line *line)
-{
-	struct snoop_style style = style_of(view);
-
-	snoop_text(&style, event_of(view, item), line);
-}
-
 static bool matches(struct view *view, size_t item, const char *text)
 {
+	struct snoop_style style = { .wall_clock = true, .wide = view->grid->places[EVENT_PLACE].width };
 	struct snoop_line line;
 
-	spell(view, item, &line);
+	snoop_text(&style, event_of(view, item), &line);
 	return view_text_matches(line.text, text);
 }
 
 static void draw_header(struct view *view, struct layout *layout)
 {
 	struct events_screen *screen = (struct events_screen *)view;
-	struct snoop_style style = style_of(view);
 	struct pen pen = layout_line(layout);
-	struct snoop_line heading;
 
 	if (screen->pid)
 		pen_format(&pen, STYLE_BOLD, _("Events of %d"), screen->pid);
@@ -157,25 +173,55 @@ static void draw_header(struct view *view, struct layout *layout)
 		pen_right(&pen, STYLE_DIM,
 			  words_format(_("the last %s are kept"), units_grouped(EVENTS_KEPT).text)
 				  .text);
-	snoop_heading(&style, &heading);
-	pen = layout_line(layout);
-	pen_text(&pen, STYLE_BOLD, heading.text);
+}
+
+static void draw_id(const struct grid *grid, const struct pen *pen, int column, pid_t id)
+{
+	grid_text(grid, pen, column, STYLE_PLAIN, id ? words_format("%d", id).text : "-");
+}
+
+static struct words start_of(const struct spawn_event *event)
+{
+	if (!event->origin.start && event->start_address)
+		return words_format("0x%" PRIx64, event->start_address);
+	return words_format("%s", event->origin.start ? event->origin.start->name : "-");
+}
+
+static struct words place_of(const struct frame *caller)
+{
+	if (caller && caller->file && caller->line)
+		return words_format("%s:%u", text_basename(caller->file), caller->line);
+	return words_format("-");
 }
 
 static void draw_row(struct view *view, size_t item, struct pen *pen)
 {
 	const struct spawn_event *event = event_of(view, item);
-	struct snoop_line line;
+	const struct grid *grid = view->grid;
+	uint64_t wall_ns = clock_to_wall(event->time_ns);
 
-	spell(view, item, &line);
-	if (event->lost || event->error) {
-		pen_text(pen, event->lost ? STYLE_WARNING : STYLE_BAD, line.text);
+	if (event->lost) {
+		pen_format(pen, STYLE_WARNING, _("%s lost"), units_grouped(event->lost).text);
 		return;
 	}
-	pen_format(pen, STYLE_PLAIN, "%.*s", line.latency_at, line.text);
-	pen_format(pen, column_latency_tone(event->latency_ns, &view->app->settings), "%.*s",
-		   line.latency_length, line.text + line.latency_at);
-	pen_text(pen, STYLE_PLAIN, line.text + line.latency_at + line.latency_length);
+	if (event->error) {
+		pen->base |= STYLE_BAD;
+		pen_fill(*pen);
+		grid_text(grid, pen, EVENT_LATENCY, STYLE_BOLD, finding_error_name(event->error));
+	} else {
+		grid_text(grid, pen, EVENT_LATENCY,
+			  column_latency_tone(event->latency_ns, &view->app->settings),
+			  units_duration(event->latency_ns).text);
+	}
+	grid_format(grid, pen, EVENT_TIME, STYLE_PLAIN, "%s.%06d",
+		    words_time(TIME_OF_DAY, wall_ns).text, (int)(wall_ns % NS_PER_S / NS_PER_US));
+	draw_id(grid, pen, EVENT_PID, event->pid);
+	draw_id(grid, pen, EVENT_TID, event->tid);
+	draw_id(grid, pen, EVENT_CREATOR, event->parent_tid);
+	grid_text(grid, pen, EVENT_COMMAND, STYLE_PLAIN, event->comm);
+	grid_text(grid, pen, EVENT_START, STYLE_PLAIN, start_of(event).text);
+	grid_text(grid, pen, EVENT_STACK, STYLE_PLAIN, units_bytes(event->stack_size).text);
+	grid_text(grid, pen, EVENT_PLACE, STYLE_PLAIN, place_of(event->origin.caller).text);
 }
 
 static void draw_summary(struct view *view, size_t item, struct pen *lines)
@@ -263,6 +309,8 @@ void events_screen_open(struct app *app, pid_t pid)
 	struct events_screen *screen = view_new(app, &ops, sizeof(*screen));
 
 	screen->pid = pid;
+	screen->grid = (struct grid){ columns, EVENT_COLUMNS, .sort = -1 };
+	screen->view.grid = &screen->grid;
 	monitor_want_events(app->feed.monitor, true);
 	app_push(&screen->view);
 }
