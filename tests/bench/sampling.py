@@ -10,6 +10,8 @@ is under way. eu-stack's is that of one whole run, which is one snapshot.
 import re
 import resource
 import signal
+import socket
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,7 +24,6 @@ from measure import (THREADTOP, Child, cpu_share, finish, judge, megabytes, need
                      take_turns, wait_for, workload)
 
 DEPTH, HERTZ, SECONDS = 30, 10, 3
-REQUESTS = 250_000
 
 
 @contextmanager
@@ -78,29 +79,37 @@ def sleepers(repeats: int, out: Path) -> None:
 
 
 def server(repeats: int, out: Path) -> None:
-    socket = out.with_name("socket")
+    path = out.with_name("socket")
 
-    def load() -> float:
-        report = subprocess.check_output([need("redis-benchmark"), "-s", socket, "-t", "get", "-P",
-                                          "8", "-n", str(REQUESTS), "--csv"], text=True)
-        return float(report.splitlines()[-1].split('"')[3]) / 1000
+    def served() -> tuple[int, float]:
+        client.sendall(b"INFO stats\r\n")
+        reply = replies.read(int(replies.readline()[1:]) + 2)
+        return int(re.search(rb"total_commands_processed:(\d+)", reply)[1]), time.monotonic()
 
-    def load_after(sent: signal.Signals) -> float:
+    def rate_after(sent: signal.Signals) -> float:
         tool.send_signal(sent)
-        time.sleep(0.02)
-        return load()
+        first, began = served()
+        time.sleep(1 / HERTZ)
+        last, ended = served()
+        return (last - first) / (ended - began) / 1000
 
-    # The effect is far below a machine's drift, so the turns are many and short. A recording
-    # that is stopped costs the server nothing, since it has no probe in it.
-    with running(need("redis-server"), "--port", 0, "--unixsocket", socket, "--save", "") as redis:
-        wait_for(socket.exists, "the server")
-        with recording(redis.pid, out) as tool:
-            results = take_turns(40 * repeats, unwatched=lambda: load_after(signal.SIGSTOP),
-                                 profiled=lambda: load_after(signal.SIGCONT))
+    # The effect is far below a machine's drift, so each turn is one interval long, and is compared
+    # with its neighbour. A recording that is stopped costs the server nothing: it has no probe.
+    with running(need("redis-server"), "--port", 0, "--unixsocket", path, "--save", "") as redis, \
+            socket.socket(socket.AF_UNIX) as client, client.makefile("rb") as replies:
+        wait_for(lambda: not client.connect_ex(str(path)), "the server")
+        with running(need("redis-benchmark"), "-s", path, "-t", "get", "-P", 8, "-n", 2 * 10**9,
+                     "--csv"), recording(redis.pid, out) as tool:
+            results = take_turns(200 * repeats, unwatched=lambda: rate_after(signal.SIGSTOP),
+                                 profiled=lambda: rate_after(signal.SIGCONT))
             tool.send_signal(signal.SIGCONT)
-    base, ours = (show(f"redis, {name}", results[name], "k/s") for name in results)
-    judge("throughput of a busy server", f"{100 * (ours / base - 1):+.1f}%", "within 1%",
-          ours >= 0.99 * base)
+    for name, rates in results.items():
+        show(f"redis, {name}", rates, "k/s")
+    base = statistics.mean(results["unwatched"])
+    changes = [100 * (ours - plain) / base for plain, ours in zip(*results.values())]
+    change, error = statistics.mean(changes), 2 * statistics.stdev(changes) / len(changes) ** 0.5
+    judge("throughput of a busy server", f"{change:+.2f}% (within {error:.2f} at 95%)", "within 1%",
+          change >= -1)
 
 
 if __name__ == "__main__":

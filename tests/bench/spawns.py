@@ -18,7 +18,7 @@ from pathlib import Path
 from measure import (THREADTOP, Child, cpu_seconds, finish, judge, need, running, show, take_turns,
                      wait_for, workload)
 
-SPAWNS, CALLS = 20_000, 2_000_000
+SPAWNS = 20_000
 SCRIPT = """
 uprobe:LIBC:pthread_create { @began[tid] = nsecs; @start[tid] = arg2; }
 uretprobe:LIBC:pthread_create /@began[tid]/ {
@@ -39,7 +39,7 @@ def burst(child: Child) -> float:
 
 
 def watched(child: Child, count: int, *watcher: object) -> Callable[[], tuple[float, float]]:
-    """Microseconds for each operation: the program's elapsed time, and the watcher's CPU time."""
+    """For each operation: the time that the program reports, and the watcher's CPU time."""
     def run() -> tuple[float, float]:
         if not watcher:
             burst(child)
@@ -61,8 +61,7 @@ def watched(child: Child, count: int, *watcher: object) -> Callable[[], tuple[fl
 
 
 def main(repeats: int) -> None:
-    with workload("spawn/flood.c", SPAWNS, "wait") as flood, \
-            workload("spawn/processes.c", "calls", CALLS) as calls:
+    with workload("spawn/flood.c", SPAWNS, "wait") as flood, workload("spawn/calls.c") as calls:
         table = [THREADTOP, "-b"]
         results = take_turns(
             repeats,
@@ -72,10 +71,11 @@ def main(repeats: int) -> None:
             snoop=watched(flood, SPAWNS, THREADTOP, "snoop"),
             bpftrace=watched(flood, SPAWNS, *bpftrace()),
             outside=watched(flood, SPAWNS, *table, "--json", "-p", calls.pid),
-            calls=watched(calls, CALLS),
-            calls_outside=watched(calls, CALLS, *table, "--json", "-p", flood.pid))
+            calls=watched(calls, 1),
+            calls_outside=watched(calls, 1, *table, "--json", "-p", flood.pid))
 
-    took = {name: show(f"time for each: {name}", [run[0] for run in runs], "us")
+    took = {name: show(f"time for each: {name}", [run[0] for run in runs],
+                       "muls" if name.startswith("calls") else "us")
             for name, runs in results.items()}
     used = {name: show(f"watcher's CPU for each: {name}", [run[1] for run in results[name]], "us")
             for name in ("table", "snoop", "bpftrace")}

@@ -1,9 +1,7 @@
 /*
  * processes idle COUNT        starts so many processes that do nothing
- * processes calls COUNT       at each line, prints the microseconds that so many system calls take
  * processes churn COUNT EACH  at each line, runs so many brief processes of EACH threads
  */
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "common.h"
@@ -37,12 +35,8 @@ int main(int argc, char **argv)
 	while (getchar() == '\n') {
 		double began = microseconds();
 
-		for (long i = 0; i < count; i++) {
-			if (argc > 3)
-				run_brief_process(number(argv[3]));
-			else
-				syscall(SYS_getppid);
-		}
+		for (long i = 0; i < count; i++)
+			run_brief_process(argc > 3 ? number(argv[3]) : 0);
 		printf("%.0f\n", microseconds() - began);
 		fflush(stdout);
 	}
