@@ -123,9 +123,10 @@ static void sample(const struct pass *pass, struct seen_thread *thread,
 	struct target *target = begin(pass);
 	struct raw_sample raw;
 	struct walk_result result;
+	bool walked = false;
 
 	thread->sampled = thread->described = false;
-	for (int i = 0; i < WALK_TRIES && !thread->sampled; i++) {
+	for (int i = 0; i < WALK_TRIES && !walked; i++) {
 		enum sampler_result taken =
 			sampler_take(pass->tick->sampler, &thread->listed, i ? NULL : detail, &raw);
 
@@ -136,13 +137,14 @@ static void sample(const struct pass *pass, struct seen_thread *thread,
 		/* Pages that were cached for another thread are older than this sample. */
 		if (i || !detail || raw.kind != RAW_STILL)
 			memory_forget(target_memory(target));
-		thread->sampled = target_walk(target, &raw, &result) != WALK_TORN;
+		walked = target_walk(target, &raw, &result) != WALK_TORN;
 	}
-	if (!thread->sampled) {
+	if (!walked) {
 		if (sampler_find(pass->tick->sampler, &thread->listed))
 			count_dropped(pass);
 		return;
 	}
+	thread->sampled = true;
 	/* One that was caught on a CPU has run on since. */
 	thread->switches = raw.kind == RAW_STILL ? thread->listed.switches : UINT64_MAX;
 	thread->runnable = raw.runnable;

@@ -146,7 +146,8 @@ static uint64_t id(struct view *view, size_t item)
 
 static bool matches(struct view *view, size_t item, const char *text)
 {
-	struct snoop_style style = { .wall_clock = true, .wide = view->grid->places[EVENT_PLACE].width };
+	struct snoop_style style = { .wall_clock = true,
+				     .wide = view->grid->places[EVENT_PLACE].width };
 	struct snoop_line line;
 
 	snoop_text(&style, event_of(view, item), &line);

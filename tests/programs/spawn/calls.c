@@ -6,7 +6,11 @@
 
 #include "common.h"
 
-enum { TURNS = 1001, CALLS = 1000, STEPS = 100000 };
+enum {
+	TURNS = 1001,
+	CALLS = 1000,
+	STEPS = 100000
+};
 
 static double time_call(void)
 {
