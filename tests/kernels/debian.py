@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import zlib
 from pathlib import Path
 
 CACHE = Path(os.environ["THREADTOP_RUNTIMES"]).parent / "debian"
@@ -73,7 +74,7 @@ def kernel(release: str, architecture: str, series: str) -> Path:
 
 def sysroot(release: str, architecture: str, packages: list[str]) -> Path:
     """These packages and all that they depend on."""
-    tree = CACHE / f"sysroot-{release}-{architecture}"
+    tree = CACHE / f"sysroot-{release}-{architecture}-{zlib.crc32(' '.join(packages).encode()):x}"
     if not tree.exists():
         Archive(release, architecture).unpack(packages, tree, dependencies=True)
         for link in tree.glob("**/*.so*"):

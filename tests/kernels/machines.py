@@ -1,4 +1,4 @@
-"""What a guest of each architecture is made of: threadtop, test programs, busybox and libraries."""
+"""What a guest of each architecture is made of: threadtop, programs to watch, and libraries."""
 
 import os
 import re
@@ -12,7 +12,8 @@ import debian
 from harness import BUILD, TESTS, THREADTOP, build, need
 
 ARM_PACKAGES = """busybox-static libbpf-dev libc6-dev libcap-dev libdw-dev libelf-dev libiberty-dev
-    libinih-dev liblzma-dev libncurses-dev libprotobuf-c-dev zlib1g-dev""".split()
+    libinih-dev liblzma-dev libncurses-dev libprotobuf-c-dev python3-minimal
+    zlib1g-dev""".split()
 PROGRAMS = ["spawn/flood.c", "spawn/paced.c", "spawn/twenty.c", "spawn/exhaust.c"]
 
 
@@ -71,6 +72,14 @@ def copy_libraries(machine: Machine, program: Path, tree: Path) -> None:
             copy_libraries(machine, Path(shutil.copy(found[0], tree / "lib")), tree)
 
 
+def copy_python(machine: Machine, tree: Path) -> None:
+    """As little as `python -IS` needs."""
+    python = (machine.root / "usr/bin/python3").resolve()
+    library = machine.root / "usr/lib" / python.name
+    copy_libraries(machine, Path(shutil.copy(python, tree / "bin/python")), tree)
+    shutil.copytree(library / "encodings", tree / "usr/lib" / python.name / "encodings")
+
+
 @cache
 def prepared(architecture: str) -> tuple[Machine, Path]:
     """A machine and its initramfs."""
@@ -82,6 +91,7 @@ def prepared(architecture: str) -> tuple[Machine, Path]:
     shutil.copy(Path(__file__).parent / "init", tree)
     for program in machine.root / "bin/busybox", machine.threadtop, *machine.programs:
         copy_libraries(machine, Path(shutil.copy(program, tree / "bin")), tree)
+    copy_python(machine, tree)
     image = tree.with_suffix(".cpio")
     subprocess.run(f"find . | {need('cpio')} --quiet -o -H newc >{image}", shell=True, cwd=tree,
                    check=True)

@@ -22,7 +22,7 @@ KERNELS = {
 def guest(request):
     release, architecture, series = KERNELS[request.param]
     booted = Guest(architecture, debian.kernel(release, architecture, series))
-    booted.series = series
+    booted.architecture, booted.series = architecture, series
     try:
         # Where BPF does not load, the scripts that wait for a table would wait for ever.
         booted.check = booted.run(
@@ -75,6 +75,19 @@ def test_the_tree_is_true(guest):
     stacks = {tuple(line.rsplit(" ", 1)[0].split(";")): int(line.split()[-1]) for line in lines}
     assert [share(stacks, name) for name in ("block_on_pipe", "sleep_long", "spin", "[cut]")] == [
         0.60, 0.25, 0.05, 0]
+
+
+def test_python_is_read_or_said_not_to_be(guest):
+    report = guest.run("""
+        talk said python -IS -c 'def park(): print("ready", flush=True); input()\npark()'
+        until grep -q ') S' /proc/$pid/stat; do sleep 0.1; done
+        threadtop profile -p $pid -D 1 -o profile >/dev/null 2>&1
+        echo >&3; threadtop report profile""")
+    assert "[cut]" not in report
+    if guest.architecture == "amd64":
+        assert "park" in report.split()
+    else:
+        assert "x86-64" in report and "_PyEval_EvalFrameDefault" in report
 
 
 LIMITS = {
