@@ -19,12 +19,15 @@ enum {
 	PCDATA_INLINE_INDEX = 2,
 	FUNCDATA_INLINE_TREE = 3,
 	MOST_TABLE_STEPS = 1 << 20,
+	MOST_TEXT = 1 << 16,
+	INFO_VERSION = 33, /* in .go.buildinfo, after a header and a length */
 
 	/* Words of runtime.moduledata. */
 	MODULE_NAMES = 1,
 	MODULE_TEXT = 22,
 	MODULE_FUNCDATA_1_18 = 38,
 	MODULE_FUNCDATA_1_20 = 40,
+	MODULE_FUNCDATA_1_27 = 43,
 	MODULE_WORDS,
 };
 
@@ -61,16 +64,13 @@ struct go_table {
 
 const char *go_version(Elf *elf)
 {
-	enum {
-		TEXT = 33
-	}; /* after a header and a length */
 	const Elf_Data *info = image_data(image_section(elf, ".go.buildinfo", NULL));
 	char text[16] = "", name[32];
 
 	if (!info)
 		return NULL;
-	if (info->d_size >= TEXT + sizeof(text))
-		memcpy(text, (const char *)info->d_buf + TEXT, sizeof(text) - 1);
+	if (info->d_size >= INFO_VERSION + sizeof(text))
+		memcpy(text, (const char *)info->d_buf + INFO_VERSION, sizeof(text) - 1);
 	if (!text_starts_with(text, "go1."))
 		return intern("Go");
 	snprintf(name, sizeof(name), "Go 1.%ld", strtol(text + 4, NULL, 10));
@@ -118,6 +118,16 @@ static bool find_header(struct go_table *table, const char *name)
 	return false;
 }
 
+/* Go 1.27 kept the magic. Its funcdata lie within the table; before, that word is a small count. */
+static uint64_t funcdata_in(const struct go_table *table, const uint64_t words[MODULE_WORDS])
+{
+	if (table->header.magic == MAGIC_1_18)
+		return words[MODULE_FUNCDATA_1_18];
+	if (words[MODULE_FUNCDATA_1_27] - table->address < table->size)
+		return words[MODULE_FUNCDATA_1_27];
+	return words[MODULE_FUNCDATA_1_20];
+}
+
 /* It has no symbol in a stripped file, but starts with pointers to the table. */
 static bool find_module(struct go_table *table, const char *name)
 {
@@ -137,8 +147,7 @@ static bool find_module(struct go_table *table, const char *name)
 		if (words[MODULE_NAMES] != table->address + table->header.names)
 			continue;
 		table->header.text = words[MODULE_TEXT];
-		table->funcdata = words[table->header.magic == MAGIC_1_18 ? MODULE_FUNCDATA_1_18
-									  : MODULE_FUNCDATA_1_20];
+		table->funcdata = funcdata_in(table, words);
 		return true;
 	}
 	return false;
@@ -189,8 +198,8 @@ static uint32_t u32_at(const struct go_table *table, uint64_t offset)
 
 static const char *text_at(const struct go_table *table, uint64_t offset)
 {
-	bool ends =
-		offset < table->size && memchr(table->bytes + offset, '\0', table->size - offset);
+	bool ends = offset < table->size &&
+		    memchr(table->bytes + offset, '\0', MIN(table->size - offset, MOST_TEXT));
 
 	return ends ? (const char *)table->bytes + offset : "";
 }
