@@ -2,7 +2,6 @@
 
 #include <limits.h>
 #include <lzma.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -98,13 +97,12 @@ static int try_path(const struct search *search, char *path)
 
 static int try_build_id(const struct search *search)
 {
-	char hex[2 * sizeof(search->id.bytes) + 1];
+	struct build_id_text hex = image_spell_build_id(&search->id);
 
 	if (search->id.size < 2)
 		return -1;
-	for (size_t i = 0; i < search->id.size; i++)
-		snprintf(hex + 2 * i, 3, "%02x", search->id.bytes[i]);
-	return try_path(search, xasprintf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hex, hex + 2));
+	return try_path(search,
+			xasprintf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hex.text, hex.text + 2));
 }
 
 static int try_beside(const struct search *search, const char *above, const char *below,
@@ -146,6 +144,18 @@ int debugfile_open(const struct source *source, Elf *elf)
 	if (fd < 0)
 		fd = try_build_id(&search);
 	return fd < 0 ? try_link(&search, elf) : fd;
+}
+
+Elf *debugfile_with_dwarf(const struct source *source, const char *name, int *separate)
+{
+	Elf *elf = image_open(source->fd);
+
+	*separate = -1;
+	if (!elf || image_has_dwarf(elf, name))
+		return elf;
+	*separate = debugfile_open(source, elf);
+	elf_end(elf);
+	return image_open(*separate);
 }
 
 bool debugfile_shared_id(Elf *elf, struct build_id *id, const char **path)

@@ -14,6 +14,11 @@ struct source {
 
 /* By build id, then by .gnu_debuglink; in the process's root, then in ours. -1 if there is none. */
 int debugfile_open(const struct source *source, Elf *elf);
+/*
+ * Opens the file itself if it has a section such as "info", or else its debug file; NULL without
+ * either. `separate` is set to the debug file's descriptor, or -1.
+ */
+Elf *debugfile_with_dwarf(const struct source *source, const char *name, int *separate);
 
 /* Whether dwz moved a part of this file's DWARF to a shared file; and which. */
 bool debugfile_shared_id(Elf *elf, struct build_id *id, const char **path);

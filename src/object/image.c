@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ enum {
 	MOST_SEGMENTS = 256,
 	MOST_NAME_BYTES = 1 << 22,
 	MOST_NOTE_BYTES = 1 << 16,
+	MOST_NOTE_SECTIONS = 64, /* each is read and kept, and all may be the same bytes */
 };
 
 static void start_libelf(void)
@@ -87,6 +89,17 @@ Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *header)
 	return NULL;
 }
 
+uint64_t image_largest_section(Elf *elf, const char *name)
+{
+	uint64_t largest = 0;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (!strcmp(name_of(elf, section, &header), name))
+			largest = MAX(largest, header.sh_size);
+	return largest;
+}
+
 Elf_Scn *image_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
@@ -136,18 +149,16 @@ static bool is_listed(const char *name, const char *const *list)
 	return name && *list;
 }
 
-static uint64_t size_in_memory(Elf_Scn *section, const char *name, const GElf_Shdr *header,
-			       uint64_t most)
+/* 0 for one that is not compressed. To tell, libelf reads and keeps all of one that is. */
+static uint64_t inflated_size(Elf_Scn *section, const char *name, const GElf_Shdr *header)
 {
 	GElf_Chdr compression;
 	uint64_t size = 0;
 
-	if (header->sh_size > most)
-		return header->sh_size;
 	if (header->sh_flags & SHF_COMPRESSED)
 		return gelf_getchdr(section, &compression) ? compression.ch_size : 0;
 	if (name[1] != 'z')
-		return header->sh_size;
+		return 0;
 
 	/* The older format: "ZLIB", and the size in big-endian order. */
 	const Elf_Data *data = elf_rawdata(section, NULL);
@@ -155,6 +166,11 @@ static uint64_t size_in_memory(Elf_Scn *section, const char *name, const GElf_Sh
 	if (data && data->d_buf && data->d_size >= 4 + sizeof(size))
 		memcpy(&size, (const char *)data->d_buf + 4, sizeof(size));
 	return be64toh(size);
+}
+
+static bool spend(uint64_t *room, uint64_t size)
+{
+	return !__builtin_sub_overflow(*room, size, room);
 }
 
 /* libdw 0.188 trusts a table of strings to end with a NUL. It has inflated them by now. */
@@ -187,13 +203,11 @@ Dwarf *image_dwarf(Elf *elf, const char *const *wanted, uint64_t most)
 		const char *name = name_of(elf, section, &header);
 
 		if (is_listed(dwarf_name(name), wanted)) {
-			uint64_t size = size_in_memory(section, name, &header, most);
-
-			if (size > most) {
+			if (!spend(&most, header.sh_size) ||
+			    !spend(&most, inflated_size(section, name, &header))) {
 				errno = EFBIG;
 				return NULL;
 			}
-			most -= size;
 		} else if (strstr(name, "debug")) {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
@@ -231,12 +245,25 @@ struct build_id image_build_id(Elf *elf)
 {
 	struct build_id id = { 0 };
 	GElf_Shdr header;
+	int tried = 0;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE &&
-		    header.sh_size <= MOST_NOTE_BYTES && find_build_id(image_data(section), &id))
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_NOTE ||
+		    header.sh_size > MOST_NOTE_BYTES)
+			continue;
+		if (find_build_id(image_data(section), &id) || ++tried == MOST_NOTE_SECTIONS)
 			break;
+	}
 	return id;
+}
+
+struct build_id_text image_spell_build_id(const struct build_id *id)
+{
+	struct build_id_text hex = { "" };
+
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(hex.text + 2 * i, 3, "%02x", id->bytes[i]);
+	return hex;
 }
 
 struct symbol_table image_symbols(Elf *elf, uint32_t type)

@@ -20,6 +20,10 @@ struct build_id {
 	uint8_t bytes[63];
 };
 
+struct build_id_text {
+	char text[2 * sizeof((struct build_id){ 0 }.bytes) + 1];
+};
+
 /* NULL unless it is a 64-bit program or library for this machine. */
 Elf *image_open(int fd);
 /* Lets the descriptor be closed. What has not been read by now cannot be. */
@@ -28,6 +32,8 @@ void image_detach(Elf *elf);
 /* NULL where there is none. `header` may be NULL. */
 Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *image_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header);
+/* The size of the largest of those that have the name; 0 where there is none. */
+uint64_t image_largest_section(Elf *elf, const char *name);
 /* NULL for a section that is NULL, empty, unreadable or too large. */
 Elf_Data *image_data(Elf_Scn *section);
 /* Whether a section such as "info" is there, as .debug_info or .zdebug_info. */
@@ -39,6 +45,7 @@ bool image_has_dwarf(Elf *elf, const char *name);
 Dwarf *image_dwarf(Elf *elf, const char *const *wanted, uint64_t most);
 
 struct build_id image_build_id(Elf *elf);
+struct build_id_text image_spell_build_id(const struct build_id *id);
 
 struct symbol_table {
 	const Elf64_Sym *at;

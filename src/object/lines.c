@@ -16,6 +16,7 @@
 enum {
 	MOST_SCOPES = 128,
 	MOST_RANGES = 1 << 20,
+	MOST_TEXT = 4095,
 };
 
 /* DIEs by the addresses that they cover. */
@@ -80,16 +81,10 @@ static int load_both(struct lines *lines, const struct source *source)
 struct lines *lines_open(const struct source *source)
 {
 	struct lines *lines = xcalloc(1, sizeof(*lines));
-	Elf *elf = image_open(source->fd);
-	int separate = -1, cause = 0;
+	int separate, cause = 0;
 
-	if (elf && !image_has_dwarf(elf, "info")) {
-		separate = debugfile_open(source, elf);
-		elf_end(elf);
-		elf = image_open(separate);
-	}
-	lines->own.elf = elf;
-	if (elf)
+	lines->own.elf = debugfile_with_dwarf(source, "info", &separate);
+	if (lines->own.elf)
 		cause = load_both(lines, source);
 	if (separate >= 0)
 		close(separate);
@@ -170,11 +165,14 @@ static void index_functions(struct index *index, Dwarf_Die *unit)
 {
 	Dwarf_Die path[MOST_SCOPES];
 	size_t depth = !dwarf_child(unit, &path[0]);
+	const void *last = unit->addr;
 
-	while (depth) {
+	/* DW_AT_sibling can lead back among the children, which doubles the work at each level. */
+	while (depth && path[depth - 1].addr > last) {
 		Dwarf_Die *die = &path[depth - 1];
 		int tag = dwarf_tag(die);
 
+		last = die->addr;
 		if (tag == DW_TAG_subprogram)
 			index_add(die, index);
 		if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_enumeration_type &&
@@ -212,6 +210,12 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t address)
 			return true;
 		}
 	return false;
+}
+
+/* What is interned is never freed, and one string may be as long as its section. */
+static const char *keep(const char *text)
+{
+	return text ? intern_n(text, MOST_TEXT) : NULL;
 }
 
 static const char *text_of(Dwarf_Die *die, unsigned int name)
@@ -286,11 +290,11 @@ static const char *qualify(Dwarf_Die *function, const char *name)
 {
 	Dwarf_Die declaration = declaration_of(*function), scope;
 	Dwarf_Off offset = dwarf_dieoffset(&declaration);
-	char text[4096] = "";
+	char text[MOST_TEXT + 1] = "";
 	size_t length = 0;
 
 	if (!dwarf_diecu(&declaration, &scope, NULL, NULL))
-		return intern(name);
+		return keep(name);
 	for (int i = 0; i < MOST_SCOPES && length < sizeof(text) && enter_toward(&scope, offset) &&
 			dwarf_dieoffset(&scope) < offset;
 	     i++) {
@@ -323,7 +327,7 @@ static const char *name_of(Dwarf_Die *unit, Dwarf_Die *function)
 
 	if (mangled && (text_starts_with(mangled, "_Z") || text_starts_with(mangled, "_R")))
 		return demangle(mangled);
-	return name && has_namespaces(unit) ? qualify(function, name) : intern(name);
+	return name && has_namespaces(unit) ? qualify(function, name) : keep(name);
 }
 
 static void place_at_address(struct frame *frame, Dwarf_Die *unit, uint64_t address)
@@ -332,7 +336,7 @@ static void place_at_address(struct frame *frame, Dwarf_Die *unit, uint64_t addr
 	int number;
 
 	if (line && !dwarf_lineno(line, &number)) {
-		frame->file = intern(dwarf_linesrc(line, NULL, NULL));
+		frame->file = keep(dwarf_linesrc(line, NULL, NULL));
 		frame->line = number;
 	}
 }
@@ -342,7 +346,7 @@ static void place_at_call(struct frame *frame, Dwarf_Die *unit, Dwarf_Die *call)
 	Dwarf_Files *files;
 
 	if (!dwarf_getsrcfiles(unit, &files, NULL)) {
-		frame->file = intern(
+		frame->file = keep(
 			dwarf_filesrc(files, number_of(call, DW_AT_call_file, -1), NULL, NULL));
 		frame->line = number_of(call, DW_AT_call_line, 0);
 	}

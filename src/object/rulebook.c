@@ -22,7 +22,7 @@ struct rulebook {
 	Dwarf *debug_frame;
 };
 
-/* Without section headers, libdw reads from .eh_frame to the end of the file. */
+/* Without section headers libdw reads the whole file. Of several indexes it takes the last. */
 static bool is_eh_frame_bounded(Elf *elf, int fd)
 {
 	GElf_Shdr header;
@@ -31,8 +31,7 @@ static bool is_eh_frame_bounded(Elf *elf, int fd)
 	if (!fstat(fd, &status) && (uint64_t)status.st_size <= IMAGE_MOST_BYTES)
 		return true;
 	return image_section(elf, ".eh_frame", &header) && header.sh_size <= IMAGE_MOST_BYTES &&
-	       (!image_section(elf, ".eh_frame_hdr", &header) ||
-		header.sh_size <= IMAGE_MOST_BYTES);
+	       image_largest_section(elf, ".eh_frame_hdr") <= IMAGE_MOST_BYTES;
 }
 
 struct rulebook *rulebook_open(int fd)
@@ -66,14 +65,9 @@ void rulebook_close(struct rulebook *book)
 static void load_debug_frame(struct rulebook *book, const struct source *source)
 {
 	static const char *const wanted[] = { "frame", NULL };
-	Elf *elf = image_open(source->fd);
-	int separate = -1;
+	int separate;
+	Elf *elf = debugfile_with_dwarf(source, "frame", &separate);
 
-	if (elf && !image_has_dwarf(elf, "frame")) {
-		separate = debugfile_open(source, elf);
-		elf_end(elf);
-		elf = image_open(separate);
-	}
 	if (elf) {
 		book->debug_frame = image_dwarf(elf, wanted, IMAGE_MOST_BYTES);
 		book->debug_elf = elf;

@@ -213,6 +213,11 @@ def test_dwarf_too_large_for_memory(start, tmp_path, program):
     assert "hidden" in stack and f"{program} needs more memory than is free" in said
 
 
+def test_dwarf_whose_siblings_are_children(start, tmp_path):
+    stack, _ = look(start, tmp_path, build("native/tangled.c", "-g0"))
+    assert stack[stack.index("main") + 1] == "tangled"
+
+
 def test_stripped_files_share_a_note(start, tmp_path, program):
     other = shutil.copy(program, tmp_path / "other")
     shell(tmp_path, "strip app other")
