@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/alloc.h"
 #include "util/error.h"
 #include "util/intern.h"
 
@@ -42,6 +44,33 @@ static int should_stop(debuginfod_client *client, UNUSED long done, UNUSED long 
 	return *(const atomic_bool *)library.get_user_data(client);
 }
 
+static void remove_if_empty(const char *variable, const char *below, const struct build_id *id)
+{
+	const char *folder = getenv(variable);
+	struct stat status;
+
+	if (!folder || !*folder)
+		return;
+
+	char *path = xasprintf("%s%s/%s/debuginfo", folder, below, image_spell_build_id(id).text);
+
+	if (!lstat(path, &status) && !status.st_size)
+		unlink(path);
+	free(path);
+}
+
+/*
+ * Before 0.190, a download that was stopped leaves an empty file in the cache, which tells every
+ * client for ten minutes that no server has it. debuginfod-client-config(7) lists these places.
+ */
+static void forget_miss(const struct build_id *id)
+{
+	remove_if_empty("DEBUGINFOD_CACHE_PATH", "", id);
+	remove_if_empty("HOME", "/.debuginfod_client_cache", id);
+	remove_if_empty("XDG_CACHE_HOME", "/debuginfod_client", id);
+	remove_if_empty("HOME", "/.cache/debuginfod_client", id);
+}
+
 static const char *fetch(const struct build_id *id, const atomic_bool *stop)
 {
 	debuginfod_client *client = id->size && load_library() ? library.begin() : NULL;
@@ -57,6 +86,8 @@ static const char *fetch(const struct build_id *id, const atomic_bool *stop)
 
 	if (fd >= 0)
 		close(fd);
+	else if (*stop)
+		forget_miss(id);
 	else
 		error_debug("debuginfod: %s", strerror(-fd));
 	free(path);

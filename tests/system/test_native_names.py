@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -119,7 +120,10 @@ def test_debug_files_of_a_container(start, tmp_path, program, escape):
 
 @pytest.fixture
 def debuginfod(tmp_path):
-    """debuginfod(ANSWER) serves ANSWER(path), bytes or None, and gives the environment for it."""
+    """debuginfod(ANSWER) serves ANSWER(path), and gives the environment for it.
+
+    An answer is None, or its parts as bytes.
+    """
     servers = []
 
     def serve(answer):
@@ -129,7 +133,7 @@ def debuginfod(tmp_path):
                 with contextlib.suppress(ConnectionError):
                     self.send_response(200 if body else 404)
                     self.end_headers()
-                    self.wfile.write(body or b"")
+                    self.wfile.writelines(body or [])
 
         servers.append(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler))
         threading.Thread(target=servers[-1].serve_forever, args=[0.02], daemon=True).start()
@@ -143,9 +147,23 @@ def debuginfod(tmp_path):
 
 def test_debuginfod(start, tmp_path, program, debuginfod):
     shell(tmp_path, SPLIT)
-    files = {f"/buildid/{build_id(program)}/debuginfo": (tmp_path / "app.debug").read_bytes()}
+    files = {f"/buildid/{build_id(program)}/debuginfo": [(tmp_path / "app.debug").read_bytes()]}
     stack, said = look(start, tmp_path, program, env=debuginfod(files.get))
     assert WAIT in stack and "stripped" not in said
+
+
+def test_unfinished_download_is_tried_again(start, tmp_path, program, debuginfod):
+    def trickle():
+        while True:
+            time.sleep(0.005)  # the server's speed: nothing waits for this
+            yield bytes(1024)
+
+    shell(tmp_path, SPLIT)
+    url = f"/buildid/{build_id(program)}/debuginfo"
+    _, said = look(start, tmp_path, program, env=debuginfod({url: trickle()}.get))
+    assert "debuginfod server" in said
+    files = {url: [(tmp_path / "app.debug").read_bytes()]}
+    assert WAIT in look(start, tmp_path, program, env=debuginfod(files.get))[0]
 
 
 def test_silent_debuginfod_holds_nothing_up(start, tmp_path, program, debuginfod):
