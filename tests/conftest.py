@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 import harness
+from ssh import sshd  # noqa: F401
 from terminal import terminal  # noqa: F401
 
 

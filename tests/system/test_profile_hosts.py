@@ -3,68 +3,13 @@
 import os
 import shutil
 import signal
-import socket
-import subprocess
 
 import pytest
 
 import harness
 from harness import THREADTOP, folded, share, threadtop
-from terminal import terminal  # noqa: F401
 
-SERVER = """\
-ListenAddress 127.0.0.1:{port}
-HostKey {folder}/key
-AuthorizedKeysFile {folder}/key.pub
-PidFile none
-StrictModes no
-AuthenticationMethods publickey
-SetEnv PATH={path} HOME={folder} THREADTOP_ISOLATED=1
-"""
-
-# Every name leads to loopback; "down" to a port where nothing listens.
-CLIENT = """\
-Host down
-    Port {closed}
-Host *
-    HostName 127.0.0.1
-    Port {port}
-    IdentityFile {folder}/key
-    IdentitiesOnly yes
-    IdentityAgent none
-    UserKnownHostsFile {folder}/known
-    BatchMode yes
-"""
-
-
-@pytest.fixture(autouse=True)
-def sshd(start, tmp_path, monkeypatch):
-    folder = tmp_path / "ssh"
-    folder.mkdir()
-    subprocess.run([harness.need("ssh-keygen"), "-qt", "ed25519", "-N", "", "-f", folder / "key"],
-                   check=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        facts = {"folder": folder, "port": port, "closed": closed.getsockname()[1],
-                 "path": f"{folder}:/usr/bin:/bin"}
-        (folder / "server").write_text(SERVER.format(**facts))
-        (folder / "client").write_text(CLIENT.format(**facts))
-        (folder / "known").write_text(f"[127.0.0.1]:{port} " + (folder / "key.pub").read_text())
-        (folder / ".bashrc").write_text("echo Welcome to a chatty login script\n")
-        (folder / "threadtop").symlink_to(THREADTOP)
-        (folder / "ssh").write_text(
-            f'#!/bin/sh\nexec {harness.need("ssh")} -F {folder}/client "$@"\n')
-        (folder / "ssh").chmod(0o755)
-        monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
-
-        # sshd insists on /run/sshd, which it gets in a mount namespace of its own.
-        server = start("unshare", "--mount", "sh", "-c",
-                       'mount -t tmpfs run /run && mkdir -m 755 /run/sshd && exec "$@" 2>&1', "sh",
-                       harness.need("sshd"), "-De", "-f", folder / "server")
-        assert "listening" in server.line()
-        yield folder
+pytestmark = pytest.mark.usefixtures("sshd")
 
 
 def start_shop(start, tmp_path, name):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import THREADTOP, build, threadtop
+from harness import THREADTOP, build, need, threadtop, wait_for
 from terminal import Pty, Screen, lacks, selects
 
 
@@ -31,6 +31,22 @@ def test_kinds_of_terminal(terminal, profile, term, marks, red):
     ui.keys("C-Left", "M-Up", "Home", "F1").wait("Help")
     ui.keys("Escape").wait(selects("main"), "sweep")
     assert ui.keys("F10").status() == 0
+
+
+def test_inside_gnu_screen(terminal, profile, tmp_path):
+    (sockets := tmp_path / "s").mkdir(0o700)
+    ui = terminal("-U", "-c", "/dev/null", "-S", "s", THREADTOP, "view", profile,
+                  program=need("screen"), env={"SCREENDIR": sockets})
+    assert ui.wait("▾ serve", "checkout").style("checkout").color == "red"
+    ui.keys("End", "Right").wait(selects("tick"), "sweep")
+    ui.resize(100, 30).wait(lambda screen: "q quit" in screen.lines[29])
+    assert ui.keys("F10").status() == 0
+
+
+def test_a_serial_line_that_has_no_size(profile):
+    with Pty(THREADTOP, "view", profile, size=(0, 0)) as pty:
+        sent = bytearray()
+        wait_for(lambda: sent.extend(pty.receive()) or b"checkout" in sent, "the tree")
 
 
 @pytest.mark.parametrize("locale", ["C", "xx_XX.UTF-8"])
@@ -100,6 +116,36 @@ def test_every_way_out_leaves_the_terminal_sane(terminal, profile):
     assert ui.ask("mouse_any_flag") == "1"
     ui.keys("q")
     assert_given_back()
+
+
+def has_ended(pid):
+    try:
+        return ") Z " in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return True
+
+
+def test_kill_ends_it_while_it_is_suspended(terminal, profile):
+    ui = terminal("--norc", program="bash", env={"HISTFILE": "/dev/null"})
+    ui.type(f"{THREADTOP} view {profile}\r").wait("checkout")
+    pid = child_of(ui.pid)
+    ui.keys("C-z").wait("Stopped")
+    ui.type("kill %1\r")
+    wait_for(lambda: has_ended(pid), "threadtop to end")
+    assert is_sane(ui)
+
+
+def test_over_ssh_until_the_connection_drops(terminal, start, sshd):
+    child = start(build("ui/spawner.c"), "remote", 100)
+    child.line()
+    ui = terminal("-t", "web", f"echo $$ >{sshd}/pid; exec threadtop -d 0.1 -p {child.pid}",
+                  program="ssh")
+    ui.wait(r"% .* main")
+    ui.keys("2").wait("run_job")
+    ui.resize(120, 30).wait(lambda screen: "Esc back" in screen.lines[29])
+    os.kill(ui.pid, signal.SIGKILL)
+    wait_for(lambda: has_ended(int((sshd / "pid").read_text())), "threadtop to end")
+    assert child.poll() is None
 
 
 def test_a_terminal_that_vanishes_without_a_signal_ends_it(start, profile):
