@@ -305,3 +305,11 @@ def test_threads_that_the_mn_scheduler_has_parked(start, tmp_path):
     stacks = folded(glance(tmp_path, child.pid, "--parked"), "--parked")
     asleep = [stack[-4:] for stack in stacks if "Object#descend" in stack]
     assert asleep == [(*["Object#descend"] * 3, "Kernel#sleep")]
+
+
+def test_list_of_threads_that_leads_in_a_circle(start, tmp_path):
+    child = ready(start, interpreter("3.4"), "-W0", PROGRAMS / "circle.rb",
+                  env={"RUBY_MN_THREADS": "1"})
+    stacks = folded(glance(tmp_path, child.pid, "--parked"), "--parked", "--group-by", "thread")
+    parked = {stack[1]: count for stack, count in stacks.items() if stack[0] == "[parked]"}
+    assert parked["last"] == parked["first"]

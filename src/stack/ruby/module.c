@@ -18,6 +18,7 @@
 
 enum {
 	MOST_PARKED = 100000,
+	MOST_CALLS = 4096, /* of a thread that stands still */
 	/* A check may fail because Ruby is running; this many times over, it is the layout. */
 	MOST_FAILURES = 4,
 };
@@ -39,7 +40,6 @@ struct ruby {
 	ruby_frame_vec frames;
 };
 
-/* `format` has one %s, for the version. */
 static bool read_exported(struct target *target, const struct mapping *mapping, const char *name,
 			  char *out, size_t size)
 {
@@ -235,7 +235,7 @@ static bool collect_calls(struct ruby *ruby, struct walk *walk)
 	if (!thread)
 		return true;
 	show_gvl(ruby, walk, ruby_thread_holds_gvl(vm, thread), ruby_thread_awaits_gvl(vm, thread));
-	return ruby_calls_read(&ruby->calls, vm, ruby_thread_ec(vm, thread), WALK_MOST_FRAMES / 2);
+	return ruby_calls_read(&ruby->calls, vm, ruby_thread_ec(vm, thread), MOST_CALLS);
 }
 
 static bool name_calls(struct ruby *ruby, const struct walk *walk)
@@ -304,11 +304,11 @@ static bool read_parked(struct ruby *ruby, uint64_t thread, struct ruby_calls *a
 	struct ruby_calls *calls = &ruby->calls;
 
 	if (ruby_thread_pointer(vm, thread) ||
-	    !ruby_calls_read(calls, vm, ruby_thread_ec(vm, thread), WALK_MOST_FRAMES))
+	    !ruby_calls_read(calls, vm, ruby_thread_ec(vm, thread), MOST_CALLS))
 		return false;
 	memory_forget(vm->memory);
 	return !ruby_thread_pointer(vm, thread) && calls->list.count > 0 &&
-	       ruby_calls_read(again, vm, ruby_thread_ec(vm, thread), WALK_MOST_FRAMES) &&
+	       ruby_calls_read(again, vm, ruby_thread_ec(vm, thread), MOST_CALLS) &&
 	       again->list.count == calls->list.count &&
 	       !memcmp(again->list.at, calls->list.at, calls->list.count * sizeof(*calls->list.at));
 }
@@ -319,9 +319,12 @@ static void each_parked(void *state, parked_fn *visit, void *context)
 	struct ruby *ruby = state;
 	VEC(const struct location *) stack = { 0 };
 	struct ruby_calls again = { 0 };
+	struct hash seen = { 0 };
 	uint64_t thread = 0;
 
-	for (int i = 0; i < MOST_PARKED && (thread = ruby_thread_next(&ruby->vm, thread)); i++) {
+	/* A list that changes while it is read, or is corrupt, can lead in a circle. */
+	while (seen.count < MOST_PARKED && (thread = ruby_thread_next(&ruby->vm, thread)) &&
+	       !hash_put(&seen, thread, ruby)) {
 		if (!read_parked(ruby, thread, &again) ||
 		    !ruby_names_resolve(&ruby->names, &ruby->vm, &ruby->calls, &ruby->frames))
 			continue;
@@ -336,6 +339,7 @@ static void each_parked(void *state, parked_fn *visit, void *context)
 	}
 	vec_free(&stack);
 	vec_free(&again.list);
+	hash_free(&seen, NULL);
 }
 
 const struct runtime_ops ruby_runtime = {
