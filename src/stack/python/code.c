@@ -113,6 +113,7 @@ static struct code *find_code(struct python_codes *codes, struct python_heap *he
 	uint64_t fingerprint = take_fingerprint(heap, address);
 
 	if (!code || code->fingerprint != fingerprint) {
+		codes->replaced += code != NULL;
 		if (!(code = read_code(heap, address)))
 			return NULL;
 		if (codes->bytes > MOST_CACHE_BYTES)

@@ -11,7 +11,8 @@
 struct python_codes {
 	struct hash by_address;
 	size_t bytes;
-	uint64_t round; /* the owner advances it */
+	uint64_t round;	   /* the owner advances it */
+	uint64_t replaced; /* how often other code was found at a remembered address */
 };
 
 /* What a frame says of where it stands. */

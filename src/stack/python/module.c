@@ -30,6 +30,7 @@ struct python {
 	/* Found once in a round. */
 	uint64_t main_interp;
 	bool sought_extensions;
+	pid_t last_named; /* the thread */
 
 	struct python_tasks tasks;
 	struct python_greenlets greenlets;
@@ -110,6 +111,7 @@ static void begin(void *state)
 	python->threads.listed = false;
 	python->main_interp = 0;
 	python->sought_extensions = false;
+	python->last_named = 0;
 	memory_forget(python->fresh.memory);
 }
 
@@ -164,6 +166,23 @@ static void finish_creator(struct python *python, struct walk *walk)
 		python_merge(&python->merger, frames, python->snapshot.cframe, walk);
 }
 
+/* False unless each frame has the name of the code that it ran at the instant of the sample. */
+static bool name_sample(struct python *python, const struct raw_sample *sample)
+{
+	struct python_frames *frames = &python->snapshot.frames;
+	bool runs_on = sample->kind == RAW_RUNNING;
+	uint64_t replaced = python->codes.replaced;
+
+	/* Such a sample, or a second try, is newer than the checks of this round. */
+	if (runs_on || sample->tid == python->last_named)
+		python->codes.round++;
+	python->last_named = sample->tid;
+	if (python_frames_name(frames, &python->codes, &python->heap) < frames->list.count)
+		return false;
+	/* A running thread may have left the old code, and made the new, since the sample. */
+	return !runs_on || python->codes.replaced == replaced;
+}
+
 static bool finish(void *state, struct walk *walk)
 {
 	struct python *python = state;
@@ -176,8 +195,7 @@ static bool finish(void *state, struct walk *walk)
 		finish_creator(python, walk);
 		return true;
 	}
-	if (!python_snapshot_take(&python->snapshot, walk) ||
-	    python_frames_name(frames, &python->codes, &python->heap) < frames->list.count)
+	if (!python_snapshot_take(&python->snapshot, walk) || !name_sample(python, walk->sample))
 		return false;
 	show_gil(python, walk);
 	return python_merge(&python->merger, frames, python->snapshot.cframe, walk);
