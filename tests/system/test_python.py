@@ -241,11 +241,11 @@ def test_waiting_tasks(start, tmp_path, version):
     profile = sample(tmp_path, run(start, version, "tasks.py").pid)
     assert {bare(stack)[-1] for stack in folded(profile)} == {"spin"}
     tasks = parked(profile)
-    once = tasks["streamer", "stream", "rows", "wait"]
+    once = tasks["Task-streamer", "stream", "rows", "wait"]
     assert tasks == {
         ("asyncio task", "main"): once,
         ("asyncio task", "fetch", "query", "sleep"): 50 * once,
-        ("streamer", "stream", "rows", "wait"): once,
+        ("Task-streamer", "stream", "rows", "wait"): once,
         ("in Python", "query", "sleep"): once,
     }
 

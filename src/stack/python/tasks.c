@@ -1,5 +1,7 @@
 #include "stack/python/tasks.h"
 
+#include <string.h>
+
 #include "util/intern.h"
 #include "util/text.h"
 
@@ -53,6 +55,14 @@ static uint64_t coroutine_of(struct python_tasks *tasks, uint64_t task)
 		       : python_attribute(tasks->heap, task, "_coro", &tasks->coroutine_hint);
 }
 
+static bool is_numbered(const char *name)
+{
+	static const char prefix[] = "Task-";
+	const char *number = name + strlen(prefix);
+
+	return text_starts_with(name, prefix) && !number[strspn(number, "0123456789")];
+}
+
 /* Tasks that asyncio only numbered all go by one name. */
 static const char *name_of(struct python_tasks *tasks, uint64_t task)
 {
@@ -61,7 +71,7 @@ static const char *name_of(struct python_tasks *tasks, uint64_t task)
 				: python_attribute(tasks->heap, task, "_name", &tasks->name_hint);
 	char text[PYTHON_TEXT_BYTES];
 
-	if (!python_text(tasks->heap, name, text) || text_starts_with(text, "Task-"))
+	if (!python_text(tasks->heap, name, text) || is_numbered(text))
 		return intern("asyncio task");
 	return intern(text);
 }
@@ -169,7 +179,8 @@ static void list_registry(struct python_tasks *tasks, uint64_t interp, python_wa
 	for (uint64_t i = 0; i <= mask && i < MOST_SET_SLOTS; i++) {
 		uint64_t reference = python_word(heap, table, i * SET_ENTRY_SIZE);
 
-		if (python_kind_of(heap, reference) == PYTHON_WEAKREF)
+		if (python_kind_of(heap, reference) == PYTHON_WEAKREF &&
+		    waiters->count < PYTHON_MOST_WAITERS)
 			add_task(tasks, python_first_field(heap, reference), waiters);
 	}
 }

@@ -28,7 +28,7 @@ async def spin():
 
 async def main():
     tasks = [asyncio.create_task(fetch()) for _ in range(50)]
-    tasks.append(asyncio.create_task(stream(), name="streamer"))
+    tasks.append(asyncio.create_task(stream(), name="Task-streamer"))
     tasks.append(asyncio.tasks._PyTask(query(), name="in Python"))
     finished = asyncio.create_task(asyncio.sleep(0))
     await finished
