@@ -127,8 +127,7 @@ def test_in_a_container(start, tmp_path):
     child = start("unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script, "sh",
                   tmp_path / "app", dll.parent, dotnet.root(9) / "dotnet", env=dotnet.environment())
     truth = read_truth(child)
-    [pid] = [int(status.parent.name) for status in Path("/proc").glob("[0-9]*/status")
-             if status.exists() and f"PPid:\t{child.pid}\n" in status.read_text()]
+    pid = int(Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text())
     check_against(truth, sample(tmp_path, pid)[0])
 
 

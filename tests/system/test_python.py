@@ -189,9 +189,12 @@ def test_who_holds_the_gil_and_who_waits(start, terminal, version):
 
 @pytest.mark.parametrize("version", ["3.9", "debian", "3.14"])
 def test_code_at_a_reused_address_gets_its_own_name(start, tmp_path, version):
-    stacks = folded(sample(tmp_path, run(start, version, "recompile.py").pid, "0.4", "2ms"))
-    assert {stack[1::2] for stack in stacks if "from_" in stack[-1]} == {
-        ("tick", "from_tick"), ("tock", "from_tock")}
+    child, pairs = run(start, version, "recompile.py"), set()
+    # Only a profile that has seen both can have confused them.
+    while len({caller for caller, *_ in pairs}) < 2:
+        stacks = folded(sample(tmp_path, child.pid, "0.4", "2ms"))
+        pairs = {stack[1::2] for stack in stacks if "from_" in stack[-1]}
+        assert pairs <= {("tick", "from_tick"), ("tock", "from_tock")}
 
 
 def in_order(stack, *parts):

@@ -93,12 +93,21 @@ def test_job_runner(start, tmp_path, monkeypatch, runner):
     worker = start(PYTHON, "-m", *command)
     while worker.line() != "working":
         pass
-    profile = record(tmp_path, "-p", worker.pid, "--children", "-D", "0.7", "-i", "10ms")
-    assert groups(profile, "category", "make_invoice") == {"Background"}
+
+    # RQ imports the job anew for each run, which can outlast a profile.
+    def categories():
+        profile = record(tmp_path, "-p", worker.pid, "--children", "-D", "0.7", "-i", "10ms")
+        return groups(profile, "category", "make_invoice")
+
+    assert harness.wait_for(categories, "a job") == {"Background"}
 
 
 def test_workers_that_live_under_a_second(start, tmp_path):
     parent = start(PYTHON, SCRIPTS / "forker.py")
     parent.line()
-    profile = record(tmp_path, "-p", parent.pid, "--children", "-D", "1.5", "-i", "10ms")
-    assert len(groups(profile, "process", "job")) >= 3
+
+    def workers():
+        profile = record(tmp_path, "-p", parent.pid, "--children", "-D", "1.5", "-i", "10ms")
+        return groups(profile, "process", "job")
+
+    harness.wait_for(lambda: len(workers()) >= 3, "three workers in one profile")

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import socket
 import subprocess
 import threading
 import urllib.request
@@ -242,19 +241,22 @@ def test_watchdog_threads_are_traced_to_their_line(start, series):
 
 def test_short_lived_children_are_followed(start, tmp_path):
     child = ready(start, interpreter("debian"), PROGRAMS / "jobs.rb")
-    profile = record(tmp_path, "-p", child.pid, "--children", "-D", "1.5", "-i", "10ms")
-    stacks = folded(profile, "--group-by", "process")
-    jobs = [stack for stack in stacks if "Job.perform" in stack]
-    assert len({stack[0] for stack in jobs}) >= 3
+
+    def three_jobs():
+        profile = record(tmp_path, "-p", child.pid, "--children", "-D", "1.5", "-i", "10ms")
+        stacks = folded(profile, "--group-by", "process")
+        jobs = [stack for stack in stacks if "Job.perform" in stack]
+        return len({stack[0] for stack in jobs}) >= 3 and jobs
+
+    jobs = harness.wait_for(three_jobs, "three jobs in one profile")
     assert {"Kernel#sleep", "Time.now"} <= {frame for stack in jobs for frame in stack}
 
 
 def test_puma_cluster_shows_its_handler_under_web_request(start, tmp_path):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    puma = start(harness.need("puma"), "-w", 2, "-t", "2:4", "-b", f"tcp://127.0.0.1:{port}",
+    puma = start(harness.need("puma"), "-w", 2, "-t", "2:4", "-b", "tcp://127.0.0.1:0",
                  PROGRAMS / "config.ru", cwd=tmp_path)
+    while not (listening := re.search(r"Listening on (\S+)", puma.line())):
+        pass
     for _ in range(2):
         while "booted" not in puma.line():
             pass
@@ -265,25 +267,30 @@ def test_puma_cluster_shows_its_handler_under_web_request(start, tmp_path):
     def load():
         for _ in range(2000):
             if not done.is_set():
-                opener.open(f"http://127.0.0.1:{port}/", timeout=30).read()
+                opener.open(listening[1], timeout=30).read()
+
+    def handling(profile, *settings):
+        return [stack for stack in folded(profile, *settings) if "Storefront#checkout" in stack]
+
+    def both_workers():
+        profile = record(tmp_path, "-p", puma.pid, "--children", "-D", "1", "-i", "10ms")
+        workers = {stack[0] for stack in handling(profile, "--group-by", "process")}
+        return len(workers) == 2 and profile
 
     clients = [threading.Thread(target=load) for _ in range(6)]
     for client in clients:
         client.start()
     try:
-        profile = record(tmp_path, "-p", puma.pid, "--children", "-D", "1", "-i", "10ms")
+        profile = harness.wait_for(both_workers, "requests in both workers")
     finally:
         done.set()
         for client in clients:
             client.join()
 
-    def handling(*settings):
-        return [stack for stack in folded(profile, *settings) if "Storefront#checkout" in stack]
-
-    assert {stack[0] for stack in handling("--group-by", "category")} == {"Web Request"}
-    assert len({stack[0] for stack in handling("--group-by", "process")}) == 2
-    assert all("Puma::Server#process_client" in stack for stack in handling())
-    assert all(stack[0].startswith("puma srv tp") for stack in handling("--group-by", "thread"))
+    assert {stack[0] for stack in handling(profile, "--group-by", "category")} == {"Web Request"}
+    assert all("Puma::Server#process_client" in stack for stack in handling(profile))
+    assert all(stack[0].startswith("puma srv tp")
+               for stack in handling(profile, "--group-by", "thread"))
 
 
 def test_sidekiq_job_is_background_work(start, tmp_path):
