@@ -36,6 +36,7 @@ struct ruby {
 	unsigned failures; /* to name one, until then */
 
 	struct ruby_names names;
+	pid_t last_named; /* the thread, in this round */
 	struct ruby_calls calls;
 	ruby_frame_vec frames;
 };
@@ -175,6 +176,7 @@ static void begin(void *state)
 	struct ruby *ruby = state;
 
 	ruby->names.now_ns = clock_now();
+	ruby->last_named = 0;
 	discover(ruby);
 }
 
@@ -242,6 +244,10 @@ static bool name_calls(struct ruby *ruby, const struct walk *walk)
 {
 	struct ruby_calls *calls = &ruby->calls;
 
+	/* A running thread's sample, or a second try, is newer than the checks of this round. */
+	if (walk->sample->kind == RAW_RUNNING || walk->sample->tid == ruby->last_named)
+		ruby->names.now_ns = clock_now();
+	ruby->last_named = walk->sample->tid;
 	if (calls->list.count && ruby->vm.layout->release < RUBY_RELEASE(3, 2, 0) &&
 	    ruby_native_is_pushing_frame(walk))
 		memmove(calls->list.at, calls->list.at + 1,
@@ -269,6 +275,7 @@ static bool finish(void *state, struct walk *walk)
 {
 	struct ruby *ruby = state;
 	const struct raw_sample *sample = walk->sample;
+	uint64_t replaced = ruby->names.replaced;
 
 	if (!is_readable(ruby))
 		return true;
@@ -277,6 +284,9 @@ static bool finish(void *state, struct walk *walk)
 		return !ruby_thread_find(&ruby->vm, sample->registers.thread_pointer);
 	if (!collect_calls(ruby, walk) || !name_calls(ruby, walk))
 		return settle_for_native(ruby, sample);
+	/* The thread may have left the old code, and made the new, since the sample. */
+	if (sample->kind == RAW_RUNNING && ruby->names.replaced != replaced)
+		return false;
 	if (ruby->frames.count == 0)
 		return true;
 

@@ -123,6 +123,7 @@ static struct known *look_up(struct ruby_names *names, const struct ruby_vm *vm,
 		return known;
 	}
 
+	names->replaced += known && known->fingerprint != fresh.fingerprint;
 	if (call.code ? !read_code(names, vm, &fresh) : !read_c_method(vm, &fresh))
 		return NULL;
 	if (!known) {

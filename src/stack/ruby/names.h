@@ -16,6 +16,8 @@ typedef VEC(struct ruby_frame) ruby_frame_vec;
 struct ruby_names {
 	struct hash known;
 	uint64_t now_ns; /* set by the caller, anew whenever memory may have changed */
+	/* How often other code was found at a known place. */
+	uint64_t replaced;
 	/* Some address within vm_exec_core(), once any Ruby code has been named. */
 	uint64_t interpreter;
 };
