@@ -192,7 +192,7 @@ static void draw_row(struct view *view, size_t item, struct pen *pen)
 	else if (item == LINE_FIGURES)
 		draw_figures(recording, pen);
 	else if (item == LINE_NOTE)
-		pen_text(pen, STYLE_WARNING, recording->note.text);
+		pen_text(pen, STYLE_ACCENT, recording->note.text);
 }
 
 static bool act(struct view *view, struct request request)

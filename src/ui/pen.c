@@ -8,6 +8,10 @@
 #include "format/field.h"
 #include "util/text.h"
 
+enum {
+	MIDDLE_BLUE = 32
+}; /* in the palette of 256 */
+
 static const char *const glyphs[][2] = {
 	[GLYPH_ELLIPSIS] = { "…", "~" },     [GLYPH_OPEN] = { "▾", "-" },
 	[GLYPH_CLOSED] = { "▸", "+" },	     [GLYPH_DESCENDING] = { "▼", "v" },
@@ -40,7 +44,8 @@ bool pen_setup(bool color, bool ascii)
 	init_pair(STYLE_GOOD, COLOR_GREEN, background);
 	init_pair(STYLE_WARNING, COLOR_YELLOW, background);
 	init_pair(STYLE_BAD, COLOR_RED, background);
-	init_pair(STYLE_ACCENT, COLOR_CYAN, background);
+	/* Cyan is lost on white, and the first blue on black. */
+	init_pair(STYLE_ACCENT, COLORS == 256 ? MIDDLE_BLUE : COLOR_MAGENTA, background);
 	return true;
 }
 
@@ -116,6 +121,9 @@ static void put(struct pen *pen, unsigned int style, const struct cluster *clust
 		color = pen->base & STYLE_COLOR_MASK;
 	if (color == STYLE_DIM && !(flags & STYLE_REVERSE))
 		attributes |= A_DIM;
+	/* Terminals brighten what is bold, and bright yellow is lost on white. */
+	if (color == STYLE_WARNING && use_color)
+		attributes &= ~A_BOLD;
 	if (color == STYLE_BAD && !use_color)
 		attributes |= A_BOLD;
 	setcchar(&cell, cluster->characters, attributes,

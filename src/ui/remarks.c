@@ -25,7 +25,7 @@ void notes_add(note_vec *notes, unsigned int style, const char *format, ...)
 
 void notes_add_minor(note_vec *notes, const char *text)
 {
-	vec_push(notes, (struct note){ STYLE_WARNING, xstrdup(text), true });
+	vec_push(notes, (struct note){ STYLE_ACCENT, xstrdup(text), true });
 }
 
 note_vec notes_of(struct view *view)

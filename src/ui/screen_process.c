@@ -74,7 +74,8 @@ static void draw_finding(const struct process *process, struct layout *layout)
 
 	unsigned int style = words_finding_style(process->findings.at);
 
-	pen_text(&pen, style, "! ");
+	pen_text(&pen, words_finding_mark_style(process->findings.at), "!");
+	pen_blank(&pen, 1);
 	if (layout_spare_lines(layout) < ROOMY_LINES) {
 		pen_text(&pen, style, process->findings.at->local.text);
 		return;

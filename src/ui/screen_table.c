@@ -176,11 +176,13 @@ static void draw_gravest(const struct table *table, struct pen pen)
 {
 	const struct process *process = column_gravest(table);
 
-	if (process)
-		pen_format(&pen, words_finding_style(process->findings.at), "! %s %d: %s",
-			   process->comm, process->pid, process->findings.at->local.text);
-	else
+	if (!process) {
 		pen_text(&pen, STYLE_DIM, _("No findings."));
+		return;
+	}
+	pen_text(&pen, words_finding_mark_style(process->findings.at), "!");
+	pen_format(&pen, words_finding_style(process->findings.at), " %s %d: %s", process->comm,
+		   process->pid, process->findings.at->local.text);
 }
 
 /* Above each run of columns that share a group; it may reach over the blank to their left. */
@@ -225,7 +227,7 @@ static void draw_process(struct view *view, const struct column_view *context,
 	if (!process->alive)
 		pen->base |= STYLE_DIM;
 	if (process->findings.count)
-		pen_text(pen, words_finding_style(process->findings.at) | STYLE_BOLD, "!");
+		pen_text(pen, words_finding_mark_style(process->findings.at), "!");
 	for (int i = 0; i < COLUMN_COUNT; i++) {
 		if (!shows(view, i))
 			continue;

@@ -21,7 +21,7 @@ static size_t put_finding(struct page *page, size_t line, int end, const struct 
 	unsigned int style = words_finding_style(finding) | STYLE_BOLD;
 	const char *lead = _("What to do:");
 
-	page_put(page, line, 0, style, "!");
+	page_put(page, line, 0, words_finding_mark_style(finding), "!");
 	line = page_wrap(page, line, INDENT, end, style,
 			 words_format("%s: %s", finding_name(finding->id), words->text).text);
 	if (words->evidence)

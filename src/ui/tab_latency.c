@@ -148,7 +148,7 @@ static void put_creation(struct pane *pane, const struct subject *subject,
 			      shows_recent(subject) ? &activity->latency : &activity->total_latency,
 			      settings);
 	if (subject->table.sight != SIGHT_LATENCY)
-		put_text(pane, STYLE_WARNING, _("The latency probes are off; L turns them on."));
+		put_text(pane, STYLE_ACCENT, _("The latency probes are off; L turns them on."));
 	else if (tally->timed < tally->spawned)
 		put_text(pane, STYLE_DIM,
 			 words_format(_("%s of %s creations were timed."),

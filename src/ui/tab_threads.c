@@ -181,7 +181,7 @@ static void describe_state(const struct thread_node *node, struct pen *pen)
 
 	if (node->count == 1) {
 		pen_part(pen, STYLE_PLAIN, words_format(_("thread %d"), thread->tid).text);
-		pen_part(pen, STYLE_WARNING, thread->note);
+		pen_part(pen, STYLE_ACCENT, thread->note);
 	} else {
 		pen_part(pen, STYLE_PLAIN, words_threads(node->count).text);
 		if (node->running)
@@ -222,7 +222,7 @@ static void notes(struct view *view, note_vec *list)
 	const struct thread_queue *queue = &((struct threads_tab *)view)->queue;
 
 	if (queue->count > 1)
-		notes_add(list, STYLE_WARNING, "%s %s %s", words_threads(queue->count).text,
+		notes_add(list, STYLE_BOLD, "%s %s %s", words_threads(queue->count).text,
 			  words_format(_("waiting in %s"), queue->waiter->wait).text,
 			  queue->waiter->wait_on);
 }

@@ -313,7 +313,7 @@ static void note_sampling(const struct profile *profile, note_vec *list)
 {
 	if (profile->longest_interval_ns > profile->interval_ns)
 		notes_add(
-			list, STYLE_WARNING,
+			list, STYLE_ACCENT,
 			_("Over budget: sampled as seldom as every %s, not %s; counts are scaled."),
 			units_duration(profile->longest_interval_ns).text,
 			units_duration(profile->interval_ns).text);

@@ -97,7 +97,12 @@ struct words words_samples(uint64_t count)
 
 unsigned int words_finding_style(const struct finding *finding)
 {
-	return finding->id <= FINDING_LEAK ? STYLE_BAD : STYLE_WARNING;
+	return finding->id <= FINDING_LEAK ? STYLE_BAD : STYLE_BOLD;
+}
+
+unsigned int words_finding_mark_style(const struct finding *finding)
+{
+	return STYLE_REVERSE | (finding->id <= FINDING_LEAK ? STYLE_BAD : STYLE_WARNING);
 }
 
 static void note_command(const struct ui_live *live, note_vec *notes)
@@ -124,11 +129,11 @@ void words_note_session(const struct app *app, const struct table *table, note_v
 			     table->lost),
 			  units_grouped(table->lost).text);
 	if (table->sight == SIGHT_PROC)
-		notes_add(notes, STYLE_WARNING, "%s",
+		notes_add(notes, STYLE_ACCENT, "%s",
 			  _("Without privilege only net changes are seen, not short-lived threads. "
 			    "Run threadtop with sudo for true counts, latency, sites and stacks."));
 	vec_each(notice, &table->notices)
-		notes_add(notes, STYLE_WARNING, "%s", *notice);
+		notes_add(notes, STYLE_ACCENT, "%s", *notice);
 	if (app->live.command_pid)
 		note_command(&app->live, notes);
 }

@@ -32,6 +32,7 @@ struct words words_threads(uint64_t count);
 struct words words_samples(uint64_t count);
 
 unsigned int words_finding_style(const struct finding *finding);
+unsigned int words_finding_mark_style(const struct finding *finding);
 
 /* What a live session has had to give up or has lost, and what became of a started COMMAND. */
 void words_note_session(const struct app *app, const struct table *table, note_vec *notes);

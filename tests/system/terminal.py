@@ -52,7 +52,8 @@ class Screen:
         for raw in dump.split("\n")[:-1]:
             line, styles = "", []
             for codes, text in re.findall(r"\033\[([\d;:]*)m|([^\033]+)", raw):
-                for code in codes.split(";") if codes else []:
+                # One of 256 colours is none of the terminal's own.
+                for code in codes.replace("38;5;", "39:").split(";") if codes else []:
                     style = style._replace(**SGR.get(int(code.split(":")[0]), {}))
                 text = text.replace("\016", "").replace("\017", "")
                 line += text
