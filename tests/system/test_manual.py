@@ -74,7 +74,8 @@ def test_flags(help_text):
 
 
 def test_no_page_names_a_flag_that_is_not_there(help_text):
-    of_other_programs = {"--preserve-env", "--perf-basic-prof", "--idle", "--nonblocking"}
+    of_other_programs = {"--preserve-env", "--perf-basic-prof", "--idle", "--nonblocking",
+                         "--scope"}
     for page in PAGES:
         named = {flag for flag in flags_in(re.sub(r"\\f[BIR]", " ", unescaped(page.read_text())))
                  if flag.startswith("--")}
