@@ -1,2 +1,17 @@
-include src/proc/target.mk
-include src/proc/limits.mk
+libthreadtop_a_SOURCES += \
+	src/proc/caller.c \
+	src/proc/caller.h \
+	src/proc/census.c \
+	src/proc/census.h \
+	src/proc/cgroup.c \
+	src/proc/cgroup.h \
+	src/proc/limits.c \
+	src/proc/limits.h \
+	src/proc/maps.c \
+	src/proc/maps.h \
+	src/proc/memory.c \
+	src/proc/memory.h \
+	src/proc/sockets.c \
+	src/proc/sockets.h \
+	src/proc/unit.c \
+	src/proc/unit.h
