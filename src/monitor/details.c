@@ -1,6 +1,7 @@
 #include "monitor/details.h"
 
 #include "monitor/headroom.h"
+#include "proc/cgroup.h"
 #include "util/file.h"
 
 void details_read_one(struct monitor *monitor, struct tracked *tracked)
@@ -20,14 +21,20 @@ void details_read_one(struct monitor *monitor, struct tracked *tracked)
 		if (!line[i])
 			line[i] = ' ';
 
-	/* Before the lock, so that a slow directory service does not hold up the screen. */
-	headroom_user_name(monitor->headroom, process->usage.uid);
+	/* Before the lock, since either may be slow and would hold up the screen. */
+	const char *user = headroom_user_name(monitor->headroom, process->usage.uid);
+	struct cgroup_place place = cgroup_of(process->pid);
+
 	pthread_mutex_lock(&monitor->lock);
 	if (length > 0) {
 		free(process->command_line);
 		process->command_line = xstrndup(line, length);
 	}
-	headroom_identify(monitor->headroom, process);
+	if (place.path) {
+		process->cgroup = place.path;
+		process->unit = place.unit;
+	}
+	process->user = user;
 	pthread_mutex_unlock(&monitor->lock);
 }
 

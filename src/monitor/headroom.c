@@ -30,6 +30,7 @@ enum {
 static const char unseen[] = "";
 
 struct headroom {
+	pthread_mutex_t *model_lock;
 	struct machine_limits machine;
 	cgroup_mounts mounts;
 	struct hash cgroup_paths; /* by id; interned */
@@ -44,9 +45,12 @@ struct headroom {
 	int surveys, censuses, usages;
 };
 
-struct headroom *headroom_new(void)
+struct headroom *headroom_new(pthread_mutex_t *model_lock)
 {
-	return xcalloc(1, sizeof(struct headroom));
+	struct headroom *headroom = xcalloc(1, sizeof(*headroom));
+
+	headroom->model_lock = model_lock;
+	return headroom;
 }
 
 void headroom_free(struct headroom *headroom)
@@ -110,17 +114,6 @@ static void name_owner(struct headroom *headroom, const struct process *process,
 
 		limit->owner = path ? unit_title(path) : NULL;
 	}
-}
-
-void headroom_identify(struct headroom *headroom, struct process *process)
-{
-	struct cgroup_place place = cgroup_of(process->pid);
-
-	if (place.path) {
-		process->cgroup = place.path;
-		process->unit = place.unit;
-	}
-	process->user = headroom_user_name(headroom, process->usage.uid);
 }
 
 /* Where there is no BPF to do it. False if the row must wait for its turn. */
@@ -226,9 +219,11 @@ static void take_census(struct headroom *headroom, const struct process *process
 	struct census_filter filter = { .by_user = limit->kind == LIMIT_NPROC, .uid = usage->uid };
 	uint64_t began_ns = clock_now();
 
+	pthread_mutex_unlock(headroom->model_lock);
 	if (limit->kind == LIMIT_CGROUP_PIDS)
 		filter.cgroup = cgroup_path(headroom, process, usage->cgroup_id);
 	census_crowd(&filter, &headroom->crowd);
+	pthread_mutex_lock(headroom->model_lock);
 	headroom->crowd.kind = limit->kind;
 	headroom->crowd.used = limit->used;
 	headroom->crowd_key = limit_key(limit);
@@ -263,6 +258,19 @@ static void find_crowd(struct headroom *headroom, const struct process *process)
 		diagnosis->crowd = headroom->crowd;
 }
 
+/* Reading a process's mappings waits for as long as one of its threads is changing them. */
+static void survey_stacks(struct headroom *headroom, struct process *process)
+{
+	struct stack_survey survey = diagnosis_of(process)->survey;
+
+	survey.threads = process->threads;
+	pthread_mutex_unlock(headroom->model_lock);
+	limits_survey_stacks(process->pid, &survey);
+	pthread_mutex_lock(headroom->model_lock);
+	process->diagnosis->survey = survey;
+	headroom->surveys++;
+}
+
 static void diagnose(struct headroom *headroom, const struct table *table, struct process *process)
 {
 	struct circumstances circumstances = {
@@ -271,13 +279,8 @@ static void diagnose(struct headroom *headroom, const struct table *table, struc
 		.answers_for_limit = answers_for_limit(headroom, process),
 	};
 
-	if (headroom->surveys < SURVEYS_AT_ONCE && diagnosis_wants_survey(process)) {
-		struct stack_survey *survey = &diagnosis_of(process)->survey;
-
-		survey->threads = process->threads;
-		limits_survey_stacks(process->pid, survey);
-		headroom->surveys++;
-	}
+	if (headroom->surveys < SURVEYS_AT_ONCE && diagnosis_wants_survey(process))
+		survey_stacks(headroom, process);
 	if (!process->diagnosis && !process->total.spawned && !circumstances.answers_for_limit)
 		return;
 	/* One that ended before its first refresh was never identified. */

@@ -79,7 +79,7 @@ static struct monitor *create(const struct monitor_options *options)
 	trend_clear(&monitor->table.trend);
 	/* Before the probes, so that our own naming thread is no spawn. */
 	monitor->walker = walker_new(take_names, monitor);
-	monitor->headroom = headroom_new();
+	monitor->headroom = headroom_new(&monitor->lock);
 	monitor->creations = creations_new();
 	monitor->inspector = inspector_new();
 	monitor->events = events_new();
