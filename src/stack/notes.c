@@ -42,7 +42,8 @@ static const char *describe_lack(const struct region *region, const struct mappi
 	if (region->status == BINARY_UNREADABLE)
 		return note_make(
 			N_("%s cannot be opened, so its frames have no names and may be cut. "
-			   "A deleted file needs CAP_SYS_ADMIN."),
+			   "Another user's file needs CAP_SYS_PTRACE, a deleted one "
+			   "CAP_SYS_ADMIN."),
 			mapping->path);
 	if (lacks & LACKS_ANSWER)
 		return note_make(
