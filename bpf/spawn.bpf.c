@@ -31,7 +31,11 @@ struct clocks {
 struct call {
 	struct creation creation;
 	struct clocks clocks;
-	int map_count;
+	/*
+	 * A new stack shows in these and not always in the number of mappings: from glibc 2.42 on
+	 * Linux 6.13 a guard is no mapping of its own, so stacks that touch are merged.
+	 */
+	__u64 mapped_pages;
 };
 
 struct {
@@ -214,7 +218,7 @@ int on_enter(struct user_registers *registers)
 	creation->pc = registers->x[ABI_LR];
 #endif
 	creation->stack_size = stack_size_in((void *)SECOND_ARGUMENT(registers));
-	call->map_count = BPF_CORE_READ(task, mm, map_count);
+	call->mapped_pages = BPF_CORE_READ(task, mm, total_vm);
 	read_clocks(task, &call->clocks);
 	route_creation(creation, activity, task, UNTYPED);
 	return 0;
@@ -253,7 +257,7 @@ int on_return(struct user_registers *registers)
 	} else {
 		histogram_add(&activity->latency, latency);
 		count(activity, route, timed, 1);
-		if (BPF_CORE_READ(task_current(), mm, map_count) > call->map_count) {
+		if (BPF_CORE_READ(task_current(), mm, total_vm) > call->mapped_pages) {
 			tally.new_stacks = 1;
 			count(activity, route, new_stacks, 1);
 		}

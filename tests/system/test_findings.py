@@ -98,6 +98,15 @@ def test_causes_of_slowness_are_told_apart(start, cause):
     assert f"run_task (slow.c:{line_of('slow', 'slow')})" in found(row)[f"slow-{cause}"]["text"]
 
 
+def test_stacks_that_merge_into_one_mapping_are_new_all_the_same(start):
+    child = ready(start, program("slow"), "touching")
+    watch = Watch(start, "-p", child.pid)
+    child.tell()
+    row = watch.until(child.pid, lambda row: row["latency_us"]["count"] == 12 and row["sites"])
+    [slowness] = SLOW & set(found(row))
+    assert "mapped a new stack of 16M: 12." in found(row)[slowness]["evidence"]
+
+
 def test_submitters_wait_behind_a_slow_creation(start, tmp_path):
     child, row = watch_slowness(start, "pool")
     site = max(row["sites"], key=lambda site: site.get("slow", {}).get("count", 0))

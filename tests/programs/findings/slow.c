@@ -1,4 +1,4 @@
-/* Makes creations slow for ever, in the way that its argument names. */
+/* Makes creations slow, in the way that its argument names. */
 #include <sched.h>
 #include <sys/mman.h>
 
@@ -68,6 +68,18 @@ static void start_helpers(int count, void *(*routine)(void *))
 		MUST_CREATE(&thread, stack_of(64), routine);
 }
 
+/* With no guard between them the kernel makes one mapping of them all. */
+static void start_touching_stacks(int count)
+{
+	pthread_attr_t attributes = *stack_of(16 << 10);
+
+	pthread_attr_setguardsize(&attributes, 0);
+	if (mlockall(MCL_FUTURE))
+		err(1, "mlockall");
+	for (pthread_t thread; count > 0; count--)
+		MUST_CREATE(&thread, &attributes, park);
+}
+
 static void stay_on_one_cpu(void)
 {
 	cpu_set_t one;
@@ -87,6 +99,10 @@ int main(int argc, char **argv)
 		start_helpers(1, compute_in_bursts);
 		for (;;)
 			run_task(64);
+	}
+	if (!strcmp(cause, "touching")) {
+		start_touching_stacks(12);
+		park(NULL);
 	}
 	if (strcmp(cause, "memory") != 0)
 		start_helpers(1, churn_mappings);
