@@ -47,6 +47,19 @@ size_t text_encode_utf8(uint32_t character, char out[4])
 	return length;
 }
 
+void text_from_utf16(const uint16_t *units, size_t count, char *out)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint32_t character = units[i];
+
+		if ((character & 0xfc00) == 0xd800 && i + 1 < count &&
+		    (units[i + 1] & 0xfc00) == 0xdc00)
+			character = 0x10000 + ((character & 0x3ff) << 10 | (units[++i] & 0x3ff));
+		out += text_encode_utf8(character, out);
+	}
+	*out = '\0';
+}
+
 static bool is_control(uint32_t c)
 {
 	return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||

@@ -12,6 +12,8 @@
 size_t text_decode_utf8(const char *text, uint32_t *character);
 /* Writes up to 4 bytes and no NUL; returns how many. What is no character becomes U+FFFD. */
 size_t text_encode_utf8(uint32_t character, char out[4]);
+/* `out` needs three bytes for each unit, and one for the NUL. */
+void text_from_utf16(const uint16_t *units, size_t count, char *out);
 
 /* Replaces, in place, bytes that are not UTF-8 with '?'. */
 void text_make_utf8(char *text);

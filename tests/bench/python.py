@@ -24,15 +24,19 @@ def count_whole_stacks(folded: str) -> int:
                if "descend" in stack and stack.count(";") + 1 == DEPTH)
 
 
+def record(pid: int, seconds: int, out: Path) -> tuple[float, int]:
+    """threadtop's CPU time, and the whole stacks that it took."""
+    cost = cost_of(THREADTOP, "profile", "-p", pid, "-D", seconds, "-i", "100ms", "-o", out)
+    return cost, count_whole_stacks(subprocess.check_output(
+        [THREADTOP, "report", "--format", "folded", out], text=True))
+
+
 def compare(title: str, seconds: int, out: Path, *wake: str) -> float:
     """Prints both tools' costs, and returns how many times cheaper threadtop was."""
     command = ["/usr/bin/python3", str(PROGRAMS / "python/pool.py"), str(THREADS), str(DEPTH)]
     with subprocess.Popen([*command, *wake], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as pool:
         assert pool.stdout and pool.stdout.readline()
-        ours = cost_of(THREADTOP, "profile", "-p", pool.pid, "-D", seconds, "-i", "100ms",
-                       "-o", out)
-        our_stacks = count_whole_stacks(subprocess.check_output(
-            [THREADTOP, "report", "--format", "folded", out], text=True))
+        ours, our_stacks = record(pool.pid, seconds, out)
         theirs = cost_of(PY_SPY, "record", "--idle", "--nonblocking", "--pid", pool.pid,
                          "--duration", seconds, "--rate", 10, "--format", "raw", "-o", out)
         their_stacks = count_whole_stacks(out.read_text())

@@ -11,8 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import PROGRAMS, RUNTIMES, THREADTOP, cost_of
-from python import DEPTH, THREADS, count_whole_stacks
+from measure import PROGRAMS, RUNTIMES, cost_of
+from python import DEPTH, THREADS, record
 
 RBSPY = RUNTIMES / "rbspy/bin/rbspy"
 
@@ -21,10 +21,7 @@ def compare(title: str, seconds: int, out: Path, *wake: str) -> None:
     command = ["/usr/bin/ruby", str(PROGRAMS / "ruby/pool.rb"), str(THREADS), str(DEPTH)]
     with subprocess.Popen([*command, *wake], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as pool:
         assert pool.stdout and pool.stdout.readline()
-        ours = cost_of(THREADTOP, "profile", "-p", pool.pid, "-D", seconds, "-i", "100ms",
-                       "-o", out)
-        our_stacks = count_whole_stacks(subprocess.check_output(
-            [THREADTOP, "report", "--format", "folded", out], text=True))
+        ours, our_stacks = record(pool.pid, seconds, out)
         theirs = cost_of(RBSPY, "record", "--nonblocking", "--silent", "--pid", pool.pid,
                          "--duration", seconds, "--rate", 10, "--format", "collapsed",
                          "--file", out, "--raw-file", out.with_name("raw"))

@@ -87,33 +87,19 @@ uint64_t clr_threads_find(struct clr_threads *threads, const struct clr *clr, ui
 	return entry->os_id;
 }
 
-static const char *intern_utf16(const uint16_t *units, size_t count)
-{
-	char text[4 * MOST_CHARACTERS];
-	size_t length = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		uint32_t character = units[i];
-
-		if ((character & 0xfc00) == 0xd800 && i + 1 < count &&
-		    (units[i + 1] & 0xfc00) == 0xdc00)
-			character = 0x10000 + ((character & 0x3ff) << 10 | (units[++i] & 0x3ff));
-		length += text_encode_utf8(character, text + length);
-	}
-	return intern_n(text, length);
-}
-
 /* The collector may have moved it, so it must still look like a string. */
 static const char *read_string(const struct clr *clr, uint64_t string)
 {
 	uint64_t type = clr_pointer(clr, string, 0) & ~UINT64_C(7);
 	size_t count = MIN(clr_field(clr, string, STRING_LENGTH, 4), MOST_CHARACTERS);
 	uint16_t units[MOST_CHARACTERS];
+	char text[3 * MOST_CHARACTERS + 1];
 
 	if ((clr_field(clr, type, 0, 4) & ITEM_SIZE_MASK) != ITEM_SIZE_TWO || !count ||
 	    !memory_read(clr->memory, string + STRING_CHARACTERS, units, 2 * count) || !units[0])
 		return NULL;
-	return intern_utf16(units, count);
+	text_from_utf16(units, count, text);
+	return intern(text);
 }
 
 const char *clr_threads_name(struct clr_threads *threads, const struct clr *clr, pid_t own_tid,

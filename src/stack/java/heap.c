@@ -146,18 +146,6 @@ static bool find_elements(const struct java_heap *heap, uint64_t array, uint64_t
 	return true;
 }
 
-static void encode(const uint16_t *units, size_t count, char *out)
-{
-	for (size_t i = 0; i < count; i++) {
-		uint32_t character = units[i];
-
-		if (character >> 10 == 0x36 && i + 1 < count && units[i + 1] >> 10 == 0x37)
-			character = 0x10000 + ((character & 0x3ff) << 10 | (units[++i] & 0x3ff));
-		out += text_encode_utf8(character, out);
-	}
-	*out = '\0';
-}
-
 bool java_heap_string(const struct java_heap *heap, uint64_t string, char out[JAVA_TEXT_SIZE])
 {
 	uint64_t start, size;
@@ -177,6 +165,6 @@ bool java_heap_string(const struct java_heap *heap, uint64_t string, char out[JA
 		return false;
 	for (size_t i = 0; i < count; i++)
 		memcpy(&units[i], bytes + i * width, width);
-	encode(units, count, out);
+	text_from_utf16(units, count, out);
 	return true;
 }
