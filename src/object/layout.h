@@ -13,6 +13,7 @@ struct layout {
 	size_t count;
 	uint64_t entry;
 	bool program; /* it can be run, as the C library can too; such files are not unloaded */
+	bool has_eh_frame;
 };
 
 void layout_read(Elf *elf, struct layout *layout);

@@ -34,6 +34,21 @@ static bool is_eh_frame_bounded(Elf *elf, int fd)
 	       image_largest_section(elf, ".eh_frame_hdr") <= IMAGE_MOST_BYTES;
 }
 
+/* libelf leaks the sections that it has read if it is then asked for the whole file. */
+static void open_eh_frame(struct rulebook *book, int fd)
+{
+	if (book->layout.has_eh_frame && !image_section(book->elf, ".eh_frame", NULL)) {
+		Elf *whole = image_open(fd);
+
+		if (!whole)
+			return;
+		elf_rawfile(whole, NULL);
+		elf_end(book->elf);
+		book->elf = whole;
+	}
+	book->eh_frame = dwarf_getcfi_elf(book->elf);
+}
+
 struct rulebook *rulebook_open(int fd)
 {
 	struct rulebook *book = xcalloc(1, sizeof(*book));
@@ -43,7 +58,7 @@ struct rulebook *rulebook_open(int fd)
 		return book;
 	layout_read(book->elf, &book->layout);
 	if (is_eh_frame_bounded(book->elf, fd))
-		book->eh_frame = dwarf_getcfi_elf(book->elf);
+		open_eh_frame(book, fd);
 	image_detach(book->elf);
 	book->go = go_table_open(fd);
 	return book;
