@@ -87,6 +87,11 @@ class Child(subprocess.Popen):
         self.stdin.write(line + "\n")
         self.stdin.flush()
 
+    def stop(self):
+        """Returns once all its threads stand still."""
+        self.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.pid, os.WSTOPPED)
+
     def end(self):
         try:
             os.killpg(self.pid, signal.SIGKILL)

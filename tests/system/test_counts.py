@@ -66,7 +66,7 @@ def test_forks_are_not_spawns():
 def test_a_brief_process_has_its_row_and_its_names(start, flood):
     watch = Watch(start)
     # Stopped, threadtop cannot read /proc in time: all must come from the kernel.
-    watch.child.send_signal(signal.SIGSTOP)
+    watch.child.stop()
     child = start(flood, 20)
     child.wait()
     watch.child.send_signal(signal.SIGCONT)
@@ -187,8 +187,10 @@ def test_a_reused_pid_is_another_process(start, flood):
     watch = Watch(start, "-C", "flood")
     first = start(flood, 10)
     first.wait()
+    watch.child.stop()  # or a thread of its own could take the id
     Path("/proc/sys/kernel/ns_last_pid").write_text(str(first.pid - 1))
     second = waiting(start, flood, 25)
+    watch.child.send_signal(signal.SIGCONT)
     assert second.pid == first.pid
     burst(second)
     watch.until(second.pid, lambda row: row["exited"] == 25)
@@ -202,7 +204,7 @@ def test_a_full_map_is_reported_and_recovers(start, flood):
     assert churn.line() == "ready"
     later = waiting(start, flood, 100)
     watch = Watch(start, "--no-latency", "--children", "-p", f"{churn.pid},{later.pid}")
-    watch.child.send_signal(signal.SIGSTOP)
+    watch.child.stop()
     burst(churn)
     watch.child.send_signal(signal.SIGCONT)
     while not watch.next()["lost"]:

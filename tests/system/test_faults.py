@@ -5,7 +5,6 @@ import os
 import random
 import re
 import resource
-import signal
 import subprocess
 import time
 from contextlib import suppress
@@ -60,8 +59,7 @@ def is_probed(pid):
 
 def kill(child):
     """Returns the BPF objects that it had at its death."""
-    child.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, child.pid, os.WSTOPPED)
+    child.stop()
     objects = bpf_objects(child.pid)
     child.kill()
     child.wait()

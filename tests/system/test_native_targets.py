@@ -156,6 +156,7 @@ def test_library_truncated_while_mapped(start, tmp_path):
     child.line()
     child.tell()
     child.line()
+    native.wait_until_asleep(child.pid)
     os.truncate(plugin, 100)
     [stack] = native.glance(tmp_path, child.pid)
     assert re.match(r"\[cut\];plugin\+0x\w+;.*read$", stack)

@@ -129,7 +129,7 @@ def test_a_thread_created_just_before_an_exec_is_named_from_the_old_program(star
     child = start(build("spawn/prelude.c"), build("spawn/flood.c"), 1, "wait")
     assert child.line() == "ready"
     watch = Watch(start, "-C", "prelude")
-    watch.child.send_signal(signal.SIGSTOP)
+    watch.child.stop()
     child.tell()
     assert child.line() == "ready"
     watch.child.send_signal(signal.SIGCONT)
