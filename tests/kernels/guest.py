@@ -28,19 +28,21 @@ finish() { kill $watcher; wait $watcher || true; tail -n 1 table; }
 class Guest:
     def __init__(self, architecture: str, kernel: Path) -> None:
         machine, initramfs = prepared(architecture)
+        # With a thread for each CPU, guests die or misread their console on a busy host.
         self.qemu = Child([
-            *machine.qemu, "-accel", "tcg", "-smp", "2", "-m", "1024", "-nodefaults", "-no-reboot",
-            "-display", "none", "-serial", "stdio", "-kernel", str(kernel),
+            *machine.qemu, "-accel", "tcg,thread=single", "-smp", "2", "-m", "1024", "-nodefaults",
+            "-no-reboot", "-display", "none", "-serial", "stdio", "-kernel", str(kernel),
             "-initrd", str(initramfs),
-            "-append", f"console={machine.console} loglevel=0 panic=-1 mitigations=off",
+            "-append", f"console={machine.console} loglevel=1 panic=-1 mitigations=off",
         ], stdin=PIPE, stdout=PIPE, errors="replace")
         self.answer()
 
     def answer(self) -> tuple[str, int]:
         lines = []
-        while "@@ " not in (line := self.qemu.line()):
+        while "@@ " not in (line := self.qemu.stdout.readline()):
+            assert line, "the guest has died:\n" + "".join(lines[-60:])
             lines.append(line)
-        return "\n".join(lines), int(line.split()[-1])
+        return "".join(lines).removesuffix("\n"), int(line.split()[-1])
 
     def run(self, script: str, status: int = 0) -> str:
         """Standard output and error together."""
