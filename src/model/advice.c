@@ -293,25 +293,34 @@ static void describe_approach(struct draft *draft, const struct limit *limit)
 	free(use);
 }
 
-static void write_unjoined(struct draft *draft, const struct leak *leak)
+static void describe_unjoined_mappings(struct draft *draft, const struct leak *leak)
 {
-	const struct process *process = draft->process;
 	struct limit maps =
 		limit_of(LIMIT_MAP_COUNT, &draft->diagnosis->last_usage, draft->machine);
 	bool has_rate = leak->rise.to.level > leak->rise.from.level;
-	/* The level counts from when the process was first looked at. */
-	int64_t count = MAX(leak->level, leak->rise.to.level);
 
 	if (draft->diagnosis->refused.kind == LIMIT_MAP_COUNT)
 		maps = draft->diagnosis->refused;
-	else if (maps.kind && has_rate && process->alive)
+	else if (maps.kind && has_rate && draft->process->alive)
 		maps.time_left_ns = growth_time_for(&leak->rise, (maps.max - maps.used) / 2);
-	blame(draft, by_kept_stacks);
-	blame(draft, by_spawns);
-	headline(draft, _("at least %s threads ended but were never joined"), COUNT(count));
 	say(&draft->words.evidence, "%s",
 	    _("Each keeps its stack, which takes two mappings, though it is no longer a thread."));
 	describe_approach(draft, &maps);
+}
+
+static void write_unjoined(struct draft *draft, const struct leak *leak)
+{
+	/* The level counts from when the process was first looked at. */
+	int64_t count = MAX(leak->level, leak->rise.to.level);
+
+	blame(draft, by_kept_stacks);
+	blame(draft, by_spawns);
+	headline(draft, _("at least %s threads ended but were never joined"), COUNT(count));
+	if (leak->merged)
+		say(&draft->words.evidence, "%s",
+		    _("Each keeps its stack's memory, though it is no longer a thread."));
+	else
+		describe_unjoined_mappings(draft, leak);
 	say(&draft->words.remedy, "%s",
 	    _("Call pthread_join for each of these threads, or detach them with pthread_detach."));
 }

@@ -116,6 +116,7 @@ static int64_t stacks_mapped(const struct tally *tally)
 /*
  * Stacks that no live thread accounts for, since `before`. Three signs must agree, for each alone
  * has innocent causes: musl maps every stack anew, and programs map files and grow their heaps.
+ * Stacks without a guard mapping merge, so the other two suffice if they match to a tenth.
  */
 static int64_t count_unjoined(const struct process *process, const struct usage *now,
 			      const struct usage *before, const struct tally *tally_before)
@@ -126,7 +127,13 @@ static int64_t count_unjoined(const struct process *process, const struct usage 
 
 	if (now->map_count < 0 || before->map_count < 0)
 		return 0;
-	return MIN(MIN(by_calls, by_mappings), by_size) - (now->threads - before->threads);
+
+	int64_t seen_mapped = (int64_t)(process->total.new_stacks - tally_before->new_stacks);
+	int64_t stacks = MIN(by_calls, by_size);
+
+	if (seen_mapped != by_calls || llabs(by_size - by_calls) > by_calls / 10)
+		stacks = MIN(stacks, by_mappings);
+	return stacks - (now->threads - before->threads);
 }
 
 /* A leak stays a finding while its threads stay, until its last rise has left the window. */
@@ -147,7 +154,7 @@ static void watch_level(struct leak *leak, enum leak_kind kind, struct growth *g
 
 	if (growth_add(growth, rule, now.time_ns, now.level) && growth_find(growth, rule, &rise) &&
 	    (!leak->kind || kind <= leak->kind))
-		*leak = (struct leak){ kind, rise, now.level };
+		*leak = (struct leak){ .kind = kind, .rise = rise, .level = now.level };
 }
 
 static void watch_sites(struct process *process, uint64_t now_ns, struct leak *leak)
@@ -190,6 +197,9 @@ static void watch_leaks(struct process *process, const struct table *table)
 		    (struct growth_point){ now_ns, process->threads });
 	watch_level(leak, LEAK_UNJOINED, &diagnosis->unjoined, &leak_rule,
 		    (struct growth_point){ now_ns, unjoined });
+	if (unjoined >= LEAK_RISE)
+		leak->merged =
+			process->usage.map_count - diagnosis->first_usage.map_count < unjoined;
 	watch_sites(process, now_ns, leak);
 
 	/* One that has run into a limit cannot rise, and is no less a leak for that. */

@@ -39,6 +39,7 @@ struct leak {
 	enum leak_kind kind;
 	struct rise rise;
 	int64_t level; /* the latest */
+	bool merged;   /* the stacks take no mappings of their own */
 };
 
 struct diagnosis {

@@ -23,11 +23,11 @@ def go_program():
 
 def test_leaks_and_what_only_looks_like_one(start, tmp_path):
     """A leak must rise for 10 s, so all of these run side by side."""
-    keeper, forgetter, joiner = (ready(start, program("grow"), way)
-                                 for way in ("keep", "forget", "join"))
+    keeper, forgetter, merger, joiner = (ready(start, program("grow"), way)
+                                         for way in ("keep", "forget", "merge", "join"))
     gopher = ready(start, go_program())
     pool = start(program("hoard"))
-    children = keeper, forgetter, joiner, gopher
+    children = keeper, forgetter, merger, joiner, gopher
     watch = Watch(start, "-p", ",".join(str(child.pid) for child in (*children, pool)))
     pool.tell("stack 8192 sleepers 200")
     for child in children:
@@ -46,6 +46,10 @@ def test_leaks_and_what_only_looks_like_one(start, tmp_path):
     assert f"forget_to_join (grow.c:{line_of('grow', 'unjoined')})" in leak["text"]
     assert "vm.max_map_count" in leak["evidence"] and "at this rate" in leak["evidence"]
     assert "pthread_detach" in leak["remedy"]
+
+    row, leak = leak_of(merger)
+    assert "never joined" in leak["text"] and "forget_without_guard" in leak["text"]
+    assert "max_map_count" not in leak["evidence"]
 
     row, leak = leak_of(gopher)
     assert row["spawned"] >= 50 and row["latency_us"]["p50"] is None

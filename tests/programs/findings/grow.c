@@ -17,6 +17,16 @@ static KEEP void forget_to_join(void)
 	MUST_CREATE(&thread, stack_of(64), return_at_once); /* unjoined */
 }
 
+/* With no guard between them the stacks make one mapping, as all do with glibc 2.42. */
+static KEEP void forget_without_guard(void)
+{
+	pthread_attr_t attributes = *stack_of(1024);
+	pthread_t thread;
+
+	pthread_attr_setguardsize(&attributes, 0);
+	MUST_CREATE(&thread, &attributes, return_at_once);
+}
+
 /* No leak of threads, though each stack is new, being too big to cache, and mappings pile up. */
 static KEEP void join_and_map(void)
 {
@@ -37,6 +47,8 @@ int main(int argc, char **argv)
 			keep_alive();
 		else if (!strcmp(argv[1], "forget"))
 			forget_to_join();
+		else if (!strcmp(argv[1], "merge"))
+			forget_without_guard();
 		else
 			join_and_map();
 	}
