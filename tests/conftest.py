@@ -1,6 +1,7 @@
 """Fixtures that every test may use, and the rules of a run."""
 
 import os
+import signal
 import subprocess
 
 import pytest
@@ -13,6 +14,10 @@ from terminal import terminal  # noqa: F401
 def pytest_sessionstart(session):
     if not os.environ.get("THREADTOP_ISOLATED"):
         pytest.exit("start the tests with tests/run, which keeps probes off the machine", 2)
+    # Under nohup or in the background these are ignored, and children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU:
+        signal.signal(number, signal.SIG_DFL)
 
 
 def pytest_unconfigure(config):
