@@ -86,11 +86,17 @@ def test_churn_leaves_with_the_window(start):
     assert row["spawned"] == 400
 
 
+def slow_count(site):
+    return site.get("slow", {}).get("count", 0)
+
+
 def watch_slowness(start, cause):
+    """The program's helpers, nine at most, may be slow to create too, so it waits for more."""
     child = ready(start, program("slow"), cause)
     watch = Watch(start, "-p", child.pid)
     child.tell()
     row = watch.until(child.pid, lambda row: SLOW & set(found(row))
+                      and sum(map(slow_count, row["sites"])) > 2 * 9
                       and all(site["line"] for site in row["sites"]))
     return child, row
 
@@ -113,7 +119,7 @@ def test_stacks_that_merge_into_one_mapping_are_new_all_the_same(start):
 
 def test_submitters_wait_behind_a_slow_creation(start, tmp_path):
     child, row = watch_slowness(start, "pool")
-    site = max(row["sites"], key=lambda site: site.get("slow", {}).get("count", 0))
+    site = max(row["sites"], key=slow_count)
     assert site["stack"][-2:] == ["submit", "run_task"]
     stacks = folded(record(tmp_path, "-D", "0.5", "-i", "20ms", "-p", child.pid))
     submitting = {stack: count for stack, count in stacks.items() if "submit" in stack}

@@ -205,7 +205,8 @@ def first_events(output):
 
 def metrics(output):
     assert all(float(line.split()[-1]) >= 0 for line in output.splitlines() if line[0] != "#")
-    return [line for line in output.splitlines() if line[0] == "#"]
+    # Each refresh repeats them.
+    return {line for line in output.splitlines() if line[0] == "#"}
 
 
 @pytest.mark.parametrize("args, wording", [
