@@ -102,8 +102,9 @@ def test_zombies_hold_the_budget(cgroup, start, children):
     hoard = Hoard(start, join=cgroup("batch") / "cgroup.procs")
     watch = Watch(start, "-p", hoard.pid, *children)
     assert hoard.do(zombies=49, sleepers=1) == 1
-    row = watch.until(hoard.pid, lambda row: "failing" in found(row))
-    assert f"49 are zombies of hoard {hoard.pid}" in found(row)["failing"]["text"]
+    # A first census may have found the last child still alive.
+    row = watch.until(hoard.pid, lambda row: "failing" in found(row)
+                      and f"49 are zombies of hoard {hoard.pid}" in found(row)["failing"]["text"])
     assert "waitpid" in found(row)["failing"]["remedy"]
 
 

@@ -137,8 +137,15 @@ def test_a_thread_created_just_before_an_exec_is_named_from_the_old_program(star
     assert (row["sites"][0]["start_func"], row["sites"][0]["stack"][-1]) == ("prepare", "main")
 
 
-def test_stacks_beyond_the_bound_share_one_site():
-    [row] = last_table("--", build("spawn/descent.c"), 300)["processes"]
+def test_stacks_beyond_the_bound_share_one_site(start):
+    child = start(build("spawn/descent.c"), 301)
+    assert child.line() == "ready"
+    watch = Watch(start, "-p", child.pid)
+    # All their stacks at once would not fit in the ring.
+    for created in range(25, 301, 25):
+        child.tell("\n" * 24)
+        row = watch.until(child.pid,
+                          lambda row: sum(site["spawned"] for site in row["sites"]) == created)
     assert len(row["sites"]) == 257
     assert [site["spawned"] for site in row["sites"] if not site["stack"]] == [300 - 256]
 

@@ -1,4 +1,7 @@
-/* descent COUNT: creates one thread at each depth of a recursion, so each from another stack. */
+/*
+ * descent COUNT: creates one thread at each depth of a recursion, so each from another stack.
+ * Before each it waits for a line.
+ */
 #include "common.h"
 
 static KEEP void *run_job(void *argument)
@@ -10,6 +13,7 @@ static KEEP void descend(long left) /* NOLINT(misc-no-recursion) */
 {
 	pthread_t thread;
 
+	await_line();
 	check(pthread_create(&thread, NULL, run_job, NULL), "pthread_create");
 	pthread_join(thread, NULL);
 	if (left > 1)
@@ -19,6 +23,7 @@ static KEEP void descend(long left) /* NOLINT(misc-no-recursion) */
 
 int main(int argc, char **argv)
 {
+	say("ready");
 	descend(argc > 1 ? number(argv[1]) : 1);
 	return 0;
 }
