@@ -182,7 +182,8 @@ BUSY_PATH = re.compile(
     r"|;copy(;memcpy(@plt)?|;__mem(cpy|move)\w*)?"
     r"|;sort(;qsort@plt|(;qsort|;qsort_r|;msort_with_tmp|;\w*mem\w*|;\[plt\])+"
     r"(;compare|;free(@plt)?)?)?"
-    r"|;send_signal(;raise@plt|(;raise|;pthread_self|;\w*pthread_kill\w*|;getpid|;\w*gettid)+)?)?"
+    r"|;send_signal(;raise@plt|(;raise|;pthread_self|;\w*pthread_kill\w*|;getpid|;\w*gettid)+"
+    r"(;is_internal_signal)?)?)?"
     rf"(;\[signal\](;handler(;{TIME})?)?)?")
 
 
