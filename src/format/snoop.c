@@ -137,12 +137,22 @@ static struct short_text spell_number(int64_t number, bool known)
 	return out;
 }
 
-static struct short_text spell_address(uint64_t address)
+struct snoop_cell snoop_address(const struct spawn_event *event)
 {
-	struct short_text out = { "-" };
+	struct snoop_cell out = { "-" };
 
-	if (address)
-		snprintf(out.text, sizeof(out.text), "0x%" PRIx64, address);
+	if (event->start_address)
+		snprintf(out.text, sizeof(out.text), "0x%" PRIx64, event->start_address);
+	return out;
+}
+
+struct snoop_cell snoop_place(const struct frame *caller)
+{
+	struct snoop_cell out = { "-" };
+
+	if (caller && caller->file && caller->line)
+		snprintf(out.text, sizeof(out.text), "%.200s:%u", text_basename(caller->file),
+			 caller->line);
 	return out;
 }
 
@@ -161,15 +171,13 @@ void snoop_text(const struct snoop_style *style, const struct spawn_event *event
 	struct short_text tid = spell_number(event->tid, style->wide && event->tid);
 	struct short_text creator =
 		spell_number(event->parent_tid, style->wide && event->parent_tid);
-	struct short_text address = spell_address(start ? 0 : event->start_address);
 	struct short_text latency =
 		spell_number((event->latency_ns + 500) / 1000, event->latency_ns >= 0);
 	struct units_text stack = units_bytes(style->wide ? event->stack_size : -1);
-	char place[256] = "-";
+	struct snoop_cell place = snoop_place(style->wide ? caller : NULL), address;
 
-	if (style->wide && caller && caller->file && caller->line)
-		snprintf(place, sizeof(place), "%.200s:%u", text_basename(caller->file),
-			 caller->line);
+	if (!start)
+		address = snoop_address(event);
 
 	struct words words = {
 		.time = time.text,
@@ -180,7 +188,7 @@ void snoop_text(const struct snoop_style *style, const struct spawn_event *event
 		.function = start ? start->name : address.text,
 		.latency = latency.text,
 		.stack = stack.text,
-		.place = place,
+		.place = place.text,
 		.error = finding_error_name(event->error),
 	};
 
@@ -203,8 +211,7 @@ void snoop_json(FILE *out, const struct snoop_style *style, const struct spawn_e
 		json_put_count(&json, "tid", event->tid ? event->tid : -1);
 		json_put_string(&json, "comm", event->comm);
 		json_put_string(&json, "start_addr",
-				event->start_address ? spell_address(event->start_address).text
-						     : NULL);
+				event->start_address ? snoop_address(event).text : NULL);
 		json_put_origin(&json, &event->origin);
 		json_put_microseconds(&json, "latency_us", event->latency_ns);
 		json_put_count(&json, "stack_size", event->stack_size);

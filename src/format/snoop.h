@@ -1,4 +1,4 @@
-/* The lines of `threadtop snoop`, which the events screen shows too. The caller owns them. */
+/* The lines of `threadtop snoop`, whose parts the events screen shows. The caller owns them. */
 #pragma once
 
 #include <stdio.h>
@@ -15,6 +15,14 @@ struct snoop_style {
 struct snoop_line {
 	char text[1024];
 };
+
+struct snoop_cell {
+	char text[256];
+};
+
+/* What stands for a start function that has no name; and the creator's FILE:LINE. Or "-". */
+struct snoop_cell snoop_address(const struct spawn_event *event);
+struct snoop_cell snoop_place(const struct frame *caller);
 
 void snoop_heading(const struct snoop_style *style, struct snoop_line *line);
 /* For a record of losses, a sentence that says how many. */

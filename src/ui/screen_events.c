@@ -1,5 +1,4 @@
 /* The events of `threadtop snoop`, with scrollback. It follows the newest until the user moves. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "format/snoop.h"
@@ -9,7 +8,6 @@
 #include "ui/words.h"
 #include "util/clock.h"
 #include "util/i18n.h"
-#include "util/text.h"
 #include "util/units.h"
 
 enum {
@@ -181,20 +179,6 @@ static void draw_id(const struct grid *grid, const struct pen *pen, int column, 
 	grid_text(grid, pen, column, STYLE_PLAIN, id ? words_format("%d", id).text : "-");
 }
 
-static struct words start_of(const struct spawn_event *event)
-{
-	if (!event->origin.start && event->start_address)
-		return words_format("0x%" PRIx64, event->start_address);
-	return words_format("%s", event->origin.start ? event->origin.start->name : "-");
-}
-
-static struct words place_of(const struct frame *caller)
-{
-	if (caller && caller->file && caller->line)
-		return words_format("%s:%u", text_basename(caller->file), caller->line);
-	return words_format("-");
-}
-
 static void draw_row(struct view *view, size_t item, struct pen *pen)
 {
 	const struct spawn_event *event = event_of(view, item);
@@ -220,9 +204,10 @@ static void draw_row(struct view *view, size_t item, struct pen *pen)
 	draw_id(grid, pen, EVENT_TID, event->tid);
 	draw_id(grid, pen, EVENT_CREATOR, event->parent_tid);
 	grid_text(grid, pen, EVENT_COMMAND, STYLE_PLAIN, event->comm);
-	grid_text(grid, pen, EVENT_START, STYLE_PLAIN, start_of(event).text);
+	grid_text(grid, pen, EVENT_START, STYLE_PLAIN,
+		  event->origin.start ? event->origin.start->name : snoop_address(event).text);
 	grid_text(grid, pen, EVENT_STACK, STYLE_PLAIN, units_bytes(event->stack_size).text);
-	grid_text(grid, pen, EVENT_PLACE, STYLE_PLAIN, place_of(event->origin.caller).text);
+	grid_text(grid, pen, EVENT_PLACE, STYLE_PLAIN, snoop_place(event->origin.caller).text);
 }
 
 static void draw_summary(struct view *view, size_t item, struct pen *lines)
