@@ -134,9 +134,6 @@ static void sample(const struct pass *pass, struct seen_thread *thread,
 			return;
 		if (taken == SAMPLER_MISSED)
 			break;
-		/* Pages that were cached for another thread are older than this sample. */
-		if (i || !detail || raw.kind != RAW_STILL)
-			memory_forget(target_memory(target));
 		walked = target_walk(target, &raw, &result) != WALK_TORN;
 	}
 	if (!walked) {

@@ -22,6 +22,7 @@ struct raw_sample {
 	pid_t tid;
 	pid_t own_tid; /* as the thread knows itself, in its own PID namespace */
 	bool runnable; /* on a CPU, or ready for one */
+	bool late;     /* taken after the listing, so newer than what was read for other threads */
 	struct abi_registers registers;
 
 	/* The used part of the stack from just under the stack pointer, or as much as fits. */

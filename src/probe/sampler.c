@@ -278,12 +278,12 @@ enum sampler_result sampler_take(struct sampler *sampler, struct abi_thread *thr
 			return SAMPLER_GONE;
 		take_motion(sampler, thread);
 		take_detail(sampler);
-		if (on_cpu && sighting == ABI_SEEN) {
+		if (on_cpu && sighting == ABI_SEEN)
 			lend_running(sampler, sample);
-			return SAMPLER_TAKEN;
-		}
-		if (thread->cpu < 0 && lend_still(sampler, sample))
-			return SAMPLER_TAKEN;
+		else if (thread->cpu >= 0 || !lend_still(sampler, sample))
+			continue;
+		sample->late = true;
+		return SAMPLER_TAKEN;
 	}
 	return SAMPLER_MISSED;
 }

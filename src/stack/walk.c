@@ -315,6 +315,8 @@ enum walk_outcome target_walk(struct target *target, const struct raw_sample *sa
 	walk->sample = sample;
 	target->brief_libc = is_libc_incidental(target, sample);
 	*result = (struct walk_result){ 0 };
+	if (sample->late)
+		memory_forget(target->memory);
 	if (!is_sound(walk))
 		return WALK_TORN;
 

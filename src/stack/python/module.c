@@ -30,7 +30,6 @@ struct python {
 	/* Found once in a round. */
 	uint64_t main_interp;
 	bool sought_extensions;
-	pid_t last_named; /* the thread */
 
 	struct python_tasks tasks;
 	struct python_greenlets greenlets;
@@ -111,7 +110,6 @@ static void begin(void *state)
 	python->threads.listed = false;
 	python->main_interp = 0;
 	python->sought_extensions = false;
-	python->last_named = 0;
 	memory_forget(python->fresh.memory);
 }
 
@@ -170,17 +168,14 @@ static void finish_creator(struct python *python, struct walk *walk)
 static bool name_sample(struct python *python, const struct raw_sample *sample)
 {
 	struct python_frames *frames = &python->snapshot.frames;
-	bool runs_on = sample->kind == RAW_RUNNING;
 	uint64_t replaced = python->codes.replaced;
 
-	/* Such a sample, or a second try, is newer than the checks of this round. */
-	if (runs_on || sample->tid == python->last_named)
+	if (sample->late)
 		python->codes.round++;
-	python->last_named = sample->tid;
 	if (python_frames_name(frames, &python->codes, &python->heap) < frames->list.count)
 		return false;
 	/* A running thread may have left the old code, and made the new, since the sample. */
-	return !runs_on || python->codes.replaced == replaced;
+	return sample->kind != RAW_RUNNING || python->codes.replaced == replaced;
 }
 
 static bool finish(void *state, struct walk *walk)

@@ -36,7 +36,6 @@ struct ruby {
 	unsigned failures; /* to name one, until then */
 
 	struct ruby_names names;
-	pid_t last_named; /* the thread, in this round */
 	struct ruby_calls calls;
 	ruby_frame_vec frames;
 };
@@ -176,7 +175,6 @@ static void begin(void *state)
 	struct ruby *ruby = state;
 
 	ruby->names.now_ns = clock_now();
-	ruby->last_named = 0;
 	discover(ruby);
 }
 
@@ -244,10 +242,8 @@ static bool name_calls(struct ruby *ruby, const struct walk *walk)
 {
 	struct ruby_calls *calls = &ruby->calls;
 
-	/* A running thread's sample, or a second try, is newer than the checks of this round. */
-	if (walk->sample->kind == RAW_RUNNING || walk->sample->tid == ruby->last_named)
+	if (walk->sample->late)
 		ruby->names.now_ns = clock_now();
-	ruby->last_named = walk->sample->tid;
 	if (calls->list.count && ruby->vm.layout->release < RUBY_RELEASE(3, 2, 0) &&
 	    ruby_native_is_pushing_frame(walk))
 		memmove(calls->list.at, calls->list.at + 1,
