@@ -50,6 +50,7 @@ static void describe_wait(const struct tracked *tracked, struct seen_thread *thr
 					     &thread->registers, text, size);
 	const struct seen_thread *holder = own_tid ? by_own_tid(tracked, own_tid) : NULL;
 
+	thread->row.held_lock = 0;
 	if (holder && holder->name) {
 		/* TRANSLATORS: a lock, then the name and id of the thread that holds it. */
 		char *held =
@@ -57,6 +58,7 @@ static void describe_wait(const struct tracked *tracked, struct seen_thread *thr
 
 		text_copy(text, size, held);
 		free(held);
+		thread->row.held_lock = thread->registers.arguments[0];
 	}
 	thread->described = true;
 }
@@ -120,8 +122,10 @@ void threads_publish(struct monitor *monitor, struct tracked *tracked, struct si
 		fill_row(thread, live, listed_ns);
 		if (!thread->born_known)
 			find_creator(monitor, tracked, thread);
-		if (!thread->described || !thread->wait)
+		if (!thread->described || !thread->wait) {
 			thread->row.wait_on[0] = '\0';
+			thread->row.held_lock = 0;
+		}
 		if (thread->sampled && thread->wait && (its_turn || !thread->described) &&
 		    described++ < DESCRIBED_AT_ONCE)
 			describe_wait(tracked, thread);

@@ -168,22 +168,13 @@ void thread_tree_build(const struct thread_list *list, thread_node_vec *nodes, o
 	free(members);
 }
 
-/* A futex is described by its address, and by more only where its holder is known. */
-static uint64_t held_lock_of(const struct thread *thread)
-{
-	char *rest;
-	uint64_t address = strtoull(thread->wait_on, &rest, 16);
-
-	return thread->wait && text_starts_with(thread->wait_on, "0x") && *rest ? address : 0;
-}
-
 struct thread_queue thread_tree_longest_queue(const struct thread_list *list)
 {
 	struct thread_queue longest = { 0 };
 	struct hash counts = { 0 };
 
 	for (size_t i = 0; i < list->count; i++) {
-		uint64_t lock = held_lock_of(&list->threads[i]);
+		uint64_t lock = list->threads[i].held_lock;
 
 		if (!lock)
 			continue;
