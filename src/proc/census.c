@@ -1,10 +1,10 @@
 #include "proc/census.h"
 
 #include <dirent.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "proc/cgroup.h"
-#include "util/file.h"
 #include "util/text.h"
 
 static const char *value_of(const char *text, const char *label)
@@ -33,10 +33,22 @@ bool census_parse_status(const char *text, struct census_status *status)
 
 static bool read_status(pid_t pid, struct census_status *status)
 {
-	char text[8192];
+	char path[32], *text = NULL;
+	size_t room = 0;
 
-	return file_read(text, sizeof(text), "/proc/%d/status", pid) > 0 &&
-	       census_parse_status(text, status);
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return false;
+
+	/* Whole, since up to 65,536 groups are listed before the number of threads. */
+	bool parsed = getdelim(&text, &room, '\0', file) > 0 && census_parse_status(text, status);
+
+	free(text);
+	fclose(file);
+	return parsed;
 }
 
 /* 0 at the end. */

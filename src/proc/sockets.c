@@ -13,7 +13,8 @@
 
 enum {
 	MOST_ROWS = 20000,
-	MOST_FIELDS = 10,
+	UNIX_INODE_FIELD = 6,
+	INET_INODE_FIELD = 9,
 	TIME_SHARE = 200, /* a table is read for at most this part of the time */
 };
 
@@ -69,21 +70,23 @@ static bool spell_address(const char *field, char *out, size_t size)
 
 bool sockets_parse_line(const char *table, char *line, struct socket_row *row)
 {
-	char *fields[MOST_FIELDS], *rest, local[INET6_ADDRSTRLEN + 8], peer[sizeof(local)];
-	size_t count = 0;
+	char *fields[INET_INODE_FIELD + 1], *rest, local[INET6_ADDRSTRLEN + 8], peer[sizeof(local)];
+	bool is_unix = !strcmp(table, "unix");
+	size_t inode_field = is_unix ? UNIX_INODE_FIELD : INET_INODE_FIELD;
 
-	while (count < MOST_FIELDS && (fields[count] = strtok_r(count ? NULL : line, " \n", &rest)))
-		count++;
-	if (!strcmp(table, "unix")) {
-		if (count < 8)
+	for (size_t i = 0; i <= inode_field; i++)
+		if (!(fields[i] = strtok_r(i ? NULL : line, " \n", &rest)))
 			return false;
-		row->inode = strtoull(fields[6], NULL, 10);
-		snprintf(row->text, sizeof(row->text), "unix %s", fields[7]);
-		return row->inode;
+	row->inode = strtoull(fields[inode_field], NULL, 10);
+	if (is_unix) {
+		/* The rest of the line, whose blanks are not escaped. */
+		const char *path = strtok_r(NULL, "\n", &rest);
+
+		snprintf(row->text, sizeof(row->text), "unix %s", path ?: "");
+		return path && row->inode;
 	}
-	if (count < MOST_FIELDS || !spell_address(fields[1], local, sizeof(local)))
+	if (!spell_address(fields[1], local, sizeof(local)))
 		return false;
-	row->inode = strtoull(fields[9], NULL, 10);
 	if (spell_address(fields[2], peer, sizeof(peer)))
 		snprintf(row->text, sizeof(row->text), "%.3s %s->%s", table, local, peer);
 	else

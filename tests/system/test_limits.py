@@ -13,8 +13,8 @@ from harness import THREADTOP, Watch, missing, need, threadtop, wait_for
 
 
 class Hoard:
-    def __init__(self, start, **settings):
-        self.child = start(program("hoard"))
+    def __init__(self, start, groups=None, **settings):
+        self.child = start(program("hoard"), extra_groups=groups)
         self.pid = self.child.pid
         self.do(stack=64)
         self.do(**settings)
@@ -108,8 +108,9 @@ def test_zombies_hold_the_budget(cgroup, start, children):
     assert "waitpid" in found(row)["failing"]["remedy"]
 
 
-def test_nproc_counts_all_of_the_users_processes(start, spare_uid):
-    other = Hoard(start, uid=spare_uid, sleepers=24)
+@pytest.mark.parametrize("groups", [0, 5000])
+def test_nproc_counts_all_of_the_users_processes(start, spare_uid, groups):
+    other = Hoard(start, range(100000, 100000 + groups), uid=spare_uid, sleepers=24)
     hoard = Hoard(start, nproc=30, uid=spare_uid)
     watch = Watch(start, "-p", hoard.pid)
     assert hoard.do(sleepers=10) == 6

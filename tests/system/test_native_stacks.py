@@ -1,6 +1,7 @@
 """Native stacks reach their thread's base, by the calls that were really made."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -144,6 +145,15 @@ def test_kernel_frames(start, tmp_path):
     child = ready(start, build("native/parked.c"))
     [stack] = native.glance(tmp_path, child.pid, "--kernel", "--thread", "in_read")
     assert re.search(r";read;.*pipe_read", stack)
+
+
+def test_a_unix_socket_is_named_by_its_whole_path(start, terminal, tmp_path):  # noqa: F811
+    script = ("import socket; s = socket.socket(socket.AF_UNIX); s.bind('my shop.sock'); "
+              "s.listen(); print('ready', flush=True); s.accept()")
+    child = ready(start, sys.executable, "-c", script, cwd=tmp_path)
+    screen = terminal("-p", child.pid, size=(220, 40))
+    screen.wait("Threads")
+    screen.keys("3").wait(r"accept4? unix my shop\.sock")
 
 
 def test_what_threads_wait_on(start, terminal):  # noqa: F811
