@@ -52,22 +52,18 @@ static void put_cell(struct page *page, const struct column_place *place, const 
 	put_at(page, x, field_left(text, width).text, tone);
 }
 
-static struct units_text spell_figure(double value)
+static struct units_text spell(double value, int decimals, const char *unit)
 {
 	struct units_text out = { "-" };
 
 	if (value >= 0)
-		snprintf(out.text, sizeof(out.text), "%.0f", value);
+		snprintf(out.text, sizeof(out.text), "%.*f%s", decimals, value, unit);
 	return out;
 }
 
-static struct units_text spell_percent(double value)
+static struct units_text spell_figure(double value)
 {
-	struct units_text out = { "-" };
-
-	if (value >= 0)
-		snprintf(out.text, sizeof(out.text), "%.1f%%", value);
-	return out;
+	return spell(value, 0, "");
 }
 
 static void write_title(struct page *page)
@@ -84,7 +80,7 @@ static void write_title(struct page *page)
 	strftime(now, sizeof(now), "%F %T", &local);
 	fprintf(page->out, "threadtop  %s  %s  ", system.nodename, now);
 	fprintf(page->out, _("cost: self %s, probes about %s"),
-		spell_percent(table->self_percent).text, spell_percent(table->probe_percent).text);
+		spell(table->self_percent, 1, "%").text, spell(table->probe_percent, 1, "%").text);
 	if (table->ended)
 		fprintf(page->out, "  %s", _("ended"));
 	end_line(page);

@@ -9,8 +9,8 @@
 #include "util/text.h"
 
 enum {
-	MIDDLE_BLUE = 32
-}; /* in the palette of 256 */
+	MIDDLE_BLUE = 32, /* in the palette of 256 */
+};
 
 static const char *const glyphs[][2] = {
 	[GLYPH_ELLIPSIS] = { "…", "~" },     [GLYPH_OPEN] = { "▾", "-" },

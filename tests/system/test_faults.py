@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import THREADTOP, Watch, build, folded, need, share, threadtop, wait_for
+from harness import THREADTOP, Watch, build, folded, need, ready, share, threadtop, wait_for
 from test_limits import cgroup  # noqa: F401
 from test_report_errors import fill, small_disk  # noqa: F401
 
@@ -21,12 +21,6 @@ from test_report_errors import fill, small_disk  # noqa: F401
 def no_leak_check(monkeypatch):
     """In a build with ASan, it needs a task and descriptors of its own."""
     monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
-
-
-def ready(start, source, *args):
-    child = start(build(source), *args)
-    assert child.line() == "ready"
-    return child
 
 
 def bpf_objects(pid):
@@ -67,7 +61,7 @@ def kill(child):
 
 
 def test_the_checks_for_leftovers_see_a_live_threadtop(start):
-    flood = ready(start, "spawn/flood.c", 1, "wait")
+    flood = ready(start, build("spawn/flood.c"), 1, "wait")
     watch = Watch(start, "-p", flood.pid)
     objects = bpf_objects(watch.child.pid)
     assert {kind for kind, _ in objects} == {"prog", "map", "link"}
@@ -78,7 +72,7 @@ def test_the_checks_for_leftovers_see_a_live_threadtop(start):
                                   ["profile"]], ids=["snoop", "profile", "stored"])
 def test_sigkill_leaves_nothing_and_the_target_runs_on(start, tmp_path, mode):
     """While it starts, loads and attaches, and later; the target is inside pthread_create often."""
-    flood = ready(start, "spawn/flood.c", 300, "wait")
+    flood = ready(start, build("spawn/flood.c"), 300, "wait")
     chance, objects = random.Random(len(mode)), set()
     moments = [lambda pid: True, bpf_objects, lambda pid: "link" in dict(bpf_objects(pid)),
                lambda pid: "collector\n" in (path.read_text()
@@ -115,7 +109,7 @@ def alone(cgroup):  # noqa: F811
 
 
 def test_with_no_task_to_spare_it_counts_and_names(alone, start):
-    flood = ready(start, "spawn/flood.c", 2000, "wait")
+    flood = ready(start, build("spawn/flood.c"), 2000, "wait")
     watch = Watch(start, "-p", flood.pid, stderr=subprocess.PIPE, **alone)
     flood.tell()
     row = watch.until(flood.pid, lambda row: row["exited"] == 2000 and row["sites"][0].get("line"))
@@ -126,13 +120,13 @@ def test_with_no_task_to_spare_it_counts_and_names(alone, start):
 
 
 def test_with_no_task_to_spare_it_profiles(alone, start, tmp_path):
-    twenty = ready(start, "spawn/twenty.c")
+    twenty = ready(start, build("spawn/twenty.c"))
     threadtop("profile", "-p", twenty.pid, "-D", 0.5, "-o", tmp_path / "profile", **alone)
     assert share(folded(tmp_path / "profile"), "block_on_pipe") > 0.5
 
 
 def test_with_no_task_to_spare_the_screen_works(cgroup, start, terminal):  # noqa: F811
-    twenty, inner = ready(start, "spawn/twenty.c"), cgroup("full")
+    twenty, inner = ready(start, build("spawn/twenty.c")), cgroup("full")
     (inner.parent / "pids.max").write_text("1")
     ui = terminal("-c", f"echo 0 >{inner}/cgroup.procs; exec {THREADTOP} -p {twenty.pid}",
                   program="sh", size=(120, 50))
@@ -171,7 +165,7 @@ def test_short_of_descriptors_it_is_right_or_says_why_not(limit):
 
 @pytest.mark.parametrize("limit", range(40, 72, 6))
 def test_short_of_descriptors_a_profile_is_right_or_says_why_not(start, tmp_path, limit):
-    twenty = ready(start, "spawn/twenty.c")
+    twenty = ready(start, build("spawn/twenty.c"))
     result = threadtop("profile", "-p", twenty.pid, "-D", 0.3, "-o", tmp_path / "profile",
                        status=None, **descriptors(limit, limit))
     assert (tmp_path / "profile").exists() == (result.returncode == 0)

@@ -206,7 +206,7 @@ def first_events(output):
 def metrics(output):
     assert all(float(line.split()[-1]) >= 0 for line in output.splitlines() if line[0] != "#")
     # Each refresh repeats them.
-    return {line for line in output.splitlines() if line[0] == "#"}
+    return list(dict.fromkeys(line for line in output.splitlines() if line[0] == "#"))
 
 
 @pytest.mark.parametrize("args, wording", [
