@@ -1,8 +1,12 @@
-# Unit tests and fuzzers are built on demand, so each needs no rule of its own.
+# Unit tests, tools and fuzzers are built on demand, so each needs no rule of its own.
 tests/unit/%.test: tests/unit/%.c libthreadtop.a
 	@$(MKDIR_P) tests/unit
 	$(AM_V_CCLD)$(COMPILE) $(CMOCKA_CFLAGS) $(AM_LDFLAGS) $(LDFLAGS) -o $@ $< $(LDADD) $(LIBS) \
 		$(CMOCKA_LIBS)
+
+tests/tools/%.tool: tests/tools/%.c libthreadtop.a
+	@$(MKDIR_P) tests/tools
+	$(AM_V_CCLD)$(COMPILE) $(AM_LDFLAGS) $(LDFLAGS) -o $@ $< $(LDADD) $(LIBS)
 
 tests/fuzz/%.fuzz: tests/fuzz/%.c libthreadtop.a
 	@$(MKDIR_P) tests/fuzz
@@ -51,12 +55,12 @@ fuzz: $(SANITIZED)/Makefile
 .PHONY: bench check-all check-quick check-kernels check-sanitized fuzz
 
 clean-local:
-	rm -rf tests/unit/*.test tests/built tests/arm64 tests/guest-* tests/toolchains \
-		$(SANITIZED)
+	rm -rf tests/unit/*.test tests/tools/*.tool tests/built tests/arm64 tests/guest-* \
+		tests/toolchains $(SANITIZED)
 
 dist-hook:
 	find '$(distdir)/tests' -name __pycache__ -prune -exec rm -rf {} +
 
 EXTRA_DIST += tests/bench tests/conftest.py tests/fixtures tests/fuzz tests/isolate tests/kernels \
 	tests/packages tests/programs tests/pytest.ini tests/run tests/shipping tests/smoke tests/system \
-	tests/unit
+	tests/tools tests/unit

@@ -62,6 +62,12 @@ def build(source, *flags, compiler=None):
                   lambda out: subprocess.run([*command, "-o", out], check=True))
 
 
+def made(target):
+    """A program of the tests that is linked with threadtop's own code."""
+    subprocess.run(["make", "-s", "-C", BUILD, target], check=True)
+    return BUILD / target
+
+
 def wait_for(condition, what="a condition", timeout=60):
     """Returns the first true value of condition()."""
     deadline = time.monotonic() + timeout

@@ -117,6 +117,27 @@ def test_no_frame_is_lost_or_invented_between_calls(start, tmp_path, jdk):
     assert harness.share(stacks, "Calls.interpreted") > 0
 
 
+@pytest.mark.parametrize("jdk", JDKS)
+def test_no_instruction_of_a_stub_loses_a_frame(start, jdk):
+    """One instruction adds or removes a frame at most, so a greater change is a false stack."""
+    child = jvm.run(start, jdk, "-Xbatch", "-XX:-Inline", "-XX:TieredStopAtLevel=1", "Rebind")
+    main = sorted(map(int, os.listdir(f"/proc/{child.pid}/task")))[1]
+    stepper = start(harness.made("tests/tools/stepper.tool"), child.pid, main)
+    stepper.line()
+    child.tell()
+    last, leaves = None, Counter()
+    while leaves["Rebind$Second.applyAsLong"] < 1000:
+        address, frames = stepper.line().split(" ", 1)
+        stack = [frame for frame in frames.split(";") if frame != "native"]
+        if stack[:1] == ["[cut]"] or not (last or "Rebind.outer" in stack):
+            continue
+        shared = len(os.path.commonprefix([stack, last or stack]))
+        assert max(len(stack), len(last or stack)) <= shared + 1, (address, last, stack)
+        last = stack
+        leaves[stack[-1]] += 1
+    assert all(any(stub in leaf for leaf in leaves) for stub in ("ic_miss", "unwind_exception"))
+
+
 @pytest.mark.parametrize("jdk", ["8", DEBIAN, "25"])
 def test_javac_stacks_reach_their_base(start, tmp_path, jdk):
     sources = [jvm.SOURCES / f"{name}.java" for name in ("Parked", "Calls", "Virtual", "Reload")]

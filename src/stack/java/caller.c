@@ -47,6 +47,13 @@ static struct java_place bare_caller(struct walk *walk, uint64_t slot)
 				    java_register(walk, JAVA_RBP) };
 }
 
+static bool is_compiled(struct java_code *code, uint64_t pc)
+{
+	const struct java_site *site = java_code_find(code, pc);
+
+	return site && site->blob->kind == JAVA_BLOB_COMPILED;
+}
+
 static bool is_interpreted_frame(const struct search *search, struct java_place place)
 {
 	struct java_interpreter *interpreter = &search->jvm->interpreter;
@@ -159,7 +166,8 @@ bool java_caller_of_method(struct java_jvm *jvm, struct walk *walk, const struct
 
 /*
  * On the way into the interpreter the caller's stack pointer is in r13, and the return address is
- * on top of the stack, or in rax while room is made for arguments and locals.
+ * on top of the stack, or in rax while room is made for arguments and locals. While an adapter has
+ * the JVM patch the call, r13 points at the return address.
  */
 static bool enter_interpreter(const struct search *search)
 {
@@ -169,7 +177,8 @@ static bool enter_interpreter(const struct search *search)
 
 	if (sp && sp - walk->sp < MOST_LOCALS &&
 	    (guess(search, (struct java_place){ java_stack_word(walk, walk->sp), sp, fp }) ||
-	     guess(search, (struct java_place){ rax, sp, fp })))
+	     guess(search, (struct java_place){ rax, sp, fp }) ||
+	     guess(search, bare_caller(walk, sp))))
 		return true;
 	return guess(search, bare_caller(walk, walk->sp)) ||
 	       guess(search, (struct java_place){ rax, walk->sp, fp });
@@ -210,12 +219,48 @@ static bool accept_native(const struct search *search, struct java_place place)
 				 java_x86_follows_call(search->jvm->vm.memory, place.pc));
 }
 
+/*
+ * Compiled code may leave rbp as the interpreter or the call from C++ set it. To follow that link
+ * would pass over every frame in between.
+ */
+static bool is_fp_inherited(const struct search *search, uint64_t fp)
+{
+	struct java_code *code = &search->jvm->code;
+	struct walk *walk = search->walk;
+	bool returns_to_java = java_code_contains(code, java_stack_word(walk, fp + 8));
+
+	for (uint64_t slot = walk->sp; slot < fp; slot += 8) {
+		struct java_place place = bare_caller(walk, slot);
+		const struct java_site *site = java_code_find(code, place.pc);
+
+		if (place.pc == code->call_return
+			    ? !returns_to_java
+			    : site && site->blob->kind == JAVA_BLOB_INTERPRETER &&
+				      is_sound(search, place, 1))
+			return true;
+	}
+	return false;
+}
+
+static bool accept_either(const struct search *search, struct java_place place)
+{
+	return guess(search, place) || accept_native(search, place);
+}
+
+static bool leave_frameless_stub(const struct search *search)
+{
+	struct walk *walk = search->walk;
+
+	return accept_either(search, java_x86_holds_only_fp(search->jvm->vm.memory, walk->pc)
+					     ? caller_at(walk, walk->sp + 16)
+					     : bare_caller(walk, walk->sp));
+}
+
 bool java_caller_of_stub(struct java_jvm *jvm, struct walk *walk, const struct java_blob *blob,
 			 struct java_place *caller)
 {
 	struct search search = { jvm, walk, caller };
 	uint64_t fp = java_register(walk, JAVA_RBP);
-	bool may_be_linked = fp - walk->sp < MOST_PUSHED;
 	struct java_place whole = caller_at(walk, walk->sp + blob->frame_size);
 
 	if (!walk->interrupted && blob->frame_size &&
@@ -223,18 +268,34 @@ bool java_caller_of_stub(struct java_jvm *jvm, struct walk *walk, const struct j
 		      blob->kind == JAVA_BLOB_SAFEPOINT ? java_code_contains(&jvm->code, whole.pc)
 							: is_sound(&search, whole, 1)))
 		return true;
+	/* Until an adapter sets r13, it holds what compiled code has left there. */
+	if (blob->kind == JAVA_BLOB_ADAPTER && walk->interrupted &&
+	    is_compiled(&jvm->code, java_stack_word(walk, walk->sp)) &&
+	    guess(&search, bare_caller(walk, walk->sp)))
+		return true;
 	if ((blob->kind == JAVA_BLOB_ADAPTER || blob->kind == JAVA_BLOB_INTERPRETER) &&
 	    enter_interpreter(&search))
 		return true;
-	if (walk->interrupted && (guess(&search, bare_caller(walk, walk->sp)) ||
-				  accept_native(&search, bare_caller(walk, walk->sp))))
+	if ((walk->interrupted && leave_frameless_stub(&search)) || find_call_into(&search, blob))
 		return true;
-	if (find_call_into(&search, blob))
-		return true;
-	if (may_be_linked && (guess(&search, java_caller_by_fp(walk, fp)) ||
-			      accept_native(&search, java_caller_by_fp(walk, fp))))
-		return true;
-	return java_caller_above(jvm, walk, walk->sp, caller);
+	if (fp - walk->sp < MOST_PUSHED && !is_fp_inherited(&search, fp))
+		return accept_either(&search, java_caller_by_fp(walk, fp));
+	/* An exception passes from frame to frame with its return address in rdx. */
+	return guess(&search, (struct java_place){ java_register(walk, JAVA_RDX), walk->sp, fp });
+}
+
+/* A frame notes its stack pointer only during a call; from Java 21, in words from its own. */
+bool java_is_calling_compiled(struct java_jvm *jvm, struct walk *walk, uint64_t fp)
+{
+	int64_t noted = (int64_t)java_stack_word(walk, fp + JAVA_FRAME_CALL_SP);
+	uint64_t call_sp = noted < 0 ? fp + 8 * (uint64_t)noted : (uint64_t)noted;
+
+	if (call_sp <= walk->sp || call_sp > fp)
+		return false;
+	for (uint64_t slot = walk->sp; slot < MIN(call_sp, walk->sp + MOST_PUSHED); slot += 8)
+		if (is_compiled(&jvm->code, java_stack_word(walk, slot)))
+			return true;
+	return is_compiled(&jvm->code, java_register(walk, JAVA_RDX));
 }
 
 bool java_caller_of_leaving(struct java_jvm *jvm, struct walk *walk, struct java_place *caller)

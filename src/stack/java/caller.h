@@ -17,6 +17,8 @@ uint64_t java_register(const struct walk *walk, unsigned number);
 uint64_t java_stack_word(struct walk *walk, uint64_t address);
 /* The caller of a frame that is linked by its frame pointer. */
 struct java_place java_caller_by_fp(struct walk *walk, uint64_t fp);
+/* Whether compiled frames lie between the walk's stack pointer and this interpreted frame. */
+bool java_is_calling_compiled(struct java_jvm *jvm, struct walk *walk, uint64_t fp);
 
 /* Each of these finds the caller of the walk's present frame, or returns false. */
 

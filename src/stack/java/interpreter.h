@@ -11,6 +11,7 @@
 /* Offsets from an interpreted frame's frame pointer, on x86-64. */
 enum {
 	JAVA_FRAME_CALLER_SP = -8,
+	JAVA_FRAME_CALL_SP = -16,
 	JAVA_FRAME_METHOD = -24,
 	JAVA_FRAME_LOCALS = -56, /* from 9 */
 };

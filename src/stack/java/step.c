@@ -34,6 +34,13 @@ static enum step step_entry(struct java_jvm *jvm, struct walk *walk)
 	return jump(walk, java_caller_by_fp(walk, jvm->entry_fp));
 }
 
+static bool follows_java(const struct java_jvm *jvm, const struct walk *walk)
+{
+	size_t count = walk->frames.count;
+
+	return count && java_code_contains(&jvm->code, walk->frames.at[count - 1].pc);
+}
+
 static enum step step_interpreted(struct java_jvm *jvm, struct walk *walk, struct java_blob *blob)
 {
 	uint64_t fp = java_register(walk, JAVA_RBP), r13 = java_register(walk, JAVA_R13);
@@ -49,6 +56,11 @@ static enum step step_interpreted(struct java_jvm *jvm, struct walk *walk, struc
 		return step_stub(jvm, walk, blob);
 	if (fp < walk->sp)
 		return STEP_LOST;
+	/* An exception has removed this frame, and rbp is that of one far outward. */
+	if (!follows_java(jvm, walk) && java_is_calling_compiled(jvm, walk, fp)) {
+		walk_push(walk, location);
+		return STEP_LOST;
+	}
 	/* A frame that is being filled in does not yet say whose it is. */
 	if (!walk->interrupted || walk->sp <= bytecode_at)
 		location = java_interpreter_locate(&jvm->interpreter,
@@ -105,10 +117,9 @@ static enum step step_method(struct java_jvm *jvm, struct walk *walk, struct jav
 /* Java calls none of the continuation stubs, so if it returns to one, that is the barrier. */
 static enum step step_continuation(struct java_jvm *jvm, struct walk *walk, struct java_blob *blob)
 {
-	size_t count = walk->frames.count;
 	struct java_place carrier;
 
-	if (count && java_code_contains(&jvm->code, walk->frames.at[count - 1].pc))
+	if (follows_java(jvm, walk))
 		return java_virtual_cross(jvm, walk, &carrier) ? jump(walk, carrier) : STEP_LOST;
 	/* Frames are being copied to the stack. */
 	walk_push(walk, java_code_locate_blob(&jvm->code, blob));

@@ -6,6 +6,7 @@
 /* DWARF numbers. */
 enum java_register {
 	JAVA_RAX = 0,
+	JAVA_RDX = 1,
 	JAVA_RBP = 6,
 	JAVA_RSP = 7,
 	JAVA_R13 = 13,
