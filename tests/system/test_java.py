@@ -122,7 +122,7 @@ def test_no_instruction_of_a_stub_loses_a_frame(start, jdk):
     """One instruction adds or removes a frame at most, so a greater change is a false stack."""
     child = jvm.run(start, jdk, "-Xbatch", "-XX:-Inline", "-XX:TieredStopAtLevel=1", "Rebind")
     main = sorted(map(int, os.listdir(f"/proc/{child.pid}/task")))[1]
-    stepper = start(harness.made("tests/tools/stepper.tool"), child.pid, main)
+    stepper = start(harness.made("tests/tools/stepper.tool"), child.pid, main, 64)
     stepper.line()
     child.tell()
     last, leaves = None, Counter()

@@ -166,6 +166,18 @@ def test_busy_program_shows_only_paths_that_it_takes(start, tmp_path, version, d
                       lambda stacks: stacks.total() >= 300 and len(stacks) >= 6)
 
 
+def test_no_instruction_shows_a_path_that_is_not_taken(start):
+    """Through the generator and then map(), whose calls enter the loop at the same depth."""
+    child = run(start, "debian", "busy.py", 3)
+    stepper = start(harness.made("tests/tools/stepper.tool"), child.pid, child.pid, 1)
+    for callee in "_numbers", "_leaf":
+        stack = ()
+        while not (len(stack) == 8 and stack[-1].endswith(callee)):
+            address, frames = stepper.line().split(" ", 1)
+            stack = tuple(frame for frame in frames.split(";") if frame not in ("", "native"))
+            assert not stack or stack in possible_paths(3), address
+
+
 def test_busy_program_splits_70_to_30(start, tmp_path):
     sample_busy_until(start, tmp_path, "debian", 3, lambda stacks: (
         stacks.total() >= 1500

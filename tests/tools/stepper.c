@@ -1,9 +1,10 @@
 /*
- * stepper PID TID
+ * stepper PID TID EVERY
  *
  * Runs a thread one instruction at a time, until it is killed. Prints the stack that the walker
- * finds at each instruction of generated code and at some others: the address, then the frames from
- * the outermost, without inlined ones. Sampling meets a given instruction of a stub only by chance.
+ * finds at each instruction of generated code, and at one in EVERY of the rest: the address, then
+ * the frames from the outermost, without inlined ones; none if it would sample again. Sampling
+ * meets a given instruction only by chance.
  */
 #include <err.h>
 #include <signal.h>
@@ -14,10 +15,6 @@
 #include <sys/wait.h>
 
 #include "stack/target.h"
-
-enum {
-	OTHERS_APART = 64,
-};
 
 static struct raw_sample sample_of(pid_t tid)
 {
@@ -76,12 +73,13 @@ static bool is_generated(struct target *target, uint64_t pc)
 
 int main(int argc, char **argv)
 {
-	if (argc != 3)
-		errx(2, "usage: stepper PID TID");
+	if (argc != 4)
+		errx(2, "usage: stepper PID TID EVERY");
 
 	struct target *target =
 		target_open(walker_new(NULL, NULL), (pid_t)strtol(argv[1], NULL, 10));
 	pid_t tid = (pid_t)strtol(argv[2], NULL, 10);
+	unsigned long every = strtoul(argv[3], NULL, 10) ?: 1;
 
 	target_begin(target);
 	if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL))
@@ -91,7 +89,7 @@ int main(int argc, char **argv)
 		long pending = await_stop(tid);
 		struct raw_sample sample = sample_of(tid);
 
-		if (is_generated(target, sample.registers.pc) || count % OTHERS_APART == 0)
+		if (is_generated(target, sample.registers.pc) || count % every == 0)
 			print_stack(target, &sample);
 		if (ptrace(PTRACE_SINGLESTEP, tid, NULL, pending))
 			err(1, "cannot step");

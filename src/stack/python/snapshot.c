@@ -59,10 +59,13 @@ static bool read_entering(struct python_snapshot *snapshot, const struct walk *w
 	}
 	if (!is_in_register(walk, top) || !python_frames_add_chain(&snapshot->frames, heap, top))
 		return false;
+	/* A generator of an earlier call has no caller, and the stale link may lead to none. */
+	if (!caller && snapshot->frames.list.count == 1)
+		return false;
 	vec_each(frame, &snapshot->frames.list)
-		if (frame->is_shim)
+		if (frame->is_shim || frame->previous == caller)
 			return frame->previous == caller;
-	return true;
+	return false;
 }
 
 static bool read_memory(struct python_snapshot *snapshot, const struct walk *walk)
