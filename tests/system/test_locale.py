@@ -123,6 +123,7 @@ def test_live_screens(language, terminal, spawner, start):
     shows(["Escape", "Enter"], "Tree", "Spawns", "Threads", "Latency", "Findings", "%s sample",
           "TOTAL", "SELF", "RUN", "SAMPLES", "all threads, running or waiting",
           "expand", "collapse", "running only", "settings", "search", "share", "back")
+    ui.wait("clone3")
     shows(["t"], "Tree settings", "Lines: file and line of each call", "anything", "change")
     shows(["Escape", "x"], "Share", "tree and flame graph, for any browser", "choose")
     shows(["Escape", "2"], "START FUNCTION, CALLERS", "SPAWN/s", "LIFE", "ALIVE", "STACK",

@@ -58,16 +58,16 @@ def under_load(port):
             thread.join()
 
 
-@pytest.mark.parametrize("worker, modules, handler", [
-    ("gthread", [], "checkout"),
-    ("gevent", ["gevent"], "checkout"),
-    ("uvicorn.workers.UvicornH11Worker", ["uvicorn"], "checkout_async"),
+@pytest.mark.parametrize("worker, modules, app, handler", [
+    ("gthread", [], "checkout", "checkout"),
+    ("gevent", ["gevent"], "checkout", "checkout"),
+    ("uvicorn.workers.UvicornH11Worker", ["uvicorn"], "application", "checkout_async"),
 ], ids=["threads", "gevent", "asgi"])
-def test_gunicorn(start, tmp_path, worker, modules, handler):
+def test_gunicorn(start, tmp_path, worker, modules, app, handler):
     need_modules("gunicorn", *modules)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         server = start(PYTHON, "-m", "gunicorn", "--workers", 2, "--threads", 3, "-k", worker,
-                       "--bind", f"fd://{listener.fileno()}", f"shop:{handler}",
+                       "--bind", f"fd://{listener.fileno()}", f"shop:{app}",
                        pass_fds=[listener.fileno()])
         with under_load(listener.getsockname()[1]):
             profile = record(tmp_path, "-p", server.pid, "--children", "-D", "1", "-i", "5ms")

@@ -111,7 +111,9 @@ def test_a_finding_is_marked_and_latency_has_its_colour(watch, spawner, tmp_path
 
 def test_the_live_tree_is_true_and_keeps_its_folds(watch, crowd):
     ui = watch(crowd)
-    screen = ui.wait(r"60\.0% .* ▾ take_stock", r"25\.0% .* ▸ timer", r"5\.0% .*100% .* ▸ spinner")
+    # The C library's inlined calls are named last, and move the rows below them.
+    screen = ui.wait(r"60\.0% .* ▾ take_stock", r"25\.0% .* ▸ timer", r"5\.0% .*100% .* ▸ spinner",
+                     "lll_mutex_lock_optimized")
     assert [screen.style(f"[▾▸] ({name})").color for name in ("checkout", "timer", "spinner")] == [
         "red", "yellow", None]
 

@@ -14,7 +14,14 @@ def checkout(environ, start_response):
     return [body]
 
 
-async def checkout_async(scope, receive, send):
+def application(scope):
+    """ASGI 2. The server's own start-up is no request, and must not reach the handler."""
+    if scope["type"] != "http":
+        raise ValueError(scope["type"])
+    return checkout_async
+
+
+async def checkout_async(receive, send):
     body = str(price_cart()).encode()
     await send({"type": "http.response.start", "status": 200})
     await send({"type": "http.response.body", "body": body})
