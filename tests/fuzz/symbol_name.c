@@ -4,6 +4,17 @@
 
 #include "object/demangle.h"
 #include "util/alloc.h"
+#include "util/intern.h"
+
+/* Takes the place of the library's, which would keep each of many million names. */
+const char *intern(const char *text)
+{
+	static char *latest;
+
+	free(latest);
+	latest = xstrdup(text);
+	return latest;
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
