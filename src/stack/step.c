@@ -9,6 +9,7 @@
 
 enum {
 	MOST_FRAME_BYTES = 1 << 24, /* that a frame pointer is believed for */
+	USER_CODE_SEGMENT = 0x33,
 };
 
 static inline bool read_word(struct walk *walk, uint64_t address, uint64_t *word)
@@ -99,12 +100,17 @@ static enum step step_signal(struct walk *walk)
 		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
 		REG_R8,	 REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
 	};
-	uint64_t saved[REG_RIP + 1];
+	uint64_t saved[REG_CSGSFS + 1];
 
 	if (!walk_read(walk, context, saved, sizeof(saved)))
 		return STEP_LOST;
+	/* sigreturn() can be caught with the stack pointer put back, and the address not yet. */
+	if (walk->frames.count == 1 && (uint16_t)saved[REG_CSGSFS] != USER_CODE_SEGMENT)
+		return STEP_TORN;
 	for (int number = 0; number < ABI_REGISTERS; number++)
 		walk->r[number] = saved[places[number]];
+
+	uint64_t pc = saved[REG_RIP];
 #else
 	uint64_t saved[ABI_REGISTERS + 1]; /* x0-x30, sp, pc */
 
@@ -112,9 +118,11 @@ static enum step step_signal(struct walk *walk)
 		       sizeof(saved)))
 		return STEP_LOST;
 	memcpy(walk->r, saved, sizeof(walk->r));
+
+	uint64_t pc = saved[ABI_REGISTERS];
 #endif
 	walk->known = UINT32_MAX;
-	return arrive(walk, saved[ARRAY_SIZE(saved) - 1], walk->r[ABI_SP], true);
+	return arrive(walk, pc, walk->r[ABI_SP], true);
 }
 
 /* In a prologue, and at the return, the frame pointer is still or again the caller's. */
