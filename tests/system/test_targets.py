@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, Watch, build, cached, last_table, line_of, need, runtime
+from harness import PROGRAMS, Watch, build, cached, last_table, line_of, need, ready, runtime
 
 
 def with_old_glibc():
@@ -59,8 +59,7 @@ def test_a_command_is_timed_from_its_first_thread(kind):
 @pytest.mark.parametrize("kind", ["glibc 2.28", "glibc static", "musl"])
 def test_a_process_that_starts_later(start, kind):
     watch = Watch(start)
-    child = start(BUILDS[kind](), 4, "wait")
-    assert child.line() == "ready"
+    child = ready(start, BUILDS[kind](), 4, "wait")
     assert until_timed(watch, child)["failed"] == 0
 
 
@@ -114,8 +113,7 @@ def test_two_containers_of_one_image_count_once(start, root, tmp_path):
 
 @pytest.mark.parametrize("exits_first", [True, False])
 def test_latency_outlives_the_main_thread(start, exits_first):
-    child = start(build("spawn/orphan.c"))
-    assert child.line() == "ready"
+    child = ready(start, build("spawn/orphan.c"))
     watch = None if exits_first else Watch(start, "-p", child.pid)
     child.tell()
     assert child.line() == "alone"
@@ -126,8 +124,7 @@ def test_latency_outlives_the_main_thread(start, exits_first):
 
 
 def test_a_thread_created_just_before_an_exec_is_named_from_the_old_program(start):
-    child = start(build("spawn/prelude.c"), build("spawn/flood.c"), 1, "wait")
-    assert child.line() == "ready"
+    child = ready(start, build("spawn/prelude.c"), build("spawn/flood.c"), 1, "wait")
     watch = Watch(start, "-C", "prelude")
     watch.child.stop()
     child.tell()
@@ -138,8 +135,7 @@ def test_a_thread_created_just_before_an_exec_is_named_from_the_old_program(star
 
 
 def test_stacks_beyond_the_bound_share_one_site(start):
-    child = start(build("spawn/descent.c"), 301)
-    assert child.line() == "ready"
+    child = ready(start, build("spawn/descent.c"), 301)
     watch = Watch(start, "-p", child.pid)
     # All their stacks at once would not fit in the ring.
     for created in range(25, 301, 25):
