@@ -29,6 +29,7 @@ include src/model/local.mk
 include src/proc/local.mk
 include src/probe/local.mk
 include src/object/local.mk
+include src/planter/local.mk
 include src/stack/local.mk
 include src/monitor/local.mk
 include src/format/local.mk

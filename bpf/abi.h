@@ -119,7 +119,9 @@ struct abi_facts {
 	__u32 parent, uid;
 	__u32 tasks; /* with a main thread that has exited */
 	__u8 leader_exited;
-	__u8 padding[3];
+	__u8 mmap_locked; /* a read of its memory or mappings would have to wait now */
+	__u8 padding[2];
+	__u64 forked; /* processes, since watching began */
 	__s64 rss_pages, mapped_pages, map_count;
 	__s64 user_tasks;
 	__s64 nproc_max, address_space_max;
@@ -268,7 +270,10 @@ struct abi_thread {
 	__u64 task; /* its kernel address */
 	__u64 start_ns;
 	__u64 switches;
+	__u64 sleeps; /* the voluntary ones of `switches` */
 	__u64 cpu_ns;
+	__u64 queued_ns; /* its whole wait for a CPU, with any that is going on; 0 where unknown */
+	__u64 ran_ns; /* when it last came on to a CPU, on the monotonic clock; 0 where unknown */
 	__u32 pid, tid, kernel_tid;
 	__u32 state;	  /* the kernel's bits; 0 is runnable */
 	__s32 cpu;	  /* the one that it is on, or -1 */

@@ -113,7 +113,8 @@ static bool record_session(struct recording *recording, struct session *session,
 	    !session_start(session, err))
 		return false;
 	if (recording->on_screen && !interrupted) {
-		outcome = ui_run_recording(monitor, &recording->options->settings, &screen_error);
+		outcome = ui_run_recording(session_source(session), &recording->options->settings,
+					   &screen_error);
 		if (outcome == UI_RECORDED_ERROR)
 			error_warn("%s", screen_error.text);
 	}

@@ -134,6 +134,16 @@ struct monitor *session_monitor(const struct session *session)
 	return session->monitor;
 }
 
+struct source *session_source(const struct session *session)
+{
+	return monitor_source(session->monitor);
+}
+
+void session_settle(struct session *session)
+{
+	monitor_settle(session->monitor);
+}
+
 const char *session_command_output(const struct session *session)
 {
 	return session->launch.output;

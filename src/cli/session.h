@@ -25,7 +25,9 @@ struct session_needs {
 	bool events;
 	bool all_details;
 	bool allow_reduced;
-	bool screen; /* COMMAND's output goes to a file, and signals are left to the screen */
+	bool looks;    /* at every thread in scope, for activities and the findings about waiting */
+	bool thorough; /* looks have no budget, and read lines and peers for every thread at work */
+	bool screen;   /* COMMAND's output goes to a file, and signals are left to the screen */
 };
 
 struct session;
@@ -34,6 +36,9 @@ struct session;
 struct session *session_open(const struct options *options, struct session_needs needs,
 			     struct error *err);
 struct monitor *session_monitor(const struct session *session);
+struct source *session_source(const struct session *session);
+/* Refreshes now, and returns once all that has happened is in a snapshot under its final name. */
+void session_settle(struct session *session);
 /* The file that takes COMMAND's output under the screen, or NULL. */
 const char *session_command_output(const struct session *session);
 /* 0 where there is no COMMAND. */

@@ -19,7 +19,7 @@ int command_top(const struct options *options, struct error *err)
 		.command_output = session_command_output(session),
 	};
 	bool shown = session_start(session, err) &&
-		     ui_run_live(session_monitor(session), &live, &options->settings, err);
+		     ui_run_live(session_source(session), &live, &options->settings, err);
 
 	return session_close(session, shown ? STATUS_OK : STATUS_FAILURE);
 }

@@ -109,7 +109,7 @@ static void put_findings(struct json_writer *json, const finding_vec *findings)
 static void put_process(struct json_writer *json, const struct process *process,
 			const struct table *table)
 {
-	const struct activity *activity = process->activity;
+	const struct durations *durations = process->durations;
 	bool knows_failures = column_knows_failures(process, table);
 
 	json_open(json, NULL, '{');
@@ -123,8 +123,8 @@ static void put_process(struct json_writer *json, const struct process *process,
 	put_tallied(json, "short_lived", process->total.short_lived, table->sight != SIGHT_PROC);
 	json_put_real(json, "spawn_rate", table->refreshes ? process->spawn_rate : -1, 1);
 	json_put_real(json, "exit_rate", table->refreshes ? process->exit_rate : -1, 1);
-	put_histogram(json, "latency_us", activity ? &activity->latency : NULL);
-	put_histogram(json, "lifetime_us", activity ? &activity->lifetime : NULL);
+	put_histogram(json, "latency_us", durations ? &durations->latency : NULL);
+	put_histogram(json, "lifetime_us", durations ? &durations->lifetime : NULL);
 	put_slow(json, &process->recent);
 	put_limit(json, &process->limit);
 	json_put_real(json, "cpu_percent", process->cpu_percent, 1);

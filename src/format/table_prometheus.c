@@ -44,7 +44,7 @@ static void choose_series(struct exposition *page)
 	vec_each(row, &rows) {
 		const struct process *process = *row;
 
-		if (process->threads <= 1 && !process->activity && !process->findings.count)
+		if (process->threads <= 1 && !process->durations && !process->findings.count)
 			continue;
 		if (page->count == MOST_PROCESSES) {
 			page->omitted++;
@@ -140,15 +140,15 @@ static void write_troubles(const struct exposition *page)
 /* The bounds are powers of two in nanoseconds: edges of our own buckets, so counts are exact. */
 struct histogram_metric {
 	const char *name, *help;
-	size_t offset; /* in struct activity */
+	size_t offset; /* in struct durations */
 	int first_power, last_power, step;
 };
 
 static const struct histogram_metric histogram_metrics[] = {
 	{ "process_create_duration_seconds", "The time that pthread_create took.",
-	  offsetof(struct activity, total_latency), 14, 30, 2 },
+	  offsetof(struct durations, total_latency), 14, 30, 2 },
 	{ "process_lifetime_seconds", "How long the threads that ended had lived.",
-	  offsetof(struct activity, total_lifetime), 18, 42, 3 },
+	  offsetof(struct durations, total_lifetime), 18, 42, 3 },
 };
 
 static void write_histogram(FILE *out, const struct histogram_metric *metric, const char *labels,
@@ -178,9 +178,9 @@ static void write_histograms(const struct exposition *page, const struct histogr
 {
 	declare(page->out, metric->name, "histogram", metric->help);
 	for (size_t i = 0; i < page->count; i++) {
-		const char *activity = (const char *)page->series[i].process->activity;
+		const char *durations = (const char *)page->series[i].process->durations;
 		const struct histogram *histogram =
-			activity ? (const void *)(activity + metric->offset) : NULL;
+			durations ? (const void *)(durations + metric->offset) : NULL;
 
 		if (histogram && histogram->count)
 			write_histogram(page->out, metric, page->series[i].labels, histogram);

@@ -377,10 +377,10 @@ static void write_slowness(struct draft *draft, enum finding_id id, const char *
 	      "waiting for a CPU."),
 	    percent * (double)recent->slow_memory_ns, percent * (double)recent->slow_lock_ns,
 	    percent * (double)recent->slow_cpu_ns);
-	if (process->activity && process->activity->latency.count)
+	if (process->durations && process->durations->latency.count)
 		say(&draft->words.evidence, _("The median creation took %s, the slowest %s."),
-		    TIME(histogram_percentile(&process->activity->latency, 0.5)),
-		    TIME(process->activity->latency.max_ns));
+		    TIME(histogram_percentile(&process->durations->latency, 0.5)),
+		    TIME(process->durations->latency.max_ns));
 	if (draft->site && draft->site->stack_size > 0 && recent->new_stacks)
 		say(&draft->words.evidence, _("Creations that mapped a new stack of %s: %s."),
 		    BYTES(draft->site->stack_size), COUNT(recent->new_stacks));
@@ -416,7 +416,7 @@ static void write_slow_cpu(struct draft *draft)
 static void write_churn(struct draft *draft)
 {
 	const struct process *process = draft->process;
-	const struct activity *activity = process->activity;
+	const struct durations *durations = process->durations;
 	uint64_t count = process->recent.short_lived, span_ns = process->recent_ns;
 
 	blame(draft, by_short_lives);
@@ -429,12 +429,12 @@ static void write_churn(struct draft *draft)
 	say(&draft->words.evidence,
 	    _("Of %s threads that ended in %s, %s had lived under a second."),
 	    COUNT(process->recent.exited), TIME(span_ns), COUNT(count));
-	if (activity && activity->lifetime.count)
+	if (durations && durations->lifetime.count)
 		say(&draft->words.evidence, _("The median life was %s."),
-		    TIME(histogram_percentile(&activity->lifetime, 0.5)));
-	if (activity && activity->latency.count)
+		    TIME(histogram_percentile(&durations->lifetime, 0.5)));
+	if (durations && durations->latency.count)
 		say(&draft->words.evidence, _("Creating threads took about %s in all."),
-		    TIME(activity->latency.sum_ns));
+		    TIME(durations->latency.sum_ns));
 	describe_site(draft);
 	advise(draft, REMEDY_POOL);
 }

@@ -36,8 +36,8 @@ static double get_exit_rate(const struct process *process, const struct table *t
 
 static double latency_at(const struct process *process, double fraction)
 {
-	return process->activity ? histogram_percentile(&process->activity->latency, fraction)
-				 : UNKNOWN;
+	return process->durations ? histogram_percentile(&process->durations->latency, fraction)
+				  : UNKNOWN;
 }
 
 static double get_p50(const struct process *process, UNUSED const struct table *table)
@@ -57,15 +57,15 @@ static double get_p99(const struct process *process, UNUSED const struct table *
 
 static double get_max(const struct process *process, UNUSED const struct table *table)
 {
-	const struct activity *activity = process->activity;
+	const struct durations *durations = process->durations;
 
-	return activity && activity->latency.count ? (double)activity->latency.max_ns : UNKNOWN;
+	return durations && durations->latency.count ? (double)durations->latency.max_ns : UNKNOWN;
 }
 
 static double get_life(const struct process *process, UNUSED const struct table *table)
 {
-	return process->activity ? histogram_percentile(&process->activity->lifetime, 0.5)
-				 : UNKNOWN;
+	return process->durations ? histogram_percentile(&process->durations->lifetime, 0.5)
+				  : UNKNOWN;
 }
 
 bool column_knows_failures(const struct process *process, const struct table *table)

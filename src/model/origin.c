@@ -150,3 +150,8 @@ struct origin origin_of(const struct location *start, const struct stack *stack)
 		origin.start = origin.caller;
 	return origin;
 }
+
+const struct frame *origin_caller(const struct stack *stack)
+{
+	return origin_of(NULL, stack).caller;
+}

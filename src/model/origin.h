@@ -16,6 +16,9 @@ struct origin {
 /* Either argument may be NULL, and so may either result. */
 struct origin origin_of(const struct location *start, const struct stack *stack);
 
+/* The innermost frame of the application in any thread's stack; NULL if it has none. */
+const struct frame *origin_caller(const struct stack *stack);
+
 /*
  * The creator's calls, outermost first: managed ones alone where there are any, and without the
  * C library's start-up frames. Returns how many; the caller frees `*calls`.

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/window.h"
+#include "util/i18n.h"
 
 void trend_clear(struct trend *trend)
 {
@@ -21,23 +22,25 @@ void process_init(struct process *process)
 	*process = (struct process){
 		.cpu_percent = -1,
 		.rss = -1,
+		.fork_rate = -1,
+		.stuck = { .count = -1 },
 		.usage = usage_unknown,
 		.limit = { .time_left_ns = -1 },
 	};
 	trend_clear(&process->trend);
 }
 
-void process_clear_activity(struct process *process)
+void process_clear_counts(struct process *process)
 {
 	vec_each(site, &process->sites)
 		site_free(*site);
 	vec_free(&process->sites);
-	if (process->activity)
-		window_free(process->activity->window);
-	free(process->activity);
+	if (process->durations)
+		window_free(process->durations->window);
+	free(process->durations);
 	free(process->diagnosis);
 	findings_clear(&process->findings);
-	process->activity = NULL;
+	process->durations = NULL;
 	process->diagnosis = NULL;
 	process->total = process->recent = (struct tally){ 0 };
 	process->failure = (struct failure){ 0 };
@@ -47,6 +50,67 @@ void process_clear_activity(struct process *process)
 
 void process_release(struct process *process)
 {
-	process_clear_activity(process);
+	process_clear_counts(process);
 	free(process->command_line);
+	thread_list_release(process->thread_list);
+}
+
+static void *duplicate(const void *data, size_t size)
+{
+	return data ? xmemdup(data, size) : NULL;
+}
+
+static struct site *copy_site(const struct site *site)
+{
+	struct site *copy = duplicate(site, sizeof(*site));
+
+	copy->latency = duplicate(site->latency, sizeof(*site->latency));
+	copy->lifetime = duplicate(site->lifetime, sizeof(*site->lifetime));
+	copy->window = NULL;
+	copy->trend = NULL;
+	return copy;
+}
+
+struct process *process_copy(const struct process *process)
+{
+	struct process *copy = duplicate(process, sizeof(*process));
+
+	copy->command_line = process->command_line ? xstrdup(process->command_line) : NULL;
+	copy->diagnosis = NULL;
+	copy->durations = duplicate(process->durations, sizeof(*process->durations));
+	if (copy->durations)
+		copy->durations->window = NULL;
+	memset(&copy->sites, 0, sizeof(copy->sites));
+	vec_each(site, &process->sites)
+		vec_push(&copy->sites, copy_site(*site));
+	copy->findings = (finding_vec){ 0 };
+	vec_each(finding, &process->findings)
+		vec_push(&copy->findings, finding_copy(finding));
+	thread_list_hold(copy->thread_list);
+	return copy;
+}
+
+void process_free(struct process *process)
+{
+	if (process)
+		process_release(process);
+	free(process);
+}
+
+static const struct {
+	const char *name, *reason;
+} unreadables[] = {
+	[UNREADABLE_MMAP_LOCK] = { "mmap-lock", N_("it holds its mmap lock") },
+	[UNREADABLE_FILES] = { "files", N_("a read of its files does not return") },
+	[UNREADABLE_DENIED] = { "denied", N_("reading it needs privilege") },
+};
+
+const char *process_unreadable_name(enum unreadable unreadable)
+{
+	return unreadables[unreadable].name;
+}
+
+const char *process_unreadable_reason(enum unreadable unreadable)
+{
+	return unreadable ? _(unreadables[unreadable].reason) : NULL;
 }

@@ -7,6 +7,7 @@
 #include "model/finding.h"
 #include "model/limit.h"
 #include "model/site.h"
+#include "model/thread.h"
 #include "model/usage.h"
 
 enum {
@@ -19,7 +20,7 @@ struct trend {
 };
 
 /* What only a process that has created or ended threads has. */
-struct activity {
+struct durations {
 	struct histogram latency, lifetime;		/* within the window */
 	struct histogram total_latency, total_lifetime; /* since watching began */
 	struct window *window;
@@ -34,15 +35,41 @@ struct failure {
 	int64_t machine_tasks; /* read a moment later; -1 where unknown */
 };
 
+/* Why a process's memory and files are not being read. Its counts stay true. */
+enum unreadable {
+	READABLE,
+	UNREADABLE_MMAP_LOCK, /* one of its threads holds its mmap lock, and does not let go */
+	UNREADABLE_FILES,     /* a read of one of its files has not returned */
+	UNREADABLE_DENIED,    /* we lack the privilege */
+};
+
+/* Threads that are neither idle nor running, and have not moved for a second. */
+struct stuck {
+	int64_t count;	   /* -1 where unknown */
+	uint64_t since_ns; /* of the longest wait, at least; 0 with none */
+};
+
+/* The CPU quota of a process's cgroup, or of the one above it that was throttled most. */
+struct quota {
+	const char *owner; /* the unit, container or cgroup; interned; NULL with no quota */
+	uint64_t quota_ns, period_ns; /* CPU time that it may use in each period */
+	uint64_t periods, throttled_periods, throttled_ns; /* over the cgroup's life */
+	uint64_t read_ns;
+};
+
 struct process {
 	uint64_t id; /* never reused, unlike `pid`; never 0 */
 	pid_t pid, parent;
 	uint64_t start_ns;
 	char comm[16];
+	/* The id of its oldest ancestor that runs the same program, with no other between; or its
+	 * own. */
+	uint64_t service;
+	bool own; /* it is threadtop */
 	bool alive;
 	bool zombie; /* ended and not reaped; not `alive` */
 	uint64_t ended_ns;
-	char *command_line;  /* NULL until asked for: see monitor_want_details() */
+	char *command_line;  /* NULL until asked for: see `want_details` of a source */
 	const char *user;    /* interned, or NULL */
 	const char *cgroup;  /* its path in the hierarchy that limits tasks; interned, or NULL */
 	const char *unit;    /* systemd unit or container; interned, or NULL */
@@ -58,9 +85,21 @@ struct process {
 	uint64_t recent_ns;  /* how long `recent` covers */
 	double spawn_rate, exit_rate, fail_rate; /* a second, over the last refresh */
 	struct trend trend;
-	struct activity *activity; /* or NULL */
+	struct durations *durations; /* or NULL */
 	struct failure failure;
 	VEC(struct site *) sites; /* most spawns first */
+
+	uint64_t forked;  /* processes, since watching began */
+	double fork_rate; /* negative where forks cannot be seen */
+
+	/* From the latest look at its threads. */
+	const struct thread_list *thread_list; /* held; NULL if it could not be looked at */
+	uint64_t looked_ns;
+	int64_t activities[ACTIVITY_COUNT]; /* of the threads of that list */
+	struct stuck stuck;
+	struct quota quota;
+	enum unreadable unreadable;
+	uint64_t unreadable_ns; /* since when */
 
 	struct limit limit;	     /* the nearest */
 	finding_vec findings;	     /* gravest first */
@@ -73,6 +112,16 @@ void trend_push(struct trend *trend, double rate);
 /* Sets every figure to unknown. */
 void process_init(struct process *process);
 /* Forgets counts, sites and findings. */
-void process_clear_activity(struct process *process);
+void process_clear_counts(struct process *process);
 /* Frees what it points to. */
 void process_release(struct process *process);
+
+/* A copy of all that is shown of it, without what only the collector needs. */
+struct process *process_copy(const struct process *process);
+/* Takes NULL. */
+void process_free(struct process *process);
+
+/* "mmap-lock", "files", "denied"; NULL for READABLE. */
+const char *process_unreadable_name(enum unreadable unreadable);
+/* A phrase for people, translated; NULL for READABLE. */
+const char *process_unreadable_reason(enum unreadable unreadable);

@@ -23,6 +23,11 @@ void profile_free(struct profile *profile)
 		return;
 	vec_free(&profile->notes);
 	vec_free(&profile->stripped);
+	vec_each(sample, &profile->samples)
+		vec_free(&(*sample)->runs);
+	vec_each(entry, &profile->findings)
+		finding_free(&entry->finding);
+	vec_free(&profile->findings);
 	vec_free(&profile->samples);
 	stack_pool_free(&profile->stacks);
 	hash_free(&profile->index, NULL);
@@ -39,7 +44,9 @@ static uint64_t key_of(const struct sample *sample)
 	key = hash_mix(key, (uintptr_t)labels->process);
 	key = hash_mix(key, (uintptr_t)labels->wait);
 	key = hash_mix(key, (uint64_t)labels->pid << 32 | (uint32_t)labels->tid);
-	return hash_mix(key, labels->state << 8 | labels->category);
+	key = hash_mix(key, (uintptr_t)labels->peer);
+	return hash_mix(key, labels->wait_kind << 24 | labels->activity << 16 | labels->state << 8 |
+				     labels->category);
 }
 
 static bool is_same(const void *item, const void *wanted)
@@ -49,13 +56,15 @@ static bool is_same(const void *item, const void *wanted)
 
 	return mine->stack == theirs->stack && a->host == b->host && a->process == b->process &&
 	       a->thread == b->thread && a->wait == b->wait && a->pid == b->pid &&
-	       a->tid == b->tid && a->state == b->state && a->category == b->category;
+	       a->tid == b->tid && a->state == b->state && a->category == b->category &&
+	       a->peer == b->peer && a->activity == b->activity && a->wait_kind == b->wait_kind;
 }
 
 struct sample *profile_add(struct profile *profile, const struct sample_labels *labels,
 			   const struct location *const *at, size_t depth, uint64_t count)
 {
-	struct sample wanted = { stack_pool_add(&profile->stacks, at, depth), *labels, 0 };
+	struct sample wanted = { .stack = stack_pool_add(&profile->stacks, at, depth),
+				 .labels = *labels };
 	uint64_t key = key_of(&wanted);
 	struct sample *sample = hash_find(&profile->index, key, is_same, &wanted);
 

@@ -7,7 +7,9 @@
 
 #include <sys/types.h>
 
+#include "model/finding.h"
 #include "model/stack.h"
+#include "model/wait.h"
 #include "util/vec.h"
 
 enum sample_state {
@@ -30,15 +32,33 @@ struct sample_labels {
 	const char *process; /* command name */
 	const char *thread;  /* full name */
 	const char *wait;    /* the system call that it waits in, or "GIL" or "GVL" */
+	const char *peer;    /* of a connection that it opened, or a file that it waits for */
 	pid_t pid, tid;
+	/* As the kernel and the runtime tell them; idle_classify() has the last word. */
+	enum activity activity;
+	enum wait_kind wait_kind;
 	enum sample_state state;
 	enum category category;
+};
+
+/* In each of `length` intervals from `start`, which counts from the profile's start. */
+struct run {
+	uint32_t start, length;
+	uint32_t threads; /* 1, but where threads were folded */
+};
+
+/* A finding, and its process. */
+struct profile_finding {
+	pid_t pid;
+	const char *process;
+	struct finding finding;
 };
 
 struct sample {
 	const struct stack *stack;
 	struct sample_labels labels;
 	uint64_t count;
+	VEC(struct run) runs; /* when it was counted, by `start`; empty in a profile with no time */
 };
 
 struct profile {
@@ -56,6 +76,11 @@ struct profile {
 	VEC(const char *) stripped; /* paths, which share one of the notes */
 	const char *stripped_note;
 
+	bool has_time;	    /* its samples have runs */
+	uint32_t forgotten; /* runs that ended before this interval were dropped; counts stay */
+	VEC(struct profile_finding)
+	findings; /* owned; those that held at any time, gravest first */
+
 	VEC(struct sample *) samples;
 	struct stack_pool stacks;
 	struct hash index;
@@ -70,6 +95,16 @@ struct sample *profile_add(struct profile *profile, const struct sample_labels *
 			   const struct location *const *at, size_t depth, uint64_t count);
 /* Counts a sample of this profile again, with no look-up. */
 void profile_add_again(struct profile *profile, struct sample *sample, uint64_t count);
+/* Counts it in each of the run's intervals, and sets `has_time`. */
+void profile_add_run(struct profile *profile, struct sample *sample, struct run run);
+/* Keeps a copy, in place of an earlier one of that kind for that process. */
+void profile_add_finding(struct profile *profile, pid_t pid, const char *process,
+			 const struct finding *finding);
+/*
+ * Adds later samples of the same sampling. To keep the size flat it folds the rows of threads that
+ * have ended, and forgets old runs; so pointers to its samples and stacks do not outlast the call.
+ */
+void profile_append(struct profile *profile, const struct profile *later);
 /* Adds a line in English, as from note_make(), unless it is there. */
 void profile_note(struct profile *profile, const char *line);
 /* Adds an interned path to the one note that lists stripped files. */

@@ -10,10 +10,10 @@ libthreadtop_a_SOURCES += \
 	src/model/paths.h \
 	src/model/profile.c \
 	src/model/profile.h \
+	src/model/runs.c \
 	src/model/selection.c \
 	src/model/selection.h \
-	src/model/tree.c \
-	src/model/tree.h \
-	src/model/tree_build.c \
+	src/model/settings.c \
+	src/model/settings.h \
 	src/model/tree_settings.c \
 	src/model/tree_settings.h

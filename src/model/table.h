@@ -1,4 +1,8 @@
-/* The processes in scope and the figures of the whole, as of the last refresh. */
+/*
+ * The processes in scope and the figures of the whole, at one instant. The collector keeps one up
+ * to date. Everyone else gets a snapshot: a copy that never changes, and is shared by counting
+ * references. Its `_ns` instants compare with its own `time_ns`, never with this machine's clock.
+ */
 #pragma once
 
 #include "model/process.h"
@@ -11,6 +15,15 @@ enum sight {
 };
 
 struct table {
+	atomic_uint references; /* of a snapshot */
+	const char *host;	/* interned */
+	uint64_t wall_ns;	/* `time_ns`, since 1970 */
+	bool past;		/* it comes from history */
+	uint64_t gap_ns;	/* history has nothing for so long before it; or 0 */
+	double load;		/* the one-minute average; negative where unknown */
+	int cpus;		/* 0 where unknown */
+	bool reads_stacks;	/* false without privilege, or where that is turned off */
+
 	VEC(struct process *) processes; /* in no order; owned */
 	uint64_t refreshes; /* 0 until the first interval has passed: rates are unknown till then */
 	uint64_t started_ns, time_ns;
@@ -23,6 +36,8 @@ struct table {
 
 	struct tally total;
 	double spawn_rate, exit_rate, fail_rate;
+	uint64_t forked;
+	double fork_rate; /* negative where forks cannot be seen */
 	struct trend trend;
 	uint64_t lost;		   /* creations and exits that a full map could not count */
 	int64_t tasks, tasks_max;  /* machine-wide; -1 where unknown */
@@ -30,6 +45,18 @@ struct table {
 	double probe_percent;	   /* an estimate of what probes cost their targets; the same */
 	VEC(const char *) notices; /* what had to be given up, and the cure; interned */
 };
+
+/* A snapshot of it, with one reference. */
+struct table *table_snapshot(const struct table *table);
+/* Any thread may call these two; the second takes NULL. */
+const struct table *table_hold(const struct table *snapshot);
+void table_release(const struct table *snapshot);
+
+/* Nanoseconds since 1970 at one of its instants. */
+static inline uint64_t table_wall_time(const struct table *table, uint64_t instant_ns)
+{
+	return table->wall_ns + (instant_ns - table->time_ns);
+}
 
 /* NULL once the row has gone. */
 struct process *table_find(const struct table *table, uint64_t id);

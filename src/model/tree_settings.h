@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/category.h"
+#include "model/idle.h"
 #include "util/error.h"
 
 enum tree_state {
@@ -24,14 +25,19 @@ enum tree_group {
 struct tree_settings {
 	enum category category; /* CATEGORY_UNSET for all */
 	enum tree_state state;
-	const char *thread; /* an extended regular expression, interned; or NULL */
-	pid_t tid;	    /* one thread; 0 for all */
+	const char *thread;	 /* an extended regular expression, interned; or NULL */
+	pid_t tid;		 /* one thread; 0 for all */
+	unsigned int activities; /* a bit for each enum activity that is shown; 0 for all */
+	/* The period, from the profile's start; or with `last_ns`, so much up to its end. 0 is
+	 * open. */
+	uint64_t from_ns, to_ns, last_ns;
 	bool lines, invert, native, kernel;
 	bool parked; /* add parked greenlets and tasks, under a root of their own */
 	double min_percent;
 	enum tree_group group_by;
 
 	double yellow_percent, red_percent; /* a node is hot above these */
+	struct idle_rules *idle_rules;	    /* borrowed; NULL for the built-in ones */
 	struct category_rules *rules;	    /* borrowed; NULL for the built-in ones */
 };
 

@@ -48,12 +48,12 @@ static void take_growth(struct histogram *growth, struct histogram *total,
 static void advance(struct monitor *monitor, struct process *process,
 		    const struct window_sums *more)
 {
-	struct activity *activity = process->activity;
-	struct window_sums sums = { &process->recent, &activity->latency, &activity->lifetime };
+	struct durations *durations = process->durations;
+	struct window_sums sums = { &process->recent, &durations->latency, &durations->lifetime };
 
 	tally_add(&process->total, more->tally);
 	tally_add(&monitor->table.total, more->tally);
-	window_advance(&activity->window, &sums, more, monitor->table.time_ns,
+	window_advance(&durations->window, &sums, more, monitor->table.time_ns,
 		       counts_window_start(monitor));
 }
 
@@ -89,8 +89,8 @@ static void take_activity(void *context, const struct abi_process_key *key,
 		tracked->counted = xcalloc(1, sizeof(*tracked->counted));
 	if (!memcmp(now, tracked->counted, offsetof(struct abi_activity, facts)))
 		return;
-	if (!process->activity)
-		process->activity = xcalloc(1, sizeof(*process->activity));
+	if (!process->durations)
+		process->durations = xcalloc(1, sizeof(*process->durations));
 
 	struct tally more, before;
 	struct histogram latency, lifetime;
@@ -98,9 +98,9 @@ static void take_activity(void *context, const struct abi_process_key *key,
 	memcpy(&more, &now->tally, sizeof(more));
 	memcpy(&before, &tracked->counted->tally, sizeof(before));
 	tally_subtract(&more, &before);
-	take_growth(&latency, &process->activity->total_latency, &now->latency,
+	take_growth(&latency, &process->durations->total_latency, &now->latency,
 		    &tracked->counted->latency);
-	take_growth(&lifetime, &process->activity->total_lifetime, &now->lifetime,
+	take_growth(&lifetime, &process->durations->total_lifetime, &now->lifetime,
 		    &tracked->counted->lifetime);
 	advance(monitor, process, &(struct window_sums){ &more, &latency, &lifetime });
 	if (more.failed)
@@ -122,7 +122,7 @@ static void slide_windows(struct monitor *monitor)
 		process->recent_ns = table->time_ns -
 				     MAX(MAX(monitor->counting_ns, counts_window_start(monitor)),
 					 MIN(process->start_ns, table->time_ns));
-		if (process->activity)
+		if (process->durations)
 			advance(monitor, process, &(struct window_sums){ .tally = &none });
 	}
 }
@@ -151,8 +151,8 @@ void counts_infer(struct monitor *monitor)
 		tracked->threads_before = process->threads;
 		if (!process->threads || tally_is_empty(&more))
 			continue;
-		if (!process->activity)
-			process->activity = xcalloc(1, sizeof(*process->activity));
+		if (!process->durations)
+			process->durations = xcalloc(1, sizeof(*process->durations));
 		advance(monitor, process, &(struct window_sums){ .tally = &more });
 	}
 	slide_windows(monitor);

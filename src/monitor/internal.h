@@ -59,6 +59,8 @@ struct tracked {
 typedef VEC(struct tracked *) tracked_vec;
 
 struct monitor {
+	struct source source;
+	uint64_t samples_taken_ns;
 	struct monitor_options options;
 	struct table table;
 	pthread_mutex_t work, lock;

@@ -8,6 +8,8 @@ libthreadtop_a_SOURCES += \
 	src/monitor/details.h \
 	src/monitor/events.c \
 	src/monitor/events.h \
+	src/monitor/headroom.c \
+	src/monitor/headroom.h \
 	src/monitor/inspect.c \
 	src/monitor/inspect.h \
 	src/monitor/internal.h \
@@ -25,6 +27,7 @@ libthreadtop_a_SOURCES += \
 	src/monitor/sinks.h \
 	src/monitor/sites.c \
 	src/monitor/sites.h \
+	src/monitor/source.c \
 	src/monitor/thread_list.c \
 	src/monitor/threads.c \
 	src/monitor/threads.h \

@@ -217,7 +217,7 @@ void monitor_reset(struct monitor *monitor)
 	hash_each(tracked, &monitor->tracked) {
 		creations_forget(tracked);
 		sites_reset(tracked);
-		process_clear_activity(&tracked->process);
+		process_clear_counts(&tracked->process);
 		tracked->marked = (struct tally){ 0 };
 	}
 	monitor->table.total = monitor->marked = (struct tally){ 0 };

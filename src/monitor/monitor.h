@@ -11,6 +11,7 @@
 
 #include "model/event.h"
 #include "model/profile.h"
+#include "model/source.h"
 #include "model/table.h"
 #include "model/thread.h"
 #include "util/error.h"
@@ -56,6 +57,8 @@ struct monitor;
 /* Returns with the probes in and the table listed, or NULL. Its threads block every signal. */
 struct monitor *monitor_open(const struct monitor_options *options, struct error *err);
 void monitor_close(struct monitor *monitor);
+
+struct source *monitor_source(struct monitor *monitor);
 
 int monitor_fd(const struct monitor *monitor);
 /* Returns the monitor_news since the last call. */

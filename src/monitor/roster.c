@@ -139,6 +139,7 @@ struct usage roster_usage(const struct abi_facts *facts)
 		.address_space_max =
 			facts->address_space_max < 0 ? USAGE_UNLIMITED : facts->address_space_max,
 		.map_count = facts->map_count,
+		.runtime_threads_max = -1,
 		.cgroup_tasks = facts->cgroup_tasks,
 		.cgroup_max = facts->cgroup_max,
 		.cgroup_id = facts->cgroup_id,
@@ -283,7 +284,7 @@ static bool is_worth_keeping(const struct monitor *monitor, const struct tracked
 {
 	const struct process *process = &tracked->process;
 
-	return process->activity && (process->total.spawned || process->total.failed) &&
+	return process->durations && (process->total.spawned || process->total.failed) &&
 	       (monitor->table.ended || monitor->table.time_ns - process->ended_ns < ENDED_ROW_NS);
 }
 

@@ -44,13 +44,13 @@ static const struct seen_thread *by_own_tid(const struct tracked *tracked, pid_t
 
 static void describe_wait(const struct tracked *tracked, struct seen_thread *thread)
 {
-	char *text = thread->row.wait_on;
-	size_t size = sizeof(thread->row.wait_on);
+	char *text = thread->row.wait.object;
+	size_t size = sizeof(thread->row.wait.object);
 	pid_t own_tid = target_describe_wait(tracked->target, (pid_t)thread->listed.tid,
 					     &thread->registers, text, size);
 	const struct seen_thread *holder = own_tid ? by_own_tid(tracked, own_tid) : NULL;
 
-	thread->row.held_lock = 0;
+	thread->row.wait.id = 0;
 	if (holder && holder->name) {
 		/* TRANSLATORS: a lock, then the name and id of the thread that holds it. */
 		char *held =
@@ -58,7 +58,7 @@ static void describe_wait(const struct tracked *tracked, struct seen_thread *thr
 
 		text_copy(text, size, held);
 		free(held);
-		thread->row.held_lock = thread->registers.arguments[0];
+		thread->row.wait.id = thread->registers.arguments[0];
 	}
 	thread->described = true;
 }
@@ -88,7 +88,7 @@ static void fill_row(struct seen_thread *thread, const struct sink *live, uint64
 	row->tid = (pid_t)listed->tid;
 	row->name = thread->name ? thread->name : intern_n(listed->comm, sizeof(listed->comm));
 	row->state = thread->runnable ? 'R' : state_letter(listed->state);
-	row->wait = thread->wait;
+	row->wait.call = thread->wait;
 	row->note = thread->note;
 	row->start_ns = listed->start_ns;
 	row->stack = has_stack ? thread->rows[SINK_LIVE]->stack : NULL;
@@ -123,8 +123,8 @@ void threads_publish(struct monitor *monitor, struct tracked *tracked, struct si
 		if (!thread->born_known)
 			find_creator(monitor, tracked, thread);
 		if (!thread->described || !thread->wait) {
-			thread->row.wait_on[0] = '\0';
-			thread->row.held_lock = 0;
+			thread->row.wait.object[0] = '\0';
+			thread->row.wait.id = 0;
 		}
 		if (thread->sampled && thread->wait && (its_turn || !thread->described) &&
 		    described++ < DESCRIBED_AT_ONCE)

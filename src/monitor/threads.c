@@ -114,7 +114,7 @@ static const char *name_of(const struct pass *pass, const struct seen_thread *th
 	const char *name =
 		target_thread_name(begin(pass), thread->own_tid, thread->registers.thread_pointer);
 
-	return name ? name : intern_n(thread->listed.comm, sizeof(thread->listed.comm));
+	return name ? intern(name) : intern_n(thread->listed.comm, sizeof(thread->listed.comm));
 }
 
 static void sample(const struct pass *pass, struct seen_thread *thread,
@@ -225,8 +225,7 @@ static bool take_unlisted(void *item, void *context)
 	return true;
 }
 
-static void count_parked(void *context, const char *name, const struct location *const *at,
-			 size_t depth)
+static void count_parked(void *context, const struct parked *parked)
 {
 	const struct pass *pass = context;
 	const struct tick *tick = pass->tick;
@@ -237,10 +236,11 @@ static void count_parked(void *context, const char *name, const struct location 
 			continue;
 
 		struct profile *profile = tick->sinks[i]->sampling.profile;
-		struct sample_labels labels = labels_of(pass, profile, name, 0);
+		struct sample_labels labels = labels_of(pass, profile, parked->name, 0);
 
 		labels.state = SAMPLE_PARKED;
-		profile_add(profile, &labels, at, depth, pass->tracked->parked_weight);
+		profile_add(profile, &labels, parked->at, parked->depth,
+			    parked->count * pass->tracked->parked_weight);
 	}
 	pthread_mutex_unlock(&tick->monitor->lock);
 }

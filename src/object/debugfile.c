@@ -21,7 +21,7 @@ enum {
 
 /* How to know the right file: by its build id if it has one, else by its checksum. */
 struct search {
-	const struct source *source;
+	const struct elf_source *source;
 	struct build_id id;
 	uint32_t checksum;
 };
@@ -72,7 +72,7 @@ static int try_under(const struct search *search, int root, const char *path)
 }
 
 /* A process that has gone leaves no root to tell by. */
-static bool is_in_our_root(const struct source *source)
+static bool is_in_our_root(const struct elf_source *source)
 {
 	int fd = source->root < 0 ? maps_open_under(-1, source->path) : -1;
 	bool same = fd >= 0 && is_same_file(fd, source->fd);
@@ -85,7 +85,7 @@ static bool is_in_our_root(const struct source *source)
 /* A path that the target chose leads nowhere in our root but into the folder of debug files. */
 static int try_path(const struct search *search, char *path)
 {
-	const struct source *source = search->source;
+	const struct elf_source *source = search->source;
 	int fd = source->root >= 0 ? try_under(search, source->root, path) : -1;
 	bool among_ours = text_starts_with(path, DEBUG_FOLDER "/") && !strstr(path, "/../");
 
@@ -136,7 +136,7 @@ static int try_link(struct search *search, Elf *elf)
 	return fd < 0 ? try_beside(search, DEBUG_FOLDER, "", name) : fd;
 }
 
-int debugfile_open(const struct source *source, Elf *elf)
+int debugfile_open(const struct elf_source *source, Elf *elf)
 {
 	struct search search = { .source = source, .id = image_build_id(elf) };
 	int fd = try_under(&search, -1, source->fetched);
@@ -146,7 +146,7 @@ int debugfile_open(const struct source *source, Elf *elf)
 	return fd < 0 ? try_link(&search, elf) : fd;
 }
 
-Elf *debugfile_with_dwarf(const struct source *source, const char *name, int *separate)
+Elf *debugfile_with_dwarf(const struct elf_source *source, const char *name, int *separate)
 {
 	Elf *elf = image_open(source->fd);
 
@@ -176,7 +176,7 @@ bool debugfile_shared_id(Elf *elf, struct build_id *id, const char **path)
 	return true;
 }
 
-int debugfile_open_shared(const struct source *source, Elf *elf)
+int debugfile_open_shared(const struct elf_source *source, Elf *elf)
 {
 	struct search search = { .source = source };
 	const char *path;

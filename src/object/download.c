@@ -126,7 +126,7 @@ static const char *fetch_shared(const char *debug_file, const atomic_bool *stop)
 	return fetch(&id, stop);
 }
 
-void download_debug_files(struct source *source, const atomic_bool *stop)
+void download_debug_files(struct elf_source *source, const atomic_bool *stop)
 {
 	Elf *elf = image_open(source->fd);
 

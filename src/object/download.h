@@ -14,4 +14,4 @@ bool download_is_wanted(void);
  * Sets `fetched` and `fetched_shared`, interned. Blocks until that is done, fails, or `stop` is
  * set.
  */
-void download_debug_files(struct source *source, const atomic_bool *stop);
+void download_debug_files(struct elf_source *source, const atomic_bool *stop);

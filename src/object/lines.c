@@ -61,7 +61,7 @@ static void load(struct debug_file *file)
 }
 
 /* Returns errno's value for lines_open(). */
-static int load_both(struct lines *lines, const struct source *source)
+static int load_both(struct lines *lines, const struct elf_source *source)
 {
 	int shared = debugfile_open_shared(source, lines->own.elf);
 
@@ -78,7 +78,7 @@ static int load_both(struct lines *lines, const struct source *source)
 	return cause;
 }
 
-struct lines *lines_open(const struct source *source)
+struct lines *lines_open(const struct elf_source *source)
 {
 	struct lines *lines = xcalloc(1, sizeof(*lines));
 	int separate, cause = 0;

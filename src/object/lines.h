@@ -7,7 +7,7 @@
 struct lines;
 
 /* NULL where there is no DWARF; errno is then EFBIG if there is more than memory has room for. */
-struct lines *lines_open(const struct source *source);
+struct lines *lines_open(const struct elf_source *source);
 void lines_close(struct lines *lines);
 
 /*

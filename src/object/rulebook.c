@@ -77,7 +77,7 @@ void rulebook_close(struct rulebook *book)
 	free(book);
 }
 
-static void load_debug_frame(struct rulebook *book, const struct source *source)
+static void load_debug_frame(struct rulebook *book, const struct elf_source *source)
 {
 	static const char *const wanted[] = { "frame", NULL };
 	int separate;
@@ -92,8 +92,8 @@ static void load_debug_frame(struct rulebook *book, const struct source *source)
 		close(separate);
 }
 
-static bool from_debug_frame(struct rulebook *book, const struct source *source, uint64_t address,
-			     struct rule *rule)
+static bool from_debug_frame(struct rulebook *book, const struct elf_source *source,
+			     uint64_t address, struct rule *rule)
 {
 	if (!book->tried_debug_frame)
 		load_debug_frame(book, source);
@@ -156,7 +156,7 @@ static void from_code(struct rulebook *book, int fd, uint64_t address, struct ru
 		infer_rule(&book->code, address, rule);
 }
 
-struct rule rulebook_find(struct rulebook *book, const struct source *source, uint64_t address)
+struct rule rulebook_find(struct rulebook *book, const struct elf_source *source, uint64_t address)
 {
 	struct rule rule = rule_at_entry();
 

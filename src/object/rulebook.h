@@ -13,6 +13,6 @@ struct rulebook;
 struct rulebook *rulebook_open(int fd);
 void rulebook_close(struct rulebook *book);
 /* For a caller's frame, `address` is the return address minus one. */
-struct rule rulebook_find(struct rulebook *book, const struct source *source, uint64_t address);
+struct rule rulebook_find(struct rulebook *book, const struct elf_source *source, uint64_t address);
 /* Whether the byte at the address can be the last of a call instruction. */
 bool rulebook_ends_call(const struct rulebook *book, int fd, uint64_t address);

@@ -114,7 +114,7 @@ static void keep_best_aliases(struct symbols *symbols)
 	symbols->spans.count = kept ? kept + 1 - symbols->spans.at : 0;
 }
 
-struct symbols *symbols_open(const struct source *source)
+struct symbols *symbols_open(const struct elf_source *source)
 {
 	struct symbols *symbols = xcalloc(1, sizeof(*symbols));
 	Elf *elf = image_open(source->fd);

@@ -8,7 +8,7 @@
 struct symbols;
 
 /* From .dynsym, .symtab, a separate debug file or MiniDebugInfo, and the PLT. Never fails. */
-struct symbols *symbols_open(const struct source *source);
+struct symbols *symbols_open(const struct elf_source *source);
 /* From text as /proc/kallsyms gives it. `file` may be NULL. */
 struct symbols *symbols_open_kernel(FILE *file);
 void symbols_close(struct symbols *symbols);

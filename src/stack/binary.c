@@ -293,12 +293,12 @@ static void close_oldest_rulebook(struct binaries *cache)
 	close_rulebook(cache, oldest);
 }
 
-static bool open_rulebook(const struct mapped *mapped, struct source *source)
+static bool open_rulebook(const struct mapped *mapped, struct elf_source *source)
 {
 	struct binaries *cache = mapped->cache;
 	struct binary *binary = mapped->binary;
 
-	*source = (struct source){ .fd = descriptor_of(mapped), .path = binary->path };
+	*source = (struct elf_source){ .fd = descriptor_of(mapped), .path = binary->path };
 	if (source->fd < 0)
 		return false;
 	if (!binary->rulebook) {
@@ -313,7 +313,7 @@ static bool open_rulebook(const struct mapped *mapped, struct source *source)
 	return true;
 }
 
-static const struct location *locate(const struct mapped *mapped, const struct source *source,
+static const struct location *locate(const struct mapped *mapped, const struct elf_source *source,
 				     uint64_t address, const struct rule *rule, bool brief)
 {
 	struct frame frame = { .name = "[signal]", .module = source->path };
@@ -335,7 +335,7 @@ const struct spot *binary_spot(const struct mapped *mapped, uint64_t address, bo
 	struct binary *binary = mapped->binary;
 	struct hash *spots = brief ? &binary->brief_spots : &binary->spots;
 	struct spot *spot = hash_get(spots, address);
-	struct source source;
+	struct elf_source source;
 
 	if (spot || !open_rulebook(mapped, &source))
 		return spot;
@@ -352,7 +352,7 @@ const struct spot *binary_spot(const struct mapped *mapped, uint64_t address, bo
 uint64_t binary_function_start(const struct mapped *mapped, uint64_t address)
 {
 	span_vec *functions = &mapped->binary->functions;
-	struct source source;
+	struct elf_source source;
 
 	if (!open_rulebook(mapped, &source))
 		return 0;

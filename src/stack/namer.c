@@ -42,7 +42,7 @@ struct desk {
 };
 
 struct subject {
-	struct source source; /* owns its descriptors, while active */
+	struct elf_source source; /* owns its descriptors, while active */
 	bool active, released;
 	atomic_uint lacks;
 	atomic_bool hopeful; /* a download may yet cure what it lacks */
@@ -134,7 +134,7 @@ static void enqueue(struct namer *namer, struct subject *subject, enum stage sta
 
 /* A batch of requests, with all that its thread needs while it does not hold the lock. */
 struct job {
-	struct source source;
+	struct elf_source source;
 	bool download;
 	struct request requests[BATCH];
 	bool onward[BATCH];
@@ -379,7 +379,7 @@ struct subject *namer_add_subject(const char *path)
 {
 	struct subject *subject = xcalloc(1, sizeof(*subject));
 
-	subject->source = (struct source){ .fd = -1, .root = -1, .path = path };
+	subject->source = (struct elf_source){ .fd = -1, .root = -1, .path = path };
 	subject->hopeful = path && path[0] == '/' && download_is_wanted();
 	return subject;
 }
@@ -393,7 +393,7 @@ void namer_release_subject(struct namer *namer, struct subject *subject)
 	pthread_mutex_unlock(&namer->lock);
 }
 
-static bool activate(struct namer *namer, struct subject *subject, const struct source *source)
+static bool activate(struct namer *namer, struct subject *subject, const struct elf_source *source)
 {
 	if (source) {
 		subject->source.fd = fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
@@ -406,7 +406,7 @@ static bool activate(struct namer *namer, struct subject *subject, const struct 
 	return true;
 }
 
-void namer_ask(struct namer *namer, struct subject *subject, const struct source *source,
+void namer_ask(struct namer *namer, struct subject *subject, const struct elf_source *source,
 	       struct request request)
 {
 	pthread_mutex_lock(&namer->lock);

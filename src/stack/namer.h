@@ -36,6 +36,6 @@ void namer_settle(struct namer *namer);
 struct subject *namer_add_subject(const char *path);
 void namer_release_subject(struct namer *namer, struct subject *subject);
 /* Copies the descriptors that it needs. `source` is NULL for the kernel. */
-void namer_ask(struct namer *namer, struct subject *subject, const struct source *source,
+void namer_ask(struct namer *namer, struct subject *subject, const struct elf_source *source,
 	       struct request request);
 unsigned int namer_lacks(const struct subject *subject);

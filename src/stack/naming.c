@@ -35,7 +35,7 @@ void naming_drop(struct naming_tables *tables)
 }
 
 /* True if the caller must load them. */
-static bool claim(struct naming_tables *tables, const struct source *source)
+static bool claim(struct naming_tables *tables, const struct elf_source *source)
 {
 	if (tables->loaded && tables->fetched == source->fetched)
 		return false;
@@ -58,7 +58,7 @@ static void load_kernel(struct naming_tables *tables)
 		fclose(file);
 }
 
-static void name_in_kernel(struct naming_tables *tables, const struct source *source,
+static void name_in_kernel(struct naming_tables *tables, const struct elf_source *source,
 			   const struct request *request)
 {
 	struct frame frame = request->location->frames->at[0];
@@ -75,7 +75,7 @@ static void name_in_kernel(struct naming_tables *tables, const struct source *so
 	location_resolve(request->location, &frame, 1);
 }
 
-static bool name_as_go(const struct go_table *go, const struct source *source,
+static bool name_as_go(const struct go_table *go, const struct elf_source *source,
 		       const struct request *request)
 {
 	struct frame frames[MOST_INLINED];
@@ -89,7 +89,7 @@ static bool name_as_go(const struct go_table *go, const struct source *source,
 	return count;
 }
 
-bool naming_by_symbols(struct naming_tables *tables, const struct source *source,
+bool naming_by_symbols(struct naming_tables *tables, const struct elf_source *source,
 		       const struct request *request)
 {
 	uint64_t start;
@@ -127,7 +127,7 @@ static bool is_by_offset(const struct frame *frame)
 	       text_starts_with(frame->name + strlen(file), "+0x");
 }
 
-bool naming_by_lines(struct naming_tables *tables, const struct source *source,
+bool naming_by_lines(struct naming_tables *tables, const struct elf_source *source,
 		     const struct request *request)
 {
 	const struct frame_list *present = request->location->frames;

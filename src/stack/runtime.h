@@ -1,6 +1,7 @@
 /*
  * What a language runtime's module gives the walker. Only attach(), detach() and describe() are
- * required. `state` is the module's own, from attach() to detach(). Strings returned are interned.
+ * required. `state` is the module's own, from attach() to detach(). Strings returned are interned,
+ * but for a thread's name, which need hold only until the module's next call.
  */
 #pragma once
 
@@ -36,6 +37,12 @@ struct runtime_ops {
 
 	/* Called for each thread that has run, and seldom for the rest. */
 	const char *(*thread_name)(void *state, pid_t own_tid, uint64_t thread_pointer);
+	/*
+	 * `reading` comes with what the system call tells, and the module improves on it where the
+	 * wait is its runtime's. It prefers no holder to a wrong one.
+	 */
+	void (*read_wait)(void *state, const struct waiter *waiter, struct wait_reading *reading);
+	int64_t (*thread_limit)(void *state);
 	void (*each_parked)(void *state, parked_fn *visit, void *context);
 	/*
 	 * Asked again, at growing intervals, until it returns true; and after that at each refresh.

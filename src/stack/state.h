@@ -58,6 +58,7 @@ struct target {
 	uint64_t round;		/* counts target_begin() */
 	uint64_t read_in_round, next_read_ns;
 	bool maps_read, sealed;
+	bool brief;	 /* see target_set_brief() */
 	bool brief_libc; /* in the latest walk, the C library's frames need only their symbols */
 
 	VEC(struct attachment) runtimes;

@@ -228,6 +228,19 @@ const char *target_runtime(const struct target *target)
 	return name;
 }
 
+int64_t target_thread_limit(struct target *target)
+{
+	vec_each(runtime, &target->runtimes)
+		if (runtime->ops->thread_limit)
+			return runtime->ops->thread_limit(runtime->state);
+	return -1;
+}
+
+void target_set_brief(struct target *target, bool on)
+{
+	target->brief = on;
+}
+
 bool target_plan(struct target *target, struct abi_plan *plan)
 {
 	vec_each(runtime, &target->runtimes)

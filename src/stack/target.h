@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/location.h"
+#include "model/wait.h"
 #include "probe/sample.h"
 #include "proc/maps.h"
 #include "proc/memory.h"
@@ -52,7 +53,7 @@ enum walk_outcome target_walk(struct target *target, const struct raw_sample *sa
 /* The location of a function's first instruction; never NULL. */
 const struct location *target_locate(struct target *target, uint64_t address);
 
-/* The runtime's full name for a thread, interned; NULL where it has none. */
+/* The runtime's full name for a thread, until the next call; NULL where it has none. */
 const char *target_thread_name(struct target *target, pid_t own_tid, uint64_t thread_pointer);
 
 /*
@@ -62,13 +63,57 @@ const char *target_thread_name(struct target *target, pid_t own_tid, uint64_t th
 pid_t target_describe_wait(struct target *target, pid_t tid, const struct abi_registers *registers,
 			   char *out, size_t size);
 
-/* Stacks that have no thread: parked greenlets, waiting tasks. `name` is interned. */
-typedef void parked_fn(void *context, const char *name, const struct location *const *at,
-		       size_t depth);
+/* A thread that was asleep when it was last walked, and has not run since. */
+struct waiter {
+	pid_t tid, own_tid;
+	bool uninterruptible; /* state D */
+	const struct abi_registers *registers;
+	const struct location *const *at; /* of that walk */
+	size_t depth;
+	const char *call; /* its `wait` */
+};
+
+/*
+ * A wait as the target knows it. A holder in the same process is given by one of its own ids, which
+ * the caller turns into `holder_tid` or `holder_gone`.
+ */
+struct wait_reading {
+	struct wait wait;
+	pid_t holder_own_tid;		/* in the target's PID namespace; or 0 */
+	uint64_t holder_thread_pointer; /* or 0 */
+};
+
+/* Reads what it waits for, as of now: a lock changes hands while its waiters sleep. Cheap. */
+void target_read_wait(struct target *target, const struct waiter *waiter,
+		      struct wait_reading *reading);
+/*
+ * Adds the processes behind a wait for a pipe, a socket, a file lock or a child. That takes a
+ * search of the machine, which the walker's targets share for a second: ask only for long waits.
+ */
+void target_find_peers(struct target *target, const struct waiter *waiter, struct wait *wait);
+
+/* Stacks that have no thread: goroutines, virtual threads, greenlets, tasks. Lent for the call. */
+struct parked {
+	const char *name;   /* interned, so never one that holds a serial number */
+	const char *reason; /* interned, in the runtime's words; or NULL */
+	enum wait_kind kind;
+	uint64_t wait_id;
+	uint64_t count;	    /* of those that are alike in all this; at least 1 */
+	uint64_t waited_ns; /* the longest, at least; 0 where unknown */
+	const struct location *const *at;
+	size_t depth;
+	const struct location *created_by; /* or NULL */
+};
+
+typedef void parked_fn(void *context, const struct parked *parked);
 void target_each_parked(struct target *target, parked_fn *visit, void *context);
 
 /* "OpenJDK 17", "Go 1.19", interned; or NULL. */
 const char *target_runtime(const struct target *target);
+/* The most threads that its runtime allows; -1 where it has no such limit. */
+int64_t target_thread_limit(struct target *target);
+/* While on, native frames are named by their symbols alone, so that no DWARF is loaded. */
+void target_set_brief(struct target *target, bool on);
 /* What BPF needs to copy an interpreter's frames. False if there is none, or not yet. */
 bool target_plan(struct target *target, struct abi_plan *plan);
 /*

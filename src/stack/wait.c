@@ -148,3 +148,25 @@ pid_t target_describe_wait(struct target *target, pid_t tid, const struct abi_re
 		describe_descriptor(target, tid, only.fd, out, size);
 	return 0;
 }
+
+void target_read_wait(struct target *target, const struct waiter *waiter,
+		      struct wait_reading *reading)
+{
+	struct wait *wait = &reading->wait;
+
+	*reading = (struct wait_reading){ .wait = { .kind = WAIT_OTHER, .call = waiter->call } };
+	reading->holder_own_tid = target_describe_wait(target, waiter->tid, waiter->registers,
+						       wait->object, sizeof(wait->object));
+	if (waiter->registers->syscall == SYS_futex) {
+		wait->kind = reading->holder_own_tid ? WAIT_MUTEX : WAIT_FUTEX;
+		wait->id = waiter->registers->arguments[0];
+	}
+	vec_each(runtime, &target->runtimes)
+		if (runtime->ops->read_wait)
+			runtime->ops->read_wait(runtime->state, waiter, reading);
+}
+
+void target_find_peers(UNUSED struct target *target, UNUSED const struct waiter *waiter,
+		       UNUSED struct wait *wait)
+{
+}

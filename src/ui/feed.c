@@ -48,9 +48,9 @@ struct process *feed_copy_process(const struct process *process)
 
 	copy->command_line = duplicate_text(process->command_line);
 	copy->diagnosis = NULL;
-	copy->activity = duplicate(process->activity, sizeof(*process->activity));
-	if (copy->activity)
-		copy->activity->window = NULL;
+	copy->durations = duplicate(process->durations, sizeof(*process->durations));
+	if (copy->durations)
+		copy->durations->window = NULL;
 	memset(&copy->sites, 0, sizeof(copy->sites));
 	vec_each(site, &process->sites)
 		vec_push(&copy->sites, copy_site(*site));

@@ -111,10 +111,10 @@ static void put_histogram(struct pane *pane, const struct histogram *histogram,
  */
 static bool shows_recent(const struct subject *subject)
 {
-	const struct activity *activity = subject->process->activity;
+	const struct durations *durations = subject->process->durations;
 
 	return subject->table.window_ns &&
-	       (!activity || activity->latency.count || activity->lifetime.count);
+	       (!durations || durations->latency.count || durations->lifetime.count);
 }
 
 static void put_title(struct pane *pane, const struct subject *subject, const char *title)
@@ -139,13 +139,14 @@ static const struct tally *tally_of(const struct subject *subject)
 static void put_creation(struct pane *pane, const struct subject *subject,
 			 const struct settings *settings)
 {
-	const struct activity *activity = subject->process->activity;
+	const struct durations *durations = subject->process->durations;
 	const struct tally *tally = tally_of(subject);
 
 	put_title(pane, subject, _("Time to create"));
-	if (activity && tally->timed)
+	if (durations && tally->timed)
 		put_histogram(pane,
-			      shows_recent(subject) ? &activity->latency : &activity->total_latency,
+			      shows_recent(subject) ? &durations->latency
+						    : &durations->total_latency,
 			      settings);
 	if (subject->table.sight != SIGHT_LATENCY)
 		put_text(pane, STYLE_ACCENT, _("The latency probes are off; L turns them on."));
@@ -161,12 +162,13 @@ static void put_creation(struct pane *pane, const struct subject *subject,
 
 static void put_lifetime(struct pane *pane, const struct subject *subject)
 {
-	const struct activity *activity = subject->process->activity;
+	const struct durations *durations = subject->process->durations;
 	const struct tally *tally = tally_of(subject);
 	const struct histogram *histogram = NULL;
 
-	if (activity)
-		histogram = shows_recent(subject) ? &activity->lifetime : &activity->total_lifetime;
+	if (durations)
+		histogram =
+			shows_recent(subject) ? &durations->lifetime : &durations->total_lifetime;
 	put_title(pane, subject, _("Lifetime"));
 	if (!histogram || !histogram->count) {
 		put_text(pane, STYLE_DIM, _("No thread was seen to end."));

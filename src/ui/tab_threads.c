@@ -61,7 +61,7 @@ static struct grid_value value_of(const struct threads_tab *tab, const struct th
 {
 	const char *const strings[THREAD_COLUMNS] = {
 		[THREAD_NAME] = node->name,
-		[THREAD_WAIT] = node->thread->wait,
+		[THREAD_WAIT] = node->thread->wait.call,
 		[THREAD_CREATOR] = node->creator ? node->creator->name : NULL,
 		[THREAD_TOP] = node->top ? node->top->name : NULL,
 	};
@@ -95,7 +95,7 @@ static size_t arrange(struct view *view)
 {
 	struct threads_tab *tab = (struct threads_tab *)view;
 	const struct subject *subject = tab->subject;
-	struct thread_list list = { subject->threads.at,
+	struct thread_rows list = { subject->threads.at,
 				    subject->process->alive ? subject->threads.count : 0,
 				    subject->process->comm, order, tab };
 	outline_shape shape = { 0 };
@@ -120,8 +120,8 @@ static bool matches(struct view *view, size_t item, const char *text)
 		return item;
 	return node->count == 1 &&
 	       (view_text_matches(words_format("%d", node->thread->tid).text, text) ||
-		view_text_matches(node->thread->wait, text) ||
-		view_text_matches(node->thread->wait_on, text) ||
+		view_text_matches(node->thread->wait.call, text) ||
+		view_text_matches(node->thread->wait.object, text) ||
 		(node->top && view_text_matches(node->top->name, text)) ||
 		(node->creator && view_text_matches(node->creator->name, text)));
 }
@@ -143,7 +143,7 @@ static void draw_name(struct view *view, size_t item, struct pen pen)
 
 static void draw_wait(const struct thread_node *node, struct pen pen)
 {
-	pen_text(&pen, STYLE_PLAIN, node->thread->wait ? node->thread->wait : "-");
+	pen_text(&pen, STYLE_PLAIN, node->thread->wait.call ? node->thread->wait.call : "-");
 	if (node->wait_on && pen_room(&pen) >= WAIT_ON_ROOM_LEAST)
 		pen_format(&pen, STYLE_DIM, " %s", node->wait_on);
 }
@@ -188,11 +188,13 @@ static void describe_state(const struct thread_node *node, struct pen *pen)
 			pen_part(pen, STYLE_PLAIN,
 				 words_format(_("%zu running"), node->running).text);
 	}
-	if (thread->wait && node->alike == node->count)
-		pen_part(pen, STYLE_PLAIN, words_format(_("waiting in %s"), thread->wait).text);
-	else if (thread->wait)
+	if (thread->wait.call && node->alike == node->count)
 		pen_part(pen, STYLE_PLAIN,
-			 words_format(_("%zu waiting here in %s"), node->alike, thread->wait).text);
+			 words_format(_("waiting in %s"), thread->wait.call).text);
+	else if (thread->wait.call)
+		pen_part(pen, STYLE_PLAIN,
+			 words_format(_("%zu waiting here in %s"), node->alike, thread->wait.call)
+				 .text);
 	pen_part(pen, STYLE_ACCENT, node->wait_on);
 }
 
@@ -223,8 +225,8 @@ static void notes(struct view *view, note_vec *list)
 
 	if (queue->count > 1)
 		notes_add(list, STYLE_BOLD, "%s %s %s", words_threads(queue->count).text,
-			  words_format(_("waiting in %s"), queue->waiter->wait).text,
-			  queue->waiter->wait_on);
+			  words_format(_("waiting in %s"), queue->waiter->wait.call).text,
+			  queue->waiter->wait.object);
 }
 
 static const char *when_empty(struct view *view)

@@ -55,7 +55,7 @@ static struct thread_node node_of(const struct thread *thread, const char *proce
 				    .name = thread->name ? thread->name : intern(process_name),
 				    .top = now->caller ? now->caller : now->innermost,
 				    .creator = digest_of(digests, thread->creator_stack)->caller,
-				    .wait_on = *thread->wait_on ? thread->wait_on : NULL,
+				    .wait_on = *thread->wait.object ? thread->wait.object : NULL,
 				    .count = 1,
 				    .alike = 1,
 				    .running = thread->state == 'R',
@@ -71,7 +71,7 @@ static struct thread_node node_of(const struct thread *thread, const char *proce
 
 static uint64_t kind_of(const struct thread_node *node)
 {
-	uint64_t kind = hash_mix(node->thread->state, (uintptr_t)node->thread->wait);
+	uint64_t kind = hash_mix(node->thread->state, (uintptr_t)node->thread->wait.call);
 
 	return hash_mix(kind, node->top ? (uintptr_t)node->top->name : 0);
 }
@@ -90,7 +90,7 @@ static int by_group_and_kind(const void *left, const void *right)
 static const char *shared_wait_on(const struct thread_node *nodes, size_t count)
 {
 	for (size_t i = 1; i < count; i++)
-		if (strcmp(nodes[i].thread->wait_on, nodes->thread->wait_on) != 0)
+		if (strcmp(nodes[i].thread->wait.object, nodes->thread->wait.object) != 0)
 			return NULL;
 	return nodes->wait_on;
 }
@@ -134,7 +134,7 @@ static uint32_t add(thread_node_vec *nodes, outline_shape *shape, const struct t
 	return outline_shape_add(shape, id, parent);
 }
 
-void thread_tree_build(const struct thread_list *list, thread_node_vec *nodes, outline_shape *shape)
+void thread_tree_build(const struct thread_rows *list, thread_node_vec *nodes, outline_shape *shape)
 {
 	struct thread_node *members = xcalloc(list->count + 1, sizeof(*members));
 	struct thread_node *groups = xcalloc(list->count + 1, sizeof(*groups));
@@ -168,13 +168,13 @@ void thread_tree_build(const struct thread_list *list, thread_node_vec *nodes, o
 	free(members);
 }
 
-struct thread_queue thread_tree_longest_queue(const struct thread_list *list)
+struct thread_queue thread_tree_longest_queue(const struct thread_rows *list)
 {
 	struct thread_queue longest = { 0 };
 	struct hash counts = { 0 };
 
 	for (size_t i = 0; i < list->count; i++) {
-		uint64_t lock = list->threads[i].held_lock;
+		uint64_t lock = list->threads[i].wait.id;
 
 		if (!lock)
 			continue;

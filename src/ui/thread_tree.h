@@ -28,7 +28,7 @@ typedef VEC(struct thread_node) thread_node_vec;
 /* For qsort_r() on nodes. */
 typedef int thread_order_fn(const void *a, const void *b, void *context);
 
-struct thread_list {
+struct thread_rows {
 	const struct thread *threads;
 	size_t count;
 	const char *process_name;
@@ -37,7 +37,7 @@ struct thread_list {
 };
 
 /* Refills `nodes`, and fills the empty `shape` to match. */
-void thread_tree_build(const struct thread_list *list, thread_node_vec *nodes,
+void thread_tree_build(const struct thread_rows *list, thread_node_vec *nodes,
 		       outline_shape *shape);
 
 /* Of the locks whose holder is known, the one on which most threads wait. */
@@ -46,4 +46,4 @@ struct thread_queue {
 	size_t count;
 };
 
-struct thread_queue thread_tree_longest_queue(const struct thread_list *list);
+struct thread_queue thread_tree_longest_queue(const struct thread_rows *list);

@@ -16,9 +16,10 @@ bool ui_needs_ascii(void)
 	return strcmp(nl_langinfo(CODESET), "UTF-8") != 0 || terminal_is_basic();
 }
 
-bool ui_run_live(struct monitor *monitor, const struct ui_live *live,
-		 const struct settings *settings, struct error *err)
+bool ui_run_live(struct source *source, const struct ui_live *live, const struct settings *settings,
+		 struct error *err)
 {
+	struct monitor *monitor = (struct monitor *)source;
 	struct app app;
 
 	if (!app_open(&app, monitor, settings, err))
@@ -45,9 +46,10 @@ bool ui_run_saved(const struct ui_saved *saved, const struct settings *settings,
 	return true;
 }
 
-enum ui_recorded ui_run_recording(struct monitor *monitor, const struct settings *settings,
+enum ui_recorded ui_run_recording(struct source *source, const struct settings *settings,
 				  struct error *err)
 {
+	struct monitor *monitor = (struct monitor *)source;
 	struct app app;
 	bool over = false;
 

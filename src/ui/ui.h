@@ -10,9 +10,9 @@
 
 #include "util/error.h"
 
-struct monitor;
 struct profile;
 struct settings;
+struct source;
 
 /* Whether a screen can be shown: a terminal, and a TERM that is known and can place the cursor. */
 bool ui_check_terminal(struct error *err);
@@ -31,8 +31,8 @@ struct ui_live {
  * The process table and all that is reached from it. Open the monitor with `events` and
  * `allow_reduced`. A recording that is under way at the end is saved.
  */
-bool ui_run_live(struct monitor *monitor, const struct ui_live *live,
-		 const struct settings *settings, struct error *err);
+bool ui_run_live(struct source *source, const struct ui_live *live, const struct settings *settings,
+		 struct error *err);
 
 struct ui_saved {
 	const struct profile *profile;
@@ -54,5 +54,5 @@ enum ui_recorded {
  * The progress bar of a recording that monitor_record() has started. The caller then calls
  * monitor_record_finish(), saves the profile, closes the monitor, and passes it to ui_run_saved().
  */
-enum ui_recorded ui_run_recording(struct monitor *monitor, const struct settings *settings,
+enum ui_recorded ui_run_recording(struct source *source, const struct settings *settings,
 				  struct error *err);

@@ -20,7 +20,7 @@ const char *__lsan_default_suppressions(void) /* NOLINT: LeakSanitizer chose the
 	return "leak:libelf.so";
 }
 
-static void look_up(const struct source *source, const struct segment *segment)
+static void look_up(const struct elf_source *source, const struct segment *segment)
 {
 	struct rulebook *book = rulebook_open(source->fd);
 	struct symbols *symbols = symbols_open(source);
@@ -49,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	/* With itself for a root, no path that the input names leads anywhere. */
 	int fd = memfd_create("input", 0);
-	struct source source = { .fd = fd, .root = fd, .path = "/input" };
+	struct elf_source source = { .fd = fd, .root = fd, .path = "/input" };
 	struct layout layout = { 0 };
 	struct entry_point entry;
 	char path[256];

@@ -25,8 +25,7 @@ static bool read_input(void *context, uint64_t address, void *out, size_t size)
 	return address < ADDRESSES;
 }
 
-static void ignore(UNUSED void *context, UNUSED const char *name,
-		   UNUSED const struct location *const *at, UNUSED size_t depth)
+static void ignore(UNUSED void *context, UNUSED const struct parked *parked)
 {
 }
 

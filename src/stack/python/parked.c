@@ -35,7 +35,10 @@ void python_parked_visit(python_waiter_vec *waiters, struct python_codes *codes,
 		if (frames.cut)
 			vec_push(&stack, location_cut());
 		if (stack.count)
-			visit(context, waiter->name, stack.at, stack.count);
+			visit(context, &(struct parked){ .name = waiter->name,
+							 .count = 1,
+							 .at = stack.at,
+							 .depth = stack.count });
 	}
 	vec_free(&frames.list);
 	vec_free(&stack);

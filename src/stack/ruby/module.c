@@ -340,8 +340,11 @@ static void each_parked(void *state, parked_fn *visit, void *context)
 				vec_push(&stack, frame->location);
 		if (ruby->calls.cut)
 			vec_push(&stack, location_cut());
-		visit(context, ruby_thread_name(&ruby->vm, thread) ?: intern("Thread"), stack.at,
-		      stack.count);
+		visit(context, &(struct parked){ .name = ruby_thread_name(&ruby->vm, thread)
+								 ?: intern("Thread"),
+						 .count = 1,
+						 .at = stack.at,
+						 .depth = stack.count });
 	}
 	vec_free(&stack);
 	vec_free(&again.list);

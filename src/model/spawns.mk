@@ -1,0 +1,11 @@
+libthreadtop_a_SOURCES += \
+	src/model/advice.c \
+	src/model/advice.h \
+	src/model/diagnosis.c \
+	src/model/diagnosis.h \
+	src/model/growth.c \
+	src/model/growth.h \
+	src/model/limit.c \
+	src/model/limit.h \
+	src/model/remedy.c \
+	src/model/remedy.h

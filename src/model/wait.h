@@ -1,0 +1,86 @@
+/* What a sleeping thread waits for, and who can end that wait. A plain value. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "model/activity.h"
+
+enum wait_kind {
+	WAIT_NONE,  /* the thread runs, or has not been read */
+	WAIT_OTHER, /* no rule knows it */
+
+	/* Locks. */
+	WAIT_MUTEX,
+	WAIT_RWLOCK,
+	WAIT_MONITOR, /* entering one; Object.wait() is a WAIT_CONDITION */
+	WAIT_LOCK,    /* a runtime's lock object, such as a ReentrantLock or an RLock */
+	WAIT_GIL,
+	WAIT_GVL,
+	WAIT_FILE_LOCK,
+
+	/* Other threads and processes, or time. */
+	WAIT_FUTEX, /* one that is not known to be anything more particular */
+	WAIT_JOIN,
+	WAIT_CHILD,
+	WAIT_CONDITION,
+	WAIT_SEMAPHORE,
+	WAIT_POOL, /* for a pooled resource, such as a connection */
+	WAIT_FUTURE,
+	WAIT_CHANNEL,
+	WAIT_SLEEP,
+
+	/* Input and output. */
+	WAIT_FILE, /* a disk or a file system, also in a page fault */
+	WAIT_PIPE_READ,
+	WAIT_PIPE_WRITE,
+	WAIT_CONNECT,
+	WAIT_REPLY, /* reading a connection that this side opened */
+	WAIT_SEND,
+
+	/* Work. */
+	WAIT_ACCEPT,
+	WAIT_REQUEST, /* reading a connection that this side accepted */
+	WAIT_EVENTS,  /* epoll, or poll and select on several descriptors */
+	WAIT_SIGNAL,
+	WAIT_TERMINAL,
+
+	WAIT_KIND_COUNT,
+};
+
+enum {
+	WAIT_MOST_PEERS = 4,
+};
+
+/* Ids are those of our PID namespace. Text comes from the target, so is not safe to print. */
+struct wait {
+	enum wait_kind kind;
+	/* The system call, "GIL" or "GVL"; interned. NULL where there is none, as in a fault. */
+	const char *call;
+	/* The same for all threads of a process that wait for one thing; 0 where unknown. */
+	uint64_t id;
+	bool shared;	  /* `id` means the same in every process, as a file's or a pipe's does */
+	bool endless;	  /* the program is known to have set no time limit */
+	char object[160]; /* a lock's class or address, or a path; may be empty */
+
+	/* Who holds the lock, or is waited for. A process that holds it as a whole has no `tid`. */
+	pid_t holder_pid, holder_tid;
+	bool probable;	  /* the holder is inferred, so can never make a deadlock */
+	bool holder_gone; /* it has ended, or was left behind by a fork */
+	/* If it was left behind, the process in which it lives; or 0. */
+	pid_t forked_from;
+
+	char peer[112]; /* "10.0.0.7:25", or a Unix socket's path; may be empty */
+	char local[56]; /* this end's address, for finding the thread that serves it */
+	/* Local processes with the other end of a pipe or socket, or the children waited for. */
+	pid_t peer_pids[WAIT_MOST_PEERS];
+	unsigned int peer_count;
+	bool all_peers; /* nobody else could end the wait */
+};
+
+/* "mutex", "monitor", "file-lock", ...; NULL for WAIT_NONE. */
+const char *wait_kind_name(enum wait_kind kind);
+/* WAIT_NONE if it is no such name. */
+enum wait_kind wait_kind_parse(const char *name);
+/* The activity of a thread in such a wait, before the rules for idleness have seen its stack. */
+enum activity wait_activity(enum wait_kind kind);

@@ -1,0 +1,2 @@
+libthreadtop_a_SOURCES += \
+	src/planter/planter.h
