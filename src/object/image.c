@@ -6,14 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "object/arch.h"
 #include "util/macros.h"
 #include "util/text.h"
-
-#ifdef __x86_64__
-#define THIS_MACHINE EM_X86_64
-#else
-#define THIS_MACHINE EM_AARCH64
-#endif
 
 enum {
 	MOST_SEGMENTS = 256,
@@ -32,7 +27,7 @@ static bool is_acceptable(const Elf64_Ehdr *header)
 {
 	return !memcmp(header->e_ident, ELFMAG, SELFMAG) &&
 	       header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB &&
-	       header->e_machine == THIS_MACHINE && header->e_phnum <= MOST_SEGMENTS &&
+	       header->e_machine == ARCH_MACHINE && header->e_phnum <= MOST_SEGMENTS &&
 	       (header->e_shnum || !header->e_shoff);
 }
 

@@ -1,4 +1,7 @@
 libthreadtop_a_SOURCES += \
+	src/object/arch.h \
+	src/object/arch_arm64.c \
+	src/object/arch_x86.c \
 	src/object/code.c \
 	src/object/code.h \
 	src/object/debugfile.c \

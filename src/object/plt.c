@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "object/decode.h"
+#include "object/arch.h"
 #include "util/hash.h"
 #include "util/macros.h"
 
@@ -10,26 +10,6 @@ enum {
 	STUB_BYTES = 16,
 	MOST_STUBS = 1 << 18,
 };
-
-/* The address of the pointer that a stub jumps through, or 0. */
-static uint64_t slot_of(const uint8_t *stub, size_t size, uint64_t address)
-{
-#ifdef __x86_64__
-	const uint8_t *jump = memmem(stub, size - 4, "\xff\x25", 2);
-	int32_t distance;
-
-	if (!jump)
-		return 0;
-	memcpy(&distance, jump + 2, sizeof(distance));
-	return address + (jump + 6 - stub) + distance;
-#else
-	/* adrp x16; ldr x17; add x16 */
-	uint8_t code[DECODE_READS] = { 0 };
-
-	memcpy(code, stub, size);
-	return decode(code, address).target;
-#endif
-}
 
 static void name_slots(Elf *elf, const char *section, const struct symbol_table *symbols,
 		       struct hash *names)
@@ -60,7 +40,7 @@ static void visit_section(Elf *elf, const char *section, const struct hash *name
 
 	for (size_t at = 0; at + size <= stubs->d_size && at / size < MOST_STUBS; at += size) {
 		uint64_t address = header.sh_addr + at;
-		uint64_t slot = slot_of((const uint8_t *)stubs->d_buf + at, size, address);
+		uint64_t slot = arch_plt_slot((const uint8_t *)stubs->d_buf + at, size, address);
 
 		visit(context, address, size, hash_get(names, slot) ?: "");
 	}

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "object/arch.h"
 #include "object/golang.h"
 #include "object/infer.h"
 #include "object/layout.h"
@@ -101,46 +102,23 @@ static bool from_debug_frame(struct rulebook *book, const struct elf_source *sou
 	return book->debug_frame && rule_from_cfi(rule, dwarf_getcfi(book->debug_frame), address);
 }
 
-/* Whether `pattern` starts at most `before` bytes before the address, or `after` bytes after. */
-static bool is_near(const struct rulebook *book, int fd, uint64_t address, const char *pattern,
-		    size_t length, size_t before, size_t after)
+static bool is_near(const struct rulebook *book, int fd, uint64_t address,
+		    const struct arch_pattern *pattern)
 {
 	uint8_t code[64];
-	size_t got =
-		layout_fetch(&book->layout, fd, address - before, code, before + after + length);
+	size_t got = layout_fetch(&book->layout, fd, address - pattern->before, code,
+				  pattern->before + pattern->after + pattern->length);
 
-	return memmem(code, got, pattern, length);
+	return memmem(code, got, pattern->bytes, pattern->length);
 }
 
-/* The code that calls rt_sigreturn() has no rules in musl, in Go, or in the vDSO of aarch64. */
-static bool is_signal_return(const struct rulebook *book, int fd, uint64_t address)
+static enum rule_kind kind_at_start(const struct rulebook *book, int fd, uint64_t address)
 {
-#ifdef __x86_64__
-	static const char code[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05";
-#else
-	static const char code[] = "\x68\x11\x80\xd2\x01\0\0\xd4";
-#endif
-	return is_near(book, fd, address, code, sizeof(code) - 1, sizeof(code) - 1, 1);
-}
+	const struct arch_pattern *pattern = arch_starts;
 
-/* glibc's rules stop short of the system call, since they would be wrong in the child. */
-static enum rule_kind kind_in_clone(const struct rulebook *book, int fd, uint64_t address)
-{
-#ifdef __x86_64__
-	/* syscall; test %rax,%rax; jl */
-	if (is_near(book, fd, address, "\x0f\x05\x48\x85\xc0\x7c", 6, 9, 0))
-		return RULE_CLONE;
-	/* musl: syscall; test %eax,%eax; jne child; child: xor %ebp,%ebp; pop %rdi; call *%r9 */
-	if (is_near(book, fd, address, "\x85\xc0\x75\x0f\x31\xed\x5f", 7, 2, 0))
-		return RULE_CLONE;
-	if (is_near(book, fd, address, "\x31\xed\x5f\x41\xff\xd1", 6, 14, 0))
-		return RULE_BASE;
-#else
-	/* musl: ldp x1, x0, [sp], #16; blr x1 */
-	if (is_near(book, fd, address, "\xe1\x03\xc1\xa8\x20\x00\x3f\xd6", 8, 15, 0))
-		return RULE_BASE;
-#endif
-	return RULE_NONE;
+	while (pattern->bytes && !is_near(book, fd, address, pattern))
+		pattern++;
+	return pattern->kind;
 }
 
 static void from_code(struct rulebook *book, int fd, uint64_t address, struct rule *rule)
@@ -160,12 +138,12 @@ struct rule rulebook_find(struct rulebook *book, const struct elf_source *source
 {
 	struct rule rule = rule_at_entry();
 
-	if (is_signal_return(book, source->fd, address))
+	if (is_near(book, source->fd, address, &arch_signal_return))
 		return (struct rule){ .kind = RULE_SIGNAL };
 	if (go_table_rule(book->go, address, &rule) ||
 	    rule_from_cfi(&rule, book->eh_frame, address))
 		return rule;
-	rule.kind = kind_in_clone(book, source->fd, address);
+	rule.kind = kind_at_start(book, source->fd, address);
 	if (rule.kind == RULE_NONE && !from_debug_frame(book, source, address, &rule))
 		from_code(book, source->fd, address, &rule);
 	return rule;
@@ -173,18 +151,8 @@ struct rule rulebook_find(struct rulebook *book, const struct elf_source *source
 
 bool rulebook_ends_call(const struct rulebook *book, int fd, uint64_t address)
 {
-#ifdef __x86_64__
-	uint8_t code[7];
+	uint8_t code[ARCH_CALL_BYTES];
 
 	layout_fetch(&book->layout, fd, address + 1 - sizeof(code), code, sizeof(code));
-	for (size_t i = 0; i + 1 < sizeof(code); i++)
-		if (code[i] == 0xff && (code[i + 1] & 0x38) == 0x10)
-			return true;
-	return code[2] == 0xe8;
-#else
-	uint32_t code;
-
-	layout_fetch(&book->layout, fd, address - 3, &code, sizeof(code));
-	return (code & 0xfc000000) == 0x94000000 || (code & 0xfefff000) == 0xd63f0000;
-#endif
+	return arch_call_ending(code) != ARCH_NO_CALL;
 }

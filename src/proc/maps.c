@@ -153,6 +153,42 @@ const struct mapping *maps_find(const mapping_vec *maps, uint64_t address)
 	return NULL;
 }
 
+uint64_t maps_code_start(pid_t tid)
+{
+	enum {
+		FIELDS_AFTER_NAME = 24
+	};
+	char text[1024];
+
+	/* The file of a whole process would add up all its threads. */
+	file_read(text, sizeof(text), "/proc/%d/task/%d/stat", tid, tid);
+
+	const char *field = strrchr(text, ')');
+
+	for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : 0;
+}
+
+static bool is_loader(const char *path)
+{
+	return text_starts_with(text_basename(path), "ld-") && strstr(text_basename(path), ".so");
+}
+
+const struct mapping *maps_find_program(const mapping_vec *maps, uint64_t code_start)
+{
+	const struct mapping *start = maps_find(maps, code_start);
+
+	if (start && start->executable && start->inode && !is_loader(start->path))
+		return start;
+	/* The process has gone, or was started through its loader. */
+	vec_each(mapping, maps)
+		if (mapping->executable && mapping->inode &&
+		    !strstr(text_basename(mapping->path), ".so"))
+			return mapping;
+	return NULL;
+}
+
 /*
  * Turns an O_PATH descriptor, which it closes, into one that reads. Opening a FIFO or a device
  * outright could block or have effects. An `inode` of 0 stands for any.

@@ -22,6 +22,10 @@ typedef VEC(struct mapping) mapping_vec;
 /* Goes through a live thread where the main one has exited. Keeps `maps` as it is on failure. */
 bool maps_read(pid_t pid, mapping_vec *maps);
 const struct mapping *maps_find(const mapping_vec *maps, uint64_t address);
+/* Where the kernel put the program's code; 0 if that cannot be read. */
+uint64_t maps_code_start(pid_t tid);
+/* The program's own code, given that address or 0; or NULL. */
+const struct mapping *maps_find_program(const mapping_vec *maps, uint64_t code_start);
 /* Whether it may hold pthread_create: libpthread before glibc 2.34, libc, or musl's loader. */
 bool maps_is_c_library(const char *path);
 

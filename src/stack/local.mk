@@ -1,4 +1,6 @@
 libthreadtop_a_SOURCES += \
+	src/model/frame_text.c \
+	src/model/frame_text.h \
 	src/stack/binary.c \
 	src/stack/binary.h \
 	src/stack/expression.c \

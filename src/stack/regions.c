@@ -116,8 +116,10 @@ const struct spot *regions_find_spot(struct target *target, uint64_t address)
 	if (!mapping && target_look_again(target))
 		mapping = find_code(target, address);
 
+	bool was_open = mapping && target_has_opened(target, mapping);
 	struct region *region = mapping ? regions_bind(target, mapping, &mapped) : NULL;
 
+	target->attach_due |= region && !was_open && !region->binary->is_c_library;
 	if (region && !is_still_there(target, region, mapping)) {
 		target_refresh(target);
 		mapping = find_code(target, address);

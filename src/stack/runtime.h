@@ -18,9 +18,9 @@ enum step {
 struct runtime_ops {
 	/*
 	 * NULL if the target does not hold this runtime, which must be cheap to tell. Tried again
-	 * whenever the mappings are read. The runtime may not have initialised itself yet. For a
-	 * version that it cannot read, a module attaches, says why with target_add_note(), and
-	 * adds no frames.
+	 * whenever the mappings are read, and after a walk has opened another file. The runtime may
+	 * not have initialised itself yet. For a version that it cannot read, a module attaches,
+	 * says why with target_add_note(), and adds no frames.
 	 */
 	void *(*attach)(struct target *target);
 	void (*detach)(void *state);
@@ -32,6 +32,8 @@ struct runtime_ops {
 	enum step (*step)(void *state, struct walk *walk);
 	/* Offered every frame first, for code in an ELF file that its unwind rules misdescribe. */
 	enum step (*intercept)(void *state, struct walk *walk);
+	/* For a frame, already pushed, whose rule is of a kind that only a runtime can follow. */
+	enum step (*step_rule)(void *state, struct walk *walk, const struct rule *rule);
 	/* For interpreters: adds their frames once the native walk is over. False if torn. */
 	bool (*finish)(void *state, struct walk *walk);
 

@@ -57,7 +57,9 @@ struct target {
 	uint64_t layout;	/* a number that no other set of mappings has had */
 	uint64_t round;		/* counts target_begin() */
 	uint64_t read_in_round, next_read_ns;
+	uint64_t code_start; /* an address in the program; 0 until it is known */
 	bool maps_read, sealed;
+	bool attach_due; /* a file has been opened since the runtimes were last looked for */
 	bool brief;	 /* see target_set_brief() */
 	bool brief_libc; /* in the latest walk, the C library's frames need only their symbols */
 
@@ -69,6 +71,8 @@ struct target {
 
 /* Reads the mappings again, unless that was just done or keeps finding nothing. True if done. */
 bool target_look_again(struct target *target);
+
+void target_attach_if_due(struct target *target);
 
 /* Takes `fresh` over, and keeps what is known of mappings that are in both. True if they differ. */
 bool regions_replace(struct target *target, mapping_vec *fresh);

@@ -1,15 +1,13 @@
 #include "stack/step.h"
 
-#include <signal.h>
 #include <string.h>
-#include <ucontext.h>
 
 #include "stack/expression.h"
 #include "stack/goroutine.h"
+#include "stack/state.h"
 
 enum {
 	MOST_FRAME_BYTES = 1 << 24, /* that a frame pointer is believed for */
-	USER_CODE_SEGMENT = 0x33,
 };
 
 static inline bool read_word(struct walk *walk, uint64_t address, uint64_t *word)
@@ -26,7 +24,7 @@ static inline bool read_word(struct walk *walk, uint64_t address, uint64_t *word
 
 static inline enum step arrive(struct walk *walk, uint64_t pc, uint64_t sp, bool interrupted)
 {
-	pc = walk_strip(pc);
+	pc = arch_strip(pc);
 	if (pc == walk->pc && sp == walk->sp)
 		return STEP_LOST;
 	walk->pc = pc;
@@ -91,63 +89,32 @@ static enum step step_program(struct walk *walk, const struct rule *rule)
 	return arrive(walk, pc, r[ABI_SP], rule->interrupts);
 }
 
-static enum step step_signal(struct walk *walk)
+static bool read_stack(void *walk, uint64_t address, void *out, size_t size)
 {
-	uint64_t context = walk->sp + offsetof(ucontext_t, uc_mcontext);
-
-#ifdef __x86_64__
-	static const uint8_t places[ABI_REGISTERS] = {
-		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
-		REG_R8,	 REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
-	};
-	uint64_t saved[REG_CSGSFS + 1];
-
-	if (!walk_read(walk, context, saved, sizeof(saved)))
-		return STEP_LOST;
-	/* sigreturn() can be caught with the stack pointer put back, and the address not yet. */
-	if (walk->frames.count == 1 && (uint16_t)saved[REG_CSGSFS] != USER_CODE_SEGMENT)
-		return STEP_TORN;
-	for (int number = 0; number < ABI_REGISTERS; number++)
-		walk->r[number] = saved[places[number]];
-
-	uint64_t pc = saved[REG_RIP];
-#else
-	uint64_t saved[ABI_REGISTERS + 1]; /* x0-x30, sp, pc */
-
-	if (!walk_read(walk, context + sizeof(siginfo_t) + offsetof(mcontext_t, regs), saved,
-		       sizeof(saved)))
-		return STEP_LOST;
-	memcpy(walk->r, saved, sizeof(walk->r));
-
-	uint64_t pc = saved[ABI_REGISTERS];
-#endif
-	walk->known = UINT32_MAX;
-	return arrive(walk, pc, walk->r[ABI_SP], true);
+	return walk_read(walk, address, out, size);
 }
 
-/* In a prologue, and at the return, the frame pointer is still or again the caller's. */
+static enum step step_signal(struct walk *walk)
+{
+	struct arch_signal_frame frame;
+
+	if (!arch_read_signal_frame(read_stack, walk, walk->sp, &frame))
+		return STEP_LOST;
+	/* sigreturn() can be caught with the stack pointer put back, and the address not yet. */
+	if (walk->frames.count == 1 && !frame.plausible)
+		return STEP_TORN;
+	memcpy(walk->r, frame.r, sizeof(walk->r));
+	walk->known = UINT32_MAX;
+	return arrive(walk, frame.pc, walk->r[ABI_SP], true);
+}
+
 static bool is_outside_frame(struct walk *walk, struct rule *rule)
 {
 	uint32_t code;
 
-	if (!walk->interrupted || !memory_read(target_memory(walk->target), walk->pc, &code, 4))
-		return false;
-	*rule = rule_at_entry();
-#ifdef __x86_64__
-	uint32_t first = code & 0xff, three = code & 0xffffff;
-
-	/* mov %rsp,%rbp, in both its encodings */
-	if (three == 0xe58948 || three == 0xec8b48) {
-		rule->cfa_offset = 16;
-		return true;
-	}
-	/* endbr64; push %rbp; ret; ret $n */
-	return code == 0xfa1e0ff3 || first == 0x55 || first == 0xc3 || first == 0xc2;
-#else
-	/* stp x29, x30, [sp, #-n]!; ret; paciasp; autiasp */
-	return (code & 0xffc07fff) == 0xa9807bfd || code == 0xd65f03c0 || code == 0xd503233f ||
-	       code == 0xd50323bf;
-#endif
+	return walk->interrupted &&
+	       memory_read(target_memory(walk->target), walk->pc, &code, sizeof(code)) &&
+	       arch_rule_outside_frame(code, rule);
 }
 
 enum step step_by_frame_pointer(struct walk *walk)
@@ -163,6 +130,16 @@ enum step step_by_frame_pointer(struct walk *walk)
 		return STEP_LOST;
 	walk_jump(walk, record[1], fp + sizeof(record), record[0]);
 	return STEP_DONE;
+}
+
+/* The runtime may be in a library that this very walk was the first to open. */
+static enum step step_by_runtime(struct walk *walk, const struct rule *rule)
+{
+	target_attach_if_due(walk->target);
+	vec_each(runtime, &walk->target->runtimes)
+		if (runtime->ops->step_rule)
+			return runtime->ops->step_rule(runtime->state, walk, rule);
+	return goroutine_step(walk, rule);
 }
 
 enum step step_by_rule(struct walk *walk, const struct rule *rule)
@@ -182,6 +159,6 @@ enum step step_by_rule(struct walk *walk, const struct rule *rule)
 	case RULE_NONE:
 		return step_by_frame_pointer(walk);
 	default:
-		return goroutine_step(walk, rule);
+		return step_by_runtime(walk, rule);
 	}
 }

@@ -94,17 +94,26 @@ static void attach_runtime(struct target *target, const struct runtime_ops *ops)
 		ops->begin(state);
 }
 
-/* The program is the lowest code, and only its file tells whether it is Go's. */
+static void attach_runtimes(struct target *target)
+{
+	target->attach_due = false;
+	for (size_t i = 0; i < ARRAY_SIZE(all_runtimes); i++)
+		attach_runtime(target, all_runtimes[i]);
+}
+
+void target_attach_if_due(struct target *target)
+{
+	if (target->attach_due)
+		attach_runtimes(target);
+}
+
 static void bind_program(struct target *target)
 {
+	const struct mapping *program = target_program(target);
 	struct mapped mapped;
 
-	vec_each(mapping, &target->maps) {
-		if (mapping->executable && mapping->inode) {
-			regions_bind(target, mapping, &mapped);
-			return;
-		}
-	}
+	if (program)
+		regions_bind(target, program, &mapped);
 }
 
 static bool read_maps(struct target *target, bool *changed)
@@ -117,10 +126,10 @@ static bool read_maps(struct target *target, bool *changed)
 		return false;
 	target->live_thread = live;
 	target->maps_read = true;
+	target->code_start = target->code_start ?: maps_code_start(live);
 	*changed = regions_replace(target, &fresh);
 	bind_program(target);
-	for (size_t i = 0; i < ARRAY_SIZE(all_runtimes); i++)
-		attach_runtime(target, all_runtimes[i]);
+	attach_runtimes(target);
 	return true;
 }
 
@@ -183,6 +192,7 @@ void target_begin(struct target *target)
 			runtime->ops->begin(runtime->state);
 	if (!target->maps_read)
 		target_refresh(target);
+	target_attach_if_due(target);
 }
 
 const struct location *target_locate(struct target *target, uint64_t address)
@@ -262,6 +272,38 @@ struct memory *target_memory(struct target *target)
 const mapping_vec *target_maps(const struct target *target)
 {
 	return &target->maps;
+}
+
+const struct mapping *target_program(const struct target *target)
+{
+	return maps_find_program(&target->maps, target->code_start);
+}
+
+bool target_has_opened(const struct target *target, const struct mapping *mapping)
+{
+	return target->regions[mapping - target->maps.at].binary;
+}
+
+/* glibc tells debuggers the size of its struct pthread. That of musl 1.2 is fixed. */
+uint64_t target_pthread_offset(struct target *target)
+{
+	enum {
+		MUSL_PTHREAD_BYTES = 200
+	};
+
+	if (ARCH_PTHREAD_IS_THREAD_POINTER)
+		return 0;
+	vec_each(mapping, &target->maps) {
+		if (!mapping->executable ||
+		    (!maps_is_c_library(mapping->path) && mapping != target_program(target)))
+			continue;
+
+		uint64_t size = target_symbol(target, mapping, "_thread_db_sizeof_pthread", NULL);
+
+		if (size)
+			return memory_u32(target->memory, size);
+	}
+	return MUSL_PTHREAD_BYTES;
 }
 
 /* Only the executable mapping tells for sure where a file was loaded. */

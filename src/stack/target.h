@@ -128,6 +128,12 @@ const char *target_stripped(const struct target *target, size_t index);
 pid_t target_pid(const struct target *target);
 struct memory *target_memory(struct target *target);
 const mapping_vec *target_maps(const struct target *target);
+/* The code of the program itself, wherever it lies among the libraries; or NULL. */
+const struct mapping *target_program(const struct target *target);
+/* Whether the file behind one of target_maps() has been read, so that asking about it is cheap. */
+bool target_has_opened(const struct target *target, const struct mapping *mapping);
+/* A thread's pthread_t is its thread pointer less this. Cache it if it is hot. */
+uint64_t target_pthread_offset(struct target *target);
 /* Where a symbol of the file behind `mapping` lies in the process, or 0. `size` may be NULL. */
 uint64_t target_symbol(struct target *target, const struct mapping *mapping, const char *name,
 		       uint64_t *size);

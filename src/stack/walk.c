@@ -72,34 +72,33 @@ void walk_insert(struct walk *walk, size_t index, const struct location *locatio
 
 void walk_jump(struct walk *walk, uint64_t pc, uint64_t sp, uint64_t fp)
 {
-	walk->pc = walk_strip(pc);
+	walk->pc = arch_strip(pc);
 	walk->sp = sp;
 	walk->r[ABI_FP] = fp;
 	walk->known = REGISTER_BIT(ABI_FP);
 	walk->interrupted = false;
 }
 
-/*
- * A thread on its way out of a function with a return probe. Since Linux 6.11 the trampoline of
- * x86-64 pushes three registers around a system call, and is left the real address in the first.
- */
+enum arch_call walk_call_before(struct memory *memory, uint64_t address)
+{
+	uint8_t code[ARCH_CALL_BYTES];
+
+	if (!memory_read(memory, address - sizeof(code), code, sizeof(code)))
+		return ARCH_NO_CALL;
+	return arch_call_ending(code);
+}
+
+/* A thread on its way out of a function with a return probe. */
 static enum step leave_trampoline(struct walk *walk, uint64_t offset)
 {
 	uint64_t pc = walk->sample->uretprobe_return;
-#ifdef __x86_64__
-	static const uint8_t pushed[] = {
-		[2] = 16, [4] = 24, [11] = 24, [13] = 24, [15] = 16, [16] = 8
-	};
+	struct arch_trampoline state;
 
-	if (offset >= sizeof(pushed))
+	if (!arch_trampoline_at(offset, &state))
 		return STEP_LOST;
-	walk->sp += pushed[offset];
-	if (offset >= 13 && !pc && !walk_read(walk, walk->sp - sizeof(pc), &pc, sizeof(pc)))
+	walk->sp += state.pushed;
+	if (state.holds_return && !pc && !walk_read(walk, walk->sp - sizeof(pc), &pc, sizeof(pc)))
 		return STEP_LOST;
-#else
-	if (offset)
-		return STEP_LOST;
-#endif
 	walk->pc = pc;
 	walk->interrupted = false;
 	walk->doubtful = true;
@@ -194,7 +193,7 @@ static void take_common_steps(struct walk *walk)
 			memcpy(&walk->r[rule->saved[i].number], cfa + rule->saved[i].offset, 8);
 		walk->known = (walk->known & rule->kept) | rule->restored;
 		memcpy(&pc, cfa + rule->return_offset, sizeof(pc));
-		pc = walk_strip(pc);
+		pc = arch_strip(pc);
 		sp = sample->stack_address + offset;
 	}
 	walk->pc = pc;
@@ -220,6 +219,7 @@ static enum step follow(struct walk *walk)
 	walk->sp = registers->r[ABI_SP];
 	walk->known = UINT32_MAX;
 	walk->interrupted = true;
+	walk->serial++;
 	walk->frames.count = walk->window_size = walk->go_thread_sp = 0;
 	walk->doubtful = walk->read_live = false;
 	walk->wait = walk->note = NULL;
@@ -302,7 +302,10 @@ static const struct location *locate_in_kernel(struct walker *walker, uint64_t a
  */
 static bool is_libc_incidental(const struct target *target, const struct raw_sample *sample)
 {
-	return sample->kind == RAW_CREATOR || target->runtimes.count;
+	vec_each(runtime, &target->runtimes)
+		if (runtime->ops->step || runtime->ops->finish)
+			return true;
+	return sample->kind == RAW_CREATOR;
 }
 
 enum walk_outcome target_walk(struct target *target, const struct raw_sample *sample,

@@ -1,6 +1,7 @@
 /* A walk in progress, as a runtime module sees it. The walker owns it. */
 #pragma once
 
+#include "object/arch.h"
 #include "stack/target.h"
 
 enum {
@@ -28,6 +29,9 @@ struct walk {
 	bool cut;		       /* the base was not reached; [cut] is added afterwards */
 	const char *wait, *note;       /* for walk_result; a module may set them */
 
+	/* Differs for each pass over a stack, so a module can tell when its own notes are stale. */
+	uint64_t serial;
+
 	/* The walker's own. */
 	bool doubtful;	       /* a frame had no rule, so each return address must follow a call */
 	bool read_live;	       /* the copy did not hold all that was read */
@@ -35,19 +39,6 @@ struct walk {
 	uint64_t window_address;
 	size_t window_size;
 };
-
-/* Takes the pointer authentication code, if any, off a return address. */
-static inline uint64_t walk_strip(uint64_t address)
-{
-#ifdef __aarch64__
-	register uint64_t lr __asm__("x30") = address;
-
-	__asm__("hint #7" : "+r"(lr)); /* xpaclri, which older processors pass over */
-	return lr;
-#else
-	return address;
-#endif
-}
 
 /* Reads the stack: from the sample's copy, and beyond it from the process where that is sound. */
 bool walk_read(struct walk *walk, uint64_t address, void *out, size_t size);
@@ -57,3 +48,5 @@ void walk_push(struct walk *walk, const struct location *location);
 void walk_insert(struct walk *walk, size_t index, const struct location *location);
 /* Moves to a caller of which only these registers are known. */
 void walk_jump(struct walk *walk, uint64_t pc, uint64_t sp, uint64_t fp);
+/* The call that ends at an address of the process, if any. */
+enum arch_call walk_call_before(struct memory *memory, uint64_t address);
