@@ -20,6 +20,7 @@ enum frame_kind {
 	FRAME_DOTNET,
 	FRAME_PYTHON,
 	FRAME_RUBY,
+	FRAME_JAVASCRIPT,
 };
 
 /* In a stack that has such frames, native ones are shown only with --native. */
