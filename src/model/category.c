@@ -1,10 +1,9 @@
 #include "model/category.h"
 
-#include <fnmatch.h>
-#include <string.h>
 #include <strings.h>
 
 #include "model/category_known.h"
+#include "model/pattern.h"
 #include "util/i18n.h"
 #include "util/intern.h"
 
@@ -66,35 +65,20 @@ static const struct category_rule *rule_at(const struct category_rules *rules, s
 					 : &category_known[rank - rules->added.count];
 }
 
-static bool matches(const char *pattern, const char *text)
-{
-	if (!pattern)
-		return true;
-	if (!text)
-		return false;
-
-	/* fnmatch() is slow in a UTF-8 locale, and nearly every text lacks the first fixed part. */
-	const char *fixed = pattern + strspn(pattern, "*");
-
-	if (!memmem(text, strlen(text), fixed, strcspn(fixed, "*?[\\")))
-		return false;
-	return !fnmatch(pattern, text, 0);
-}
-
 static bool fits_frames(const struct category_rule *rule, const void *subject)
 {
 	const struct frame_list *frames = subject;
 
 	for (uint32_t i = 0; !rule->thread && i < frames->count; i++)
-		if (matches(rule->file, frames->at[i].file) &&
-		    matches(rule->name, frames->at[i].name))
+		if (pattern_fits(rule->file, frames->at[i].file) &&
+		    pattern_fits(rule->name, frames->at[i].name))
 			return true;
 	return false;
 }
 
 static bool fits_thread(const struct category_rule *rule, const void *name)
 {
-	return rule->thread && matches(rule->thread, name);
+	return rule->thread && pattern_fits(rule->thread, name);
 }
 
 static size_t rank_of(struct category_rules *rules, const void *subject,
@@ -128,6 +112,15 @@ enum category category_of(struct category_rules *rules, const struct sample *sam
 	if (given && best >= rules->added.count)
 		return given;
 	return best < rule_count(rules) ? rule_at(rules, best)->category : CATEGORY_OTHER;
+}
+
+bool category_is_request(const struct frame_list *frames)
+{
+	for (const struct category_rule *rule = category_known; rule->category == CATEGORY_WEB;
+	     rule++)
+		if (fits_frames(rule, frames))
+			return true;
+	return false;
 }
 
 const char *category_name(enum category category)

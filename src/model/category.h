@@ -26,6 +26,9 @@ void category_rules_add(struct category_rules *rules, enum category category,
 /* Never CATEGORY_UNSET. Only added rules override the category that a file gave a sample. */
 enum category category_of(struct category_rules *rules, const struct sample *sample);
 
+/* Whether the built-in rules know these frames to be on a stack only while a request is served. */
+bool category_is_request(const struct frame_list *frames);
+
 /* "web", "background", "other" */
 const char *category_name(enum category category);
 /* "Web Request", "Background", "Other"; not yet translated. */

@@ -10,6 +10,6 @@ struct category_rule {
 	const char *thread;
 };
 
-/* The first that matches a sample decides. */
+/* The first that matches a sample decides. Those for Web Request come first. */
 extern const struct category_rule category_known[];
 extern const size_t category_known_count;

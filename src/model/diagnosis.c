@@ -286,9 +286,21 @@ static bool holds(enum finding_id id, const struct process *process,
 	case FINDING_BIG_STACKS:
 		return diagnosis->stacks &&
 		       is_big(diagnosis->stack_bytes, diagnosis->last_usage.address_space_max);
-	default:
+	case FINDING_SLOW_MEMORY:
+	case FINDING_SLOW_LOCK:
+	case FINDING_SLOW_CPU:
 		return id == why_slow(&process->recent);
+	case FINDING_DEADLOCK:
+	case FINDING_ORPHANED:
+	case FINDING_CONVOY:
+	case FINDING_STUCK:
+	case FINDING_STALL:
+	case FINDING_THROTTLED:
+	case FINDING_STARVED:
+	case FINDING_COUNT:
+		break; /* these are detectors_run()'s */
 	}
+	return false;
 }
 
 /* Once a process has ended, only late counts and better names can change its findings. */
@@ -320,9 +332,9 @@ void diagnosis_update(struct process *process, const struct circumstances *circu
 	}
 	if (process->recent.failed)
 		catch_quick_leak(process, table->time_ns);
-	findings_clear(&process->findings);
+	findings_remove(&process->findings, FINDING_FROM_SPAWNS);
 	for (enum finding_id id = 0; id < FINDING_COUNT; id++)
 		if (holds(id, process, circumstances))
-			vec_push(&process->findings,
-				 advice_write(id, process, circumstances->machine));
+			findings_add(&process->findings,
+				     advice_write(id, process, circumstances->machine));
 }

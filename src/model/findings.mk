@@ -4,4 +4,8 @@ libthreadtop_a_SOURCES += \
 	src/model/finding.c \
 	src/model/finding.h \
 	src/model/idle.c \
-	src/model/idle.h
+	src/model/idle.h \
+	src/model/origin_known.c \
+	src/model/origin_known.h \
+	src/model/pattern.c \
+	src/model/pattern.h

@@ -1,33 +1,31 @@
 #include "model/origin.h"
 
-#include <fnmatch.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/origin_known.h"
+#include "model/pattern.h"
 #include "util/text.h"
 #include "util/vec.h"
 
-/* How likely a frame is to be the one that its reader can change. */
-enum standing {
-	PLUMBING, /* the language's own library, or a wrapper around pthread_create */
-	LIBRARY,  /* someone else's package, or code without a name */
-	APPLICATION,
+enum {
+	CACHE_SIZE = 4096,
 };
 
-enum field {
-	NAME,
-	FILE_PATH,
-	MODULE,
-};
-
-struct rule {
-	enum frame_kind kind;
-	enum field field;
+struct choice {
+	char *pattern;
 	enum standing standing;
-	const char *const *patterns; /* as for the shell */
 };
 
-#define PATTERNS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+/* The lock guards the user's choices and the cache, whose keys are interned strings. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static VEC(struct choice) choices;
+static struct answer {
+	const char *name, *file, *module;
+	enum frame_kind kind;
+	enum standing standing;
+} cache[CACHE_SIZE];
 
 static const char *const clone_calls[] = { "pthread_create*", "__pthread_create*", NULL };
 
@@ -36,60 +34,117 @@ static const char *const start_up[] = { "_start", "_start_c", "__libc_start_*", 
 					"clone",  "clone3",   "__clone*",	"start_thread",
 					"start",  NULL };
 
-/* The first rule that fits decides; a frame that none fits is the application's. */
-static const struct rule rules[] = {
-	{ FRAME_NATIVE, MODULE, PLUMBING,
-	  PATTERNS("*/libc.so*", "*/libc-[0-9]*.so", "*/libpthread[.-]*", "*/ld-musl-*",
-		   "*/ld-linux*", "*/libstdc++.so*", "*/libc++.so*", "*/libstd-*.so",
-		   "*/libboost_thread*", "*/libgomp*", "*/libglib-2.0.so*", "*/libQt?Core.so*",
-		   "*/libjvm.so", "*/libcoreclr.so", "*/libpython3*", "*/libruby*") },
-	{ FRAME_NATIVE, NAME, PLUMBING,
-	  PATTERNS("pthread_create*", "__pthread_create*", "create_thread", "clone", "clone3",
-		   "__clone*", "thrd_create", "__gthread_*", "execute_native_thread_routine*",
-		   "std::*", "<std::*", "core::*", "<core::*", "alloc::*", "<alloc::*",
-		   "__gnu_cxx::*", "boost::thread*", "runtime.*", "runtime/*", "_cgo_*", "x_cgo_*",
-		   "threadentry", "uv_thread_create*", "apr_thread_create", "dummy_worker",
-		   "pfs_spawn_thread*", "my_thread_create", "inline_mysql_thread_create") },
-	{ FRAME_NATIVE, FILE_PATH, PLUMBING, PATTERNS("*/include/c++/*", "/rustc/*") },
-	{ FRAME_JAVA, NAME, PLUMBING,
-	  PATTERNS("java.*", "javax.*", "jdk.*", "sun.*", "com.sun.*", "kotlin.*", "scala.*") },
-	{ FRAME_DOTNET, NAME, PLUMBING,
-	  PATTERNS("System.*", "Microsoft.*", "Interop*", "Internal.*", "?unnamed?") },
-	{ FRAME_PYTHON, FILE_PATH, LIBRARY, PATTERNS("*/site-packages/*", "*/dist-packages/*") },
-	{ FRAME_PYTHON, FILE_PATH, PLUMBING, PATTERNS("*/lib*/python3.*/*", "<frozen *") },
-	{ FRAME_RUBY, NAME, PLUMBING, PATTERNS("Thread.*", "Thread#*", "Timeout.*", "Timeout#*") },
-	{ FRAME_RUBY, FILE_PATH, LIBRARY, PATTERNS("*/gems/*", "*/vendor_ruby/*") },
-	{ FRAME_RUBY, FILE_PATH, PLUMBING, PATTERNS("*/lib*/ruby/*", "<internal:*") },
-};
-
-static bool matches(const char *const *patterns, const char *text)
+static void choose(const char *prefix, enum standing standing)
 {
-	for (; text && *patterns; patterns++)
-		if (!fnmatch(*patterns, text, 0))
-			return true;
-	return false;
+	pthread_mutex_lock(&lock);
+	vec_push(&choices, (struct choice){ xasprintf("%s*", prefix), standing });
+	memset(cache, 0, sizeof(cache));
+	pthread_mutex_unlock(&lock);
 }
 
-static enum standing standing_of(const struct frame *frame)
+void origin_add_application(const char *prefix)
 {
-	const char *fields[] = {
-		[NAME] = frame->name, [FILE_PATH] = frame->file, [MODULE] = frame->module
-	};
+	choose(prefix, STANDING_CHOSEN);
+}
 
+void origin_add_library(const char *prefix)
+{
+	choose(prefix, STANDING_LIBRARY);
+}
+
+static bool is_nameless(const struct frame *frame)
+{
+	return frame->kind == FRAME_MARK || frame->name[0] == '[' || strstr(frame->name, "+0x");
+}
+
+static enum standing judge(const struct frame *frame)
+{
+	for (size_t i = choices.count; i--;) {
+		const char *pattern = choices.at[i].pattern;
+
+		if (pattern_fits(pattern, frame->name) || pattern_fits(pattern, frame->file) ||
+		    pattern_fits(pattern, frame->module))
+			return choices.at[i].standing;
+	}
+
+	enum standing standing = origin_known_standing(frame);
+
+	return is_nameless(frame) ? MIN(standing, STANDING_LIBRARY) : standing;
+}
+
+enum standing origin_standing(const struct frame *frame)
+{
 	if (frame->kind == FRAME_MARK || frame->kind == FRAME_KERNEL)
-		return PLUMBING;
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-		if (rules[i].kind == frame->kind &&
-		    matches(rules[i].patterns, fields[rules[i].field]))
-			return rules[i].standing;
-	return strstr(frame->name, "+0x") ? LIBRARY : APPLICATION;
+		return STANDING_RUNTIME;
+
+	struct answer *answer =
+		&cache[hash_mix((uintptr_t)frame->file, (uintptr_t)frame->name * 31) % CACHE_SIZE];
+
+	pthread_mutex_lock(&lock);
+	if (answer->name != frame->name || answer->file != frame->file ||
+	    answer->module != frame->module || answer->kind != frame->kind)
+		*answer = (struct answer){ frame->name, frame->file, frame->module, frame->kind,
+					   judge(frame) };
+
+	enum standing standing = answer->standing;
+
+	pthread_mutex_unlock(&lock);
+	return standing;
+}
+
+struct call {
+	const struct frame *caller, *callee;
+	enum standing standing;
+};
+
+/* The innermost named frame of the best standing; a managed one where there is any. */
+static struct call find_call(const struct stack *stack)
+{
+	struct call best = { 0 };
+	const struct frame *inner = NULL;
+	bool managed = stack && stack_has_managed(stack);
+
+	for (uint32_t i = 0; stack && i < stack->depth; i++) {
+		const struct frame_list *frames = stack->at[i]->frames;
+
+		for (const struct frame *frame = frames->at; frame < frames->at + frames->count;
+		     frame++) {
+			if (frame->kind == FRAME_KERNEL || is_nameless(frame) ||
+			    (managed && !frame_kind_is_managed(frame->kind)))
+				continue;
+
+			enum standing standing = origin_standing(frame);
+
+			if (!best.caller || standing > best.standing)
+				best = (struct call){ frame, inner, standing };
+			inner = frame;
+		}
+	}
+	return best;
+}
+
+const struct frame *origin_caller(const struct stack *stack)
+{
+	struct call call = find_call(stack);
+
+	return call.standing >= STANDING_APPLICATION ? call.caller : NULL;
+}
+
+const struct frame *origin_nearest(const struct stack *stack)
+{
+	return find_call(stack).caller;
+}
+
+const struct frame *origin_callee(const struct stack *stack)
+{
+	return find_call(stack).callee;
 }
 
 /* Without names, a C library's start-up frames are known by where they lie. */
 static bool is_start_up(const struct frame *frame)
 {
-	return frame->kind == FRAME_NATIVE &&
-	       (matches(start_up, frame->name) || text_starts_with(frame->name, "libc.so.6+"));
+	return frame->kind == FRAME_NATIVE && (pattern_any_fits(start_up, frame->name) ||
+					       text_starts_with(frame->name, "libc.so.6+"));
 }
 
 size_t origin_calls(const struct stack *stack, const struct frame ***calls)
@@ -103,7 +158,8 @@ size_t origin_calls(const struct stack *stack, const struct frame ***calls)
 		for (uint32_t j = frames->count; j--;) {
 			const struct frame *frame = &frames->at[j];
 
-			if (frame->kind == FRAME_NATIVE && matches(clone_calls, frame->name))
+			if (frame->kind == FRAME_NATIVE &&
+			    pattern_any_fits(clone_calls, frame->name))
 				goto done;
 			if ((managed && frame->kind < FRAME_MARK) ||
 			    (!found.count && is_start_up(frame)))
@@ -116,14 +172,15 @@ done:
 	return found.count;
 }
 
-/* The innermost of the best standing; among plumbing alone, the innermost that is not a mark. */
+/* The innermost of the best standing; among the runtime's alone, the innermost that is not a mark.
+ */
 static const struct frame *caller_in(const struct stack *stack)
 {
 	const struct frame **calls, *best = NULL;
-	enum standing best_standing = PLUMBING;
+	enum standing best_standing = STANDING_RUNTIME;
 
-	for (size_t i = origin_calls(stack, &calls); i-- && best_standing != APPLICATION;) {
-		enum standing standing = standing_of(calls[i]);
+	for (size_t i = origin_calls(stack, &calls); i-- && best_standing != STANDING_CHOSEN;) {
+		enum standing standing = origin_standing(calls[i]);
 
 		if (calls[i]->kind != FRAME_MARK && (!best || standing > best_standing)) {
 			best = calls[i];
@@ -144,14 +201,9 @@ struct origin origin_of(const struct location *start, const struct stack *stack)
 		/* The outermost: a function's first instruction may belong to one inlined in it. */
 		origin.start = &frames->at[frames->count - 1];
 	}
-	if (origin.caller &&
-	    (!origin.start || frame_kind_is_managed(origin.caller->kind) ||
-	     (standing_of(origin.start) == PLUMBING && standing_of(origin.caller) != PLUMBING)))
+	if (origin.caller && (!origin.start || frame_kind_is_managed(origin.caller->kind) ||
+			      (origin_standing(origin.start) == STANDING_RUNTIME &&
+			       origin_standing(origin.caller) != STANDING_RUNTIME)))
 		origin.start = origin.caller;
 	return origin;
-}
-
-const struct frame *origin_caller(const struct stack *stack)
-{
-	return origin_of(NULL, stack).caller;
 }
