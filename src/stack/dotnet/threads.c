@@ -3,12 +3,10 @@
 #include <stdlib.h>
 
 #include "util/clock.h"
-#include "util/intern.h"
 #include "util/text.h"
 
 enum {
 	MOST_THREADS = 1 << 16,
-	MOST_CHARACTERS = 256,
 
 	OS_ID_TO_HANDLE = 8, /* Thread::m_ExposedObject, which leads to the managed Thread */
 	THREAD_NAME = 24,    /* System.Threading.Thread._name */
@@ -88,18 +86,17 @@ uint64_t clr_threads_find(struct clr_threads *threads, const struct clr *clr, ui
 }
 
 /* The collector may have moved it, so it must still look like a string. */
-static const char *read_string(const struct clr *clr, uint64_t string)
+static const char *read_string(const struct clr *clr, uint64_t string, char *text)
 {
 	uint64_t type = clr_pointer(clr, string, 0) & ~UINT64_C(7);
-	size_t count = MIN(clr_field(clr, string, STRING_LENGTH, 4), MOST_CHARACTERS);
-	uint16_t units[MOST_CHARACTERS];
-	char text[3 * MOST_CHARACTERS + 1];
+	size_t count = MIN(clr_field(clr, string, STRING_LENGTH, 4), CLR_NAME_CHARACTERS);
+	uint16_t units[CLR_NAME_CHARACTERS];
 
 	if ((clr_field(clr, type, 0, 4) & ITEM_SIZE_MASK) != ITEM_SIZE_TWO || !count ||
 	    !memory_read(clr->memory, string + STRING_CHARACTERS, units, 2 * count) || !units[0])
 		return NULL;
 	text_from_utf16(units, count, text);
-	return intern(text);
+	return text;
 }
 
 const char *clr_threads_name(struct clr_threads *threads, const struct clr *clr, pid_t own_tid,
@@ -108,7 +105,7 @@ const char *clr_threads_name(struct clr_threads *threads, const struct clr *clr,
 	uint64_t os_id = clr_threads_find(threads, clr, own_tid, now_ns);
 	uint64_t thread = clr_pointer(clr, clr_pointer(clr, os_id, OS_ID_TO_HANDLE), 0);
 
-	return read_string(clr, clr_pointer(clr, thread, THREAD_NAME));
+	return read_string(clr, clr_pointer(clr, thread, THREAD_NAME), threads->name);
 }
 
 void clr_threads_free(struct clr_threads *threads)

@@ -2,14 +2,15 @@
 
 #include <string.h>
 
+#include "stack/java/method.h"
 #include "util/macros.h"
 #include "util/text.h"
 
 enum {
 	MOST_FIELDS = 1024,
-	MOST_SUPERCLASSES = 16,
 	MOST_CHARACTERS = (JAVA_TEXT_SIZE - 1) / 3, /* each unit of UTF-16 gives 3 bytes at most */
 	COMPACT_CLASS_SHIFT = 42,
+	FORWARDED = 3, /* in an object's first word, whose other bits are then its new address */
 };
 
 static bool is_named(const struct java_vm *vm, uint64_t pool, uint32_t index, const char *name)
@@ -64,9 +65,22 @@ static uint32_t field_in_stream(const struct java_vm *vm, uint64_t class, uint64
 	return 0;
 }
 
+uint64_t java_heap_super(const struct java_vm *vm, uint64_t class)
+{
+	return memory_u64(vm->memory, class + vm->layout.class_super);
+}
+
+bool java_heap_class_name(const struct java_vm *vm, uint64_t class, char out[JAVA_TEXT_SIZE])
+{
+	if (!java_vm_symbol(vm, memory_u64(vm->memory, class + vm->layout.class_name), out))
+		return false;
+	java_method_spell_class(out);
+	return true;
+}
+
 uint32_t java_heap_field(const struct java_vm *vm, uint64_t class, const char *name)
 {
-	for (size_t depth = 0; class && depth < MOST_SUPERCLASSES; depth++) {
+	for (size_t depth = 0; class && depth < JAVA_MOST_SUPERCLASSES; depth++) {
 		uint64_t pool = memory_u64(vm->memory, class + vm->layout.class_pool);
 		uint32_t offset = java_has(vm->layout.class_field_stream)
 					  ? field_in_stream(vm, class, pool, name)
@@ -74,7 +88,7 @@ uint32_t java_heap_field(const struct java_vm *vm, uint64_t class, const char *n
 
 		if (offset)
 			return offset;
-		class = memory_u64(vm->memory, class + vm->layout.class_super);
+		class = java_heap_super(vm, class);
 	}
 	return 0;
 }
@@ -89,6 +103,7 @@ void java_heap_open(struct java_heap *heap, const struct java_vm *vm)
 		.narrow_references = java_vm_flag(vm, "UseCompressedOops", false),
 		.narrow_classes = java_vm_flag(vm, "UseCompressedClassPointers", true),
 		.compact_headers = java_vm_flag(vm, "UseCompactObjectHeaders", false),
+		.shenandoah = java_vm_flag(vm, "UseShenandoahGC", false),
 		.reference_base = memory_u64(vm->memory, layout->oop_base_at),
 		.reference_shift = memory_u32(vm->memory, layout->oop_shift_at) % 64,
 		.class_base = memory_u64(vm->memory, layout->class_base_at),
@@ -100,9 +115,17 @@ void java_heap_open(struct java_heap *heap, const struct java_vm *vm)
 	java_zgc_open(&heap->zgc, vm);
 }
 
+/* Shenandoah copies an object while the program runs, and mends the references to it later. */
+static uint64_t newest_copy(const struct java_heap *heap, uint64_t object)
+{
+	uint64_t mark = heap->shenandoah && object ? memory_u64(heap->vm->memory, object) : 0;
+
+	return (mark & FORWARDED) == FORWARDED && mark != FORWARDED ? mark - FORWARDED : object;
+}
+
 uint64_t java_heap_follow_root(const struct java_heap *heap, uint64_t root)
 {
-	return java_zgc_resolve(&heap->zgc, memory_u64(heap->vm->memory, root));
+	return newest_copy(heap, java_zgc_resolve(&heap->zgc, memory_u64(heap->vm->memory, root)));
 }
 
 uint64_t java_heap_follow(const struct java_heap *heap, uint64_t field)
@@ -112,7 +135,16 @@ uint64_t java_heap_follow(const struct java_heap *heap, uint64_t field)
 
 	uint64_t narrow = memory_u32(heap->vm->memory, field);
 
-	return narrow ? heap->reference_base + (narrow << heap->reference_shift) : 0;
+	return narrow ? newest_copy(heap, heap->reference_base + (narrow << heap->reference_shift))
+		      : 0;
+}
+
+uint64_t java_heap_get(const struct java_heap *heap, uint64_t object, const char *field)
+{
+	uint32_t offset =
+		object ? java_heap_field(heap->vm, java_heap_class_of(heap, object), field) : 0;
+
+	return offset ? java_heap_follow(heap, object + offset) : 0;
 }
 
 uint64_t java_heap_class_of(const struct java_heap *heap, uint64_t object)
@@ -126,6 +158,18 @@ uint64_t java_heap_class_of(const struct java_heap *heap, uint64_t object)
 						: memory_u32(memory, object + 8);
 
 	return heap->class_base + (narrow << heap->class_shift);
+}
+
+bool java_heap_is_instance(const struct java_heap *heap, uint64_t object, uint64_t class)
+{
+	uint64_t own = object ? java_heap_class_of(heap, object) : 0;
+
+	for (size_t depth = 0; own && depth < JAVA_MOST_SUPERCLASSES; depth++) {
+		if (own == class)
+			return true;
+		own = java_heap_super(heap->vm, own);
+	}
+	return false;
 }
 
 /* Finds the elements of a byte[] or char[], by what its class says of their place and size. */

@@ -6,9 +6,14 @@
 
 #include "stack/java/zgc.h"
 
+enum {
+	JAVA_MOST_SUPERCLASSES = 16,
+};
+
 struct java_heap {
 	const struct java_vm *vm;
 	bool narrow_references, narrow_classes, compact_headers;
+	bool shenandoah;
 	struct java_zgc zgc;
 	uint64_t reference_base, class_base;
 	unsigned reference_shift, class_shift;
@@ -23,7 +28,14 @@ void java_heap_open(struct java_heap *heap, const struct java_vm *vm);
 uint64_t java_heap_follow(const struct java_heap *heap, uint64_t field);
 /* The same for a reference outside the heap, which is never compressed. */
 uint64_t java_heap_follow_root(const struct java_heap *heap, uint64_t root);
+/* The object in a named field of another, or 0. It searches the class each time, so is slow. */
+uint64_t java_heap_get(const struct java_heap *heap, uint64_t object, const char *field);
 uint64_t java_heap_class_of(const struct java_heap *heap, uint64_t object);
+/* The superclass, or 0. */
+uint64_t java_heap_super(const struct java_vm *vm, uint64_t class);
+/* As Java spells it. False if that is no class. */
+bool java_heap_class_name(const struct java_vm *vm, uint64_t class, char out[JAVA_TEXT_SIZE]);
+bool java_heap_is_instance(const struct java_heap *heap, uint64_t object, uint64_t class);
 /* The offset of a field that the class declares or inherits, or 0. */
 uint32_t java_heap_field(const struct java_vm *vm, uint64_t class, const char *name);
 /* A String as UTF-8. False if the object is none. */

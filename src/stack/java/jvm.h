@@ -3,7 +3,7 @@
 
 #include "stack/java/code.h"
 #include "stack/java/interpreter.h"
-#include "stack/java/threads.h"
+#include "stack/java/wait.h"
 
 /* The offsets of the fields that lead to a virtual thread's frames; 0 until one is met. */
 struct java_virtual {
@@ -17,6 +17,7 @@ struct java_jvm {
 	struct java_interpreter interpreter;
 	struct java_heap heap;
 	struct java_threads threads;
+	struct java_waits waits;
 	struct java_virtual virtual;
 
 	uint64_t entry_fp; /* of the last call from C++ into Java that a walk came through */

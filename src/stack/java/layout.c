@@ -139,6 +139,9 @@ static const struct item items[] = {
 	ZGC(x, "X"),
 	NEED(string_class_at, KNOWN_CLASS("String")),
 	NEED(thread_class_at, KNOWN_CLASS("Thread")),
+	WANT(class_class_at, KNOWN_CLASS("Class")),
+	WANT(mirror_class_at, "java_lang_Class::_klass_offset"),
+	WANT(collection_count, "CollectedHeap::_total_collections"),
 
 	NEED_OR(threads_at, first_thread_at, "ThreadsSMRSupport::_java_thread_list"),
 	NEED_OR(threads_length, thread_next, "ThreadsList::_length"),
@@ -150,6 +153,21 @@ static const struct item items[] = {
 	NEED(thread_anchor, "JavaThread::_anchor"),
 	NEED(os_thread_id, "OSThread::_thread_id"),
 	WANT(handle_object, "OopHandle::_obj"),
+	WANT(thread_virtual, "JavaThread::_vthread"),
+	WANT(thread_stack_base, "JavaThread::_stack_base", "Thread::_stack_base"),
+	WANT(thread_stack_size, "JavaThread::_stack_size", "Thread::_stack_size"),
+
+	WANT(thread_entering, "JavaThread::_current_pending_monitor",
+	     "Thread::_current_pending_monitor"),
+	WANT(thread_waiting, "JavaThread::_current_waiting_monitor",
+	     "Thread::_current_waiting_monitor"),
+	WANT(thread_owner_id, "JavaThread::_monitor_owner_id"),
+	WANT(thread_lock_stack, "JavaThread::_lock_stack"),
+	WANT(lock_stack_top, "LockStack::_top"),
+	WANT(lock_stack_base, "LockStack::_base[0]"),
+	WANT(monitor_object, "ObjectMonitor::_object"),
+	WANT(monitor_owner, "ObjectMonitor::_owner"),
+	WANT(monitor_stack_locker, "ObjectMonitor::_stack_locker"),
 };
 
 struct tables {

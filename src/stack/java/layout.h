@@ -42,11 +42,17 @@ struct java_layout {
 	uint64_t class_fields, class_field_count, class_field_stream, array_data;
 
 	uint64_t oop_base_at, oop_shift_at, class_base_at, class_shift_at;
-	uint64_t string_class_at, thread_class_at, collector_at;
+	uint64_t string_class_at, thread_class_at, class_class_at, mirror_class_at;
+	uint64_t collector_at, collection_count;
 	struct java_zgc_layout z, x;
 
 	uint64_t first_thread_at, thread_next, threads_at, threads_length, threads_data;
 	uint64_t thread_object, thread_os, thread_anchor, os_thread_id, handle_object;
+	uint64_t thread_virtual, thread_stack_base, thread_stack_size;
+
+	uint64_t thread_entering, thread_waiting, thread_owner_id;
+	uint64_t thread_lock_stack, lock_stack_top, lock_stack_base;
+	uint64_t monitor_object, monitor_owner, monitor_stack_locker;
 };
 
 static inline bool java_has(uint64_t item)

@@ -5,6 +5,8 @@ libthreadtop_a_SOURCES += \
 	src/stack/java/code.h \
 	src/stack/java/heap.c \
 	src/stack/java/heap.h \
+	src/stack/java/identity.c \
+	src/stack/java/identity.h \
 	src/stack/java/interpreter.c \
 	src/stack/java/interpreter.h \
 	src/stack/java/jvm.h \
@@ -13,6 +15,8 @@ libthreadtop_a_SOURCES += \
 	src/stack/java/method.c \
 	src/stack/java/method.h \
 	src/stack/java/module.c \
+	src/stack/java/monitor.c \
+	src/stack/java/monitor.h \
 	src/stack/java/scope.c \
 	src/stack/java/scope.h \
 	src/stack/java/step.c \
@@ -23,6 +27,8 @@ libthreadtop_a_SOURCES += \
 	src/stack/java/virtual.h \
 	src/stack/java/vm.c \
 	src/stack/java/vm.h \
+	src/stack/java/wait.c \
+	src/stack/java/wait.h \
 	src/stack/java/x86.c \
 	src/stack/java/x86.h \
 	src/stack/java/zgc.c \

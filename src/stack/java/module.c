@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "model/note.h"
 #include "stack/java/step.h"
@@ -96,6 +97,7 @@ static void open_jvm(struct module *module)
 		java_interpreter_open(&jvm->interpreter, &jvm->vm);
 		java_heap_open(&jvm->heap, &jvm->vm);
 		java_threads_open(&jvm->threads, &jvm->heap);
+		java_waits_open(&jvm->waits, &jvm->threads);
 		module->stage = STAGE_READY;
 	}
 }
@@ -154,6 +156,7 @@ static void detach(void *state)
 	java_code_close(&module->jvm.code);
 	java_interpreter_close(&module->jvm.interpreter);
 	java_threads_close(&module->jvm.threads);
+	java_waits_close(&module->jvm.waits);
 	free(module);
 }
 
@@ -175,6 +178,7 @@ static void begin(void *state)
 	if (is_ready(module)) {
 		java_code_begin(&module->jvm.code);
 		java_interpreter_begin(&module->jvm.interpreter);
+		java_waits_begin(&module->jvm.waits);
 	}
 }
 
@@ -202,6 +206,14 @@ static const char *thread_name(void *state, pid_t own_tid, UNUSED uint64_t threa
 					    : NULL;
 }
 
+static void read_wait(void *state, const struct waiter *waiter, struct wait_reading *reading)
+{
+	struct module *module = state;
+
+	if (module->stage == STAGE_READY && waiter->registers->syscall == SYS_futex)
+		java_waits_read(&module->jvm.waits, waiter, reading);
+}
+
 const struct runtime_ops java_runtime = {
 	.attach = attach,
 	.detach = detach,
@@ -210,4 +222,5 @@ const struct runtime_ops java_runtime = {
 	.step = step,
 	.finish = finish,
 	.thread_name = thread_name,
+	.read_wait = read_wait,
 };

@@ -1,6 +1,7 @@
 #include "stack/java/threads.h"
 
-#include "util/intern.h"
+#include <string.h>
+
 #include "util/vec.h"
 
 enum {
@@ -13,7 +14,7 @@ enum {
 struct entry {
 	uint64_t address;
 	pid_t tid;
-	const char *name; /* the last that could be read */
+	char *name; /* the last that could be read */
 };
 
 typedef VEC(struct entry) entry_vec;
@@ -24,13 +25,23 @@ void java_threads_open(struct java_threads *threads, const struct java_heap *hea
 	uint64_t class = memory_u64(vm->memory, vm->layout.thread_class_at);
 
 	threads->heap = heap;
+	threads->class = class;
 	threads->name_field = java_heap_field(vm, class, "name");
 	threads->owner_field = java_heap_field(vm, class, "eetop");
 }
 
+static void free_entry(void *item)
+{
+	struct entry *entry = item;
+
+	if (entry)
+		free(entry->name);
+	free(entry);
+}
+
 void java_threads_close(struct java_threads *threads)
 {
-	hash_free(&threads->by_tid, free);
+	hash_free(&threads->by_tid, free_entry);
 }
 
 static pid_t tid_of(const struct java_vm *vm, uint64_t thread)
@@ -72,6 +83,29 @@ static uint64_t take_thread(const struct java_vm *vm, struct cursor *cursor)
 	return thread;
 }
 
+/* How far to follow a list that may be changing, or be no list. */
+static size_t most_listed(const struct java_vm *vm)
+{
+	size_t expected = memory_u32(vm->memory, vm->layout.thread_count_at);
+
+	return MIN(expected + SPARE_ENTRIES, MOST_THREADS);
+}
+
+uint64_t java_threads_search(const struct java_threads *threads, java_thread_match_fn *matches,
+			     void *context)
+{
+	const struct java_vm *vm = threads->heap->vm;
+	struct cursor cursor = first_thread(vm);
+
+	for (size_t left = most_listed(vm); left; left--) {
+		uint64_t thread = take_thread(vm, &cursor);
+
+		if (!thread || matches(context, thread))
+			return thread;
+	}
+	return 0;
+}
+
 /*
  * Collects the threads that are newer than the known ones, so that a search for a thread that
  * is not listed costs little. False if the list changed under us, which could leave a gap.
@@ -80,9 +114,9 @@ static bool list_new_threads(const struct java_threads *threads, entry_vec *foun
 {
 	const struct java_vm *vm = threads->heap->vm;
 	struct cursor cursor = first_thread(vm);
-	size_t expected = memory_u32(vm->memory, vm->layout.thread_count_at), run = 0;
+	size_t run = 0;
 
-	for (size_t count = 0; count < MIN(expected + SPARE_ENTRIES, MOST_THREADS); count++) {
+	for (size_t left = most_listed(vm); left; left--) {
 		uint64_t thread = take_thread(vm, &cursor);
 
 		if (!thread)
@@ -114,14 +148,14 @@ static void learn_new_threads(struct java_threads *threads)
 			struct entry *copy = xmalloc(sizeof(*copy));
 
 			*copy = *entry;
-			free(hash_put(&threads->by_tid, entry->tid, copy));
+			free_entry(hash_put(&threads->by_tid, entry->tid, copy));
 		}
 	}
 	vec_free(&found);
 }
 
 /* The object points back at its JavaThread, which shows that it has not been moved. */
-static uint64_t object_of(const struct java_threads *threads, uint64_t thread)
+uint64_t java_threads_object_of(const struct java_threads *threads, uint64_t thread)
 {
 	const struct java_vm *vm = threads->heap->vm;
 	uint64_t root = thread + vm->layout.thread_object;
@@ -134,12 +168,24 @@ static uint64_t object_of(const struct java_threads *threads, uint64_t thread)
 	return memory_u64(vm->memory, object + threads->owner_field) == thread ? object : 0;
 }
 
+uint64_t java_threads_current(const struct java_threads *threads, uint64_t thread)
+{
+	const struct java_vm *vm = threads->heap->vm;
+
+	if (!java_has(vm->layout.thread_virtual))
+		return java_threads_object_of(threads, thread);
+	return java_heap_follow_root(threads->heap,
+				     memory_u64(vm->memory, thread + vm->layout.thread_virtual +
+								    vm->layout.handle_object));
+}
+
 static struct entry *find_entry(struct java_threads *threads, pid_t tid)
 {
 	const struct java_vm *vm = threads->heap->vm;
 	struct entry *entry = hash_get(&threads->by_tid, tid);
 
-	if (entry && tid_of(vm, entry->address) == tid && object_of(threads, entry->address))
+	if (entry && tid_of(vm, entry->address) == tid &&
+	    java_threads_object_of(threads, entry->address))
 		return entry;
 	learn_new_threads(threads);
 	entry = hash_get(&threads->by_tid, tid);
@@ -153,11 +199,18 @@ uint64_t java_threads_find(struct java_threads *threads, pid_t tid)
 	return entry ? entry->address : 0;
 }
 
+pid_t java_threads_tid(struct java_threads *threads, uint64_t thread)
+{
+	pid_t tid = thread ? tid_of(threads->heap->vm, thread) : 0;
+
+	return tid > 0 && java_threads_find(threads, tid) == thread ? tid : 0;
+}
+
 uint64_t java_threads_object(struct java_threads *threads, pid_t tid)
 {
 	uint64_t thread = java_threads_find(threads, tid);
 
-	return thread ? object_of(threads, thread) : 0;
+	return thread ? java_threads_object_of(threads, thread) : 0;
 }
 
 const char *java_threads_name(struct java_threads *threads, pid_t tid)
@@ -167,12 +220,15 @@ const char *java_threads_name(struct java_threads *threads, pid_t tid)
 	if (!entry)
 		return NULL;
 
-	uint64_t object = object_of(threads, entry->address);
+	uint64_t object = java_threads_object_of(threads, entry->address);
 	uint64_t string =
 		object ? java_heap_follow(threads->heap, object + threads->name_field) : 0;
 	char name[JAVA_TEXT_SIZE];
 
-	if (string && java_heap_string(threads->heap, string, name))
-		entry->name = *name ? intern(name) : NULL;
-	return entry->name;
+	if (string && java_heap_string(threads->heap, string, name) &&
+	    (!entry->name || strcmp(entry->name, name))) {
+		free(entry->name);
+		entry->name = xstrdup(name);
+	}
+	return entry->name && *entry->name ? entry->name : NULL;
 }

@@ -9,7 +9,8 @@
 /* Zeroed, then java_threads_open(). */
 struct java_threads {
 	const struct java_heap *heap;
-	uint32_t name_field, owner_field; /* of java.lang.Thread */
+	uint64_t class;			  /* java.lang.Thread */
+	uint32_t name_field, owner_field; /* of that class */
 	struct hash by_tid;
 };
 
@@ -22,5 +23,19 @@ void java_threads_close(struct java_threads *threads);
 uint64_t java_threads_find(struct java_threads *threads, pid_t tid);
 /* Its java.lang.Thread, or 0. */
 uint64_t java_threads_object(struct java_threads *threads, pid_t tid);
-/* Interned, or NULL. */
+/* Valid until the next call of any of these; or NULL. */
 const char *java_threads_name(struct java_threads *threads, pid_t tid);
+
+/* Each of these takes the address of a JavaThread. */
+
+/* Its id in its own PID namespace; 0 if no listed thread is at that address. */
+pid_t java_threads_tid(struct java_threads *threads, uint64_t thread);
+/* Its java.lang.Thread, or 0. */
+uint64_t java_threads_object_of(const struct java_threads *threads, uint64_t thread);
+/* The java.lang.Thread whose code it runs: a mounted virtual thread, or else its own. */
+uint64_t java_threads_current(const struct java_threads *threads, uint64_t thread);
+
+/* The first JavaThread for which `matches` is true, or 0. */
+typedef bool java_thread_match_fn(void *context, uint64_t thread);
+uint64_t java_threads_search(const struct java_threads *threads, java_thread_match_fn *matches,
+			     void *context);

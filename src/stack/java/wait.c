@@ -1,0 +1,340 @@
+#include "stack/java/wait.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "stack/java/monitor.h"
+#include "util/text.h"
+
+/* The bits of Thread.threadStatus, which are JVMTI's. */
+enum {
+	STATUS_TERMINATED = 0x2,
+	STATUS_ENDLESS = 0x10,
+	STATUS_SLEEPING = 0x40,
+	STATUS_IN_WAIT = 0x100,
+	STATUS_PARKED = 0x200,
+	STATUS_BLOCKED = 0x400,
+};
+
+#define CONCURRENT "java.util.concurrent."
+#define OWNABLE CONCURRENT "locks.AbstractOwnableSynchronizer"
+
+struct rule {
+	const char *prefix;
+	enum wait_kind kind;
+	const char *shown; /* the class that a programmer knows, if the object is of an inner one */
+};
+
+/* By the class of the object that a thread is parked on, or the nearest superclass that is here. */
+static const struct rule class_rules[] = {
+	{ CONCURRENT "locks.ReentrantLock$", WAIT_LOCK, CONCURRENT "locks.ReentrantLock" },
+	{ CONCURRENT "locks.ReentrantReadWriteLock$", WAIT_RWLOCK,
+	  CONCURRENT "locks.ReentrantReadWriteLock" },
+	{ CONCURRENT "locks.StampedLock", WAIT_RWLOCK, NULL },
+	{ CONCURRENT "locks.AbstractQueuedSynchronizer$", WAIT_CONDITION,
+	  CONCURRENT "locks.Condition" },
+	{ CONCURRENT "locks.AbstractQueuedLongSynchronizer$", WAIT_CONDITION,
+	  CONCURRENT "locks.Condition" },
+	{ CONCURRENT "Semaphore$", WAIT_SEMAPHORE, CONCURRENT "Semaphore" },
+	{ CONCURRENT "CountDownLatch$", WAIT_CONDITION, CONCURRENT "CountDownLatch" },
+	{ CONCURRENT "Phaser$", WAIT_CONDITION, CONCURRENT "Phaser" },
+	{ CONCURRENT "CompletableFuture$", WAIT_FUTURE, CONCURRENT "CompletableFuture" },
+	{ CONCURRENT "FutureTask", WAIT_FUTURE, NULL },
+	{ CONCURRENT "ForkJoinTask", WAIT_FUTURE, CONCURRENT "ForkJoinTask" },
+	{ CONCURRENT "SynchronousQueue", WAIT_CHANNEL, CONCURRENT "SynchronousQueue" },
+	{ CONCURRENT "LinkedTransferQueue", WAIT_CHANNEL, CONCURRENT "LinkedTransferQueue" },
+	{ CONCURRENT "Exchanger", WAIT_CHANNEL, NULL },
+};
+
+/* By the method that the program called, where the object says too little or there is none. */
+static const struct rule call_rules[] = {
+	{ "java.lang.Thread.join", WAIT_JOIN, "java.lang.Thread" },
+	{ "java.lang.Thread.sleep", WAIT_SLEEP, "" },
+	{ CONCURRENT "ForkJoinTask.", WAIT_FUTURE, CONCURRENT "ForkJoinTask" },
+	{ CONCURRENT "FutureTask.get", WAIT_FUTURE, CONCURRENT "FutureTask" },
+	{ "com.google.common.util.concurrent.AbstractFuture", WAIT_FUTURE,
+	  "com.google.common.util.concurrent.AbstractFuture" },
+};
+
+/* The frames between such a call and the sleep. */
+static const char *const plumbing[] = {
+	"java.lang.Object.wait", "java.lang.VirtualThread.",   "java.lang.System$",
+	"jdk.internal.misc.",	 "jdk.internal.vm.",	       "sun.misc.Unsafe.",
+	CONCURRENT "locks.",	 CONCURRENT "CountDownLatch.",
+};
+
+struct blocker_class {
+	enum wait_kind kind;  /* WAIT_NONE if no rule knows it */
+	uint32_t owner_field; /* or 0 */
+	char name[sizeof(((struct wait *)NULL)->object)];
+};
+
+void java_waits_open(struct java_waits *waits, struct java_threads *threads)
+{
+	const struct java_vm *vm = threads->heap->vm;
+
+	waits->threads = threads;
+	waits->blocker_field = java_heap_field(vm, threads->class, "parkBlocker");
+	waits->fields_field = java_heap_field(vm, threads->class, "holder");
+	waits->status_field = java_heap_field(vm, threads->class, "threadStatus");
+}
+
+void java_waits_begin(struct java_waits *waits)
+{
+	hash_free(&waits->classes, free);
+	hash_free(&waits->owners, free);
+	waits->identities.round++;
+}
+
+void java_waits_close(struct java_waits *waits)
+{
+	java_waits_begin(waits);
+	java_identities_free(&waits->identities);
+}
+
+/* Of a java.lang.Thread; 0 for a virtual one. */
+static uint32_t status_of(struct java_waits *waits, uint64_t object)
+{
+	const struct java_heap *heap = waits->threads->heap;
+
+	if (object && waits->fields_field)
+		object = java_heap_follow(heap, object + waits->fields_field);
+	if (object && !waits->status_field)
+		waits->status_field =
+			java_heap_field(heap->vm, java_heap_class_of(heap, object), "threadStatus");
+	return object && waits->status_field
+		       ? memory_u32(heap->vm->memory, object + waits->status_field)
+		       : 0;
+}
+
+static const struct rule *find_rule(const struct rule *rules, size_t count, const char *name)
+{
+	for (size_t i = 0; i < count; i++)
+		if (text_starts_with(name, rules[i].prefix))
+			return &rules[i];
+	return NULL;
+}
+
+static bool is_plumbing(const struct frame *frame)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(plumbing); i++)
+		if (text_starts_with(frame->name, plumbing[i]))
+			return true;
+	return false;
+}
+
+static const struct rule *find_call_rule(const struct location *const *at, size_t depth)
+{
+	for (size_t i = 0; i < depth; i++) {
+		const struct frame_list *frames = atomic_load(&at[i]->frames);
+
+		for (const struct frame *frame = frames->at; frame < frames->at + frames->count;
+		     frame++)
+			if (frame->kind == FRAME_JAVA && !is_plumbing(frame))
+				return find_rule(call_rules, ARRAY_SIZE(call_rules), frame->name);
+	}
+	return NULL;
+}
+
+static void apply_call_rule(const struct rule *call, struct wait *wait)
+{
+	if (call && wait->kind == WAIT_CONDITION) {
+		wait->kind = call->kind;
+		text_copy(wait->object, sizeof(wait->object), call->shown);
+	}
+}
+
+/* Static synchronized methods lock a java.lang.Class, which is shown as in "Ledger.class". */
+static void name_object(const struct java_heap *heap, uint64_t object, struct wait *wait)
+{
+	const struct java_vm *vm = heap->vm;
+	uint64_t class = java_heap_class_of(heap, object);
+	bool is_class = class == memory_u64(vm->memory, vm->layout.class_class_at);
+	char name[JAVA_TEXT_SIZE];
+
+	if (is_class)
+		class = memory_u64(vm->memory,
+				   object + memory_u32(vm->memory, vm->layout.mirror_class_at));
+	if (object && java_heap_class_name(vm, class, name))
+		snprintf(wait->object, sizeof(wait->object), "%.150s%s", name,
+			 is_class ? ".class" : "");
+}
+
+/* The JavaThread that runs a java.lang.Thread, be that a platform thread or a mounted one; or 0. */
+static uint64_t runner_of(const struct java_threads *threads, uint64_t object)
+{
+	struct memory *memory = threads->heap->vm->memory;
+	uint64_t thread = memory_u64(memory, object + threads->owner_field);
+
+	if (thread)
+		return java_threads_object_of(threads, thread) == object ? thread : 0;
+
+	uint64_t carrier = java_heap_get(threads->heap, object, "carrierThread");
+
+	thread = carrier ? memory_u64(memory, carrier + threads->owner_field) : 0;
+	return thread && java_threads_current(threads, thread) == object ? thread : 0;
+}
+
+static pid_t owner_of(struct java_waits *waits, uint64_t monitor)
+{
+	pid_t *tid = hash_get(&waits->owners, monitor);
+
+	if (!tid) {
+		tid = xmalloc(sizeof(*tid));
+		*tid = java_threads_tid(waits->threads,
+					java_monitor_owner(waits->threads, monitor));
+		hash_put(&waits->owners, monitor, tid);
+	}
+	return *tid;
+}
+
+static void read_entering(struct java_waits *waits, uint64_t monitor, struct wait_reading *reading)
+{
+	const struct java_heap *heap = waits->threads->heap;
+
+	reading->wait.kind = WAIT_MONITOR;
+	reading->wait.id = monitor;
+	reading->wait.endless = true;
+	name_object(heap, java_monitor_object(heap, monitor), &reading->wait);
+	reading->holder_own_tid = owner_of(waits, monitor);
+}
+
+/* Thread.join() is a wait() on the other thread. */
+static void read_object_wait(struct java_waits *waits, uint64_t monitor, const struct rule *call,
+			     struct wait_reading *reading)
+{
+	struct java_threads *threads = waits->threads;
+	uint64_t object = java_monitor_object(threads->heap, monitor);
+
+	reading->wait.kind = WAIT_CONDITION;
+	reading->wait.id = monitor + 1; /* apart from the threads that wait to enter it */
+	name_object(threads->heap, object, &reading->wait);
+	if (call && call->kind == WAIT_JOIN &&
+	    java_heap_is_instance(threads->heap, object, threads->class))
+		reading->holder_own_tid = java_threads_tid(threads, runner_of(threads, object));
+}
+
+static const struct blocker_class *find_class(struct java_waits *waits, uint64_t address)
+{
+	const struct java_vm *vm = waits->threads->heap->vm;
+	struct blocker_class *class = hash_get(&waits->classes, address);
+	char name[JAVA_TEXT_SIZE];
+
+	if (class)
+		return class;
+	class = xcalloc(1, sizeof(*class));
+	hash_put(&waits->classes, address, class);
+	for (size_t depth = 0;
+	     depth < JAVA_MOST_SUPERCLASSES && java_heap_class_name(vm, address, name);
+	     depth++, address = java_heap_super(vm, address)) {
+		const struct rule *rule = find_rule(class_rules, ARRAY_SIZE(class_rules), name);
+
+		if (!depth)
+			text_copy(class->name, sizeof(class->name), name);
+		if (rule && !class->kind) {
+			class->kind = rule->kind;
+			if (rule->shown)
+				text_copy(class->name, sizeof(class->name), rule->shown);
+		}
+		if (!strcmp(name, OWNABLE))
+			class->owner_field = java_heap_field(vm, address, "exclusiveOwnerThread");
+	}
+	return class;
+}
+
+/* Whether a field still has the value that this round has read. */
+static bool is_unchanged(const struct java_heap *heap, uint64_t field)
+{
+	size_t size = heap->narrow_references ? 4 : 8;
+	uint64_t then = 0, now = 0;
+
+	return memory_read(heap->vm->memory, field, &then, size) &&
+	       memory_read_now(heap->vm->memory, field, &now, size) && then == now;
+}
+
+/* False if the lock has no owner. */
+static bool read_lock_owner(struct java_waits *waits, uint64_t field, struct wait_reading *reading)
+{
+	struct java_threads *threads = waits->threads;
+	uint64_t owner = java_heap_follow(threads->heap, field);
+
+	if (!java_heap_is_instance(threads->heap, owner, threads->class))
+		return false;
+	reading->holder_own_tid = java_threads_tid(threads, runner_of(threads, owner));
+	/* The owner may have unlocked and ended since the field was read. */
+	reading->wait.holder_gone = !reading->holder_own_tid &&
+				    status_of(waits, owner) == STATUS_TERMINATED &&
+				    is_unchanged(threads->heap, field);
+	return true;
+}
+
+/* `object` is the java.lang.Thread that is parked, and `waiter` as for java_identity_of(). */
+static void read_park(struct java_waits *waits, uint64_t object, uint64_t waiter,
+		      struct wait_reading *reading)
+{
+	const struct java_heap *heap = waits->threads->heap;
+	uint64_t blocker = object ? java_heap_follow(heap, object + waits->blocker_field) : 0;
+	struct wait *wait = &reading->wait;
+
+	wait->kind = WAIT_CONDITION;
+	if (blocker) {
+		const struct blocker_class *class =
+			find_class(waits, java_heap_class_of(heap, blocker));
+
+		wait->id = java_identity_of(&waits->identities, heap, blocker, waiter);
+		text_copy(wait->object, sizeof(wait->object), class->name);
+		/* A synchronizer of the program's own is a lock if it has an owner. */
+		if (class->owner_field &&
+		    read_lock_owner(waits, blocker + class->owner_field, reading))
+			wait->kind = WAIT_LOCK;
+		if (class->kind)
+			wait->kind = class->kind;
+	}
+}
+
+static uint64_t monitor_in(const struct java_vm *vm, uint64_t thread, uint64_t offset)
+{
+	return java_has(offset) && java_has(vm->layout.monitor_owner) &&
+			       java_has(vm->layout.monitor_object)
+		       ? memory_u64(vm->memory, thread + offset)
+		       : 0;
+}
+
+void java_waits_read(struct java_waits *waits, const struct waiter *waiter,
+		     struct wait_reading *reading)
+{
+	struct java_threads *threads = waits->threads;
+	const struct java_vm *vm = threads->heap->vm;
+	uint64_t thread = java_threads_find(threads, waiter->own_tid);
+
+	if (!thread)
+		return;
+
+	uint32_t status = status_of(waits, java_threads_object_of(threads, thread));
+	uint64_t entering = monitor_in(vm, thread, vm->layout.thread_entering);
+	uint64_t waiting = monitor_in(vm, thread, vm->layout.thread_waiting);
+	const struct rule *call = find_call_rule(waiter->at, waiter->depth);
+	struct wait_reading found = {
+		.wait = { .call = reading->wait.call, .endless = status & STATUS_ENDLESS },
+	};
+
+	/* After notify(), a thread in wait() is blocked until it gets the monitor back. */
+	if (entering || (waiting && status & STATUS_BLOCKED))
+		read_entering(waits, entering ? entering : waiting, &found);
+	else if (waiting && status & STATUS_IN_WAIT)
+		read_object_wait(waits, waiting, call, &found);
+	else if (status & STATUS_PARKED)
+		read_park(waits, java_threads_current(threads, thread),
+			  hash_mix(hash_bytes(waiter->at, waiter->depth * sizeof(void *)),
+				   waiter->own_tid),
+			  &found);
+	else if (status & STATUS_SLEEPING)
+		found.wait.kind = WAIT_SLEEP;
+	else
+		return;
+	apply_call_rule(call, &found.wait);
+	/* It has just been given the lock. */
+	if (found.holder_own_tid == waiter->own_tid && found.wait.kind != WAIT_JOIN)
+		found.holder_own_tid = 0;
+	*reading = found;
+}
