@@ -17,13 +17,14 @@ enum {
 	/* Once, a signal has flushed the input; again and again, the terminal has gone. */
 	EMPTY_READS_MOST = 100,
 	MESSAGE_BRIEF_MS = 3000,
+	OVERDUE_GRACE_MS = 2000,
 	KEYS_AT_ONCE = 64, /* before a frame is drawn all the same */
 };
 
 enum {
 	WATCH_INPUT,
 	WATCH_OUTPUT,
-	WATCH_MONITOR,
+	WATCH_SOURCE,
 	WATCH_WORKER,
 	WATCH_COUNT
 };
@@ -35,10 +36,10 @@ struct pace {
 	bool keys_left; /* curses may hold some, of which poll() knows nothing */
 };
 
-bool app_open(struct app *app, struct monitor *monitor, const struct settings *settings,
+bool app_open(struct app *app, struct source *source, const struct settings *settings,
 	      struct error *err)
 {
-	*app = (struct app){ .settings = *settings, .feed.monitor = monitor, .dirty = true };
+	*app = (struct app){ .settings = *settings, .source = source, .dirty = true };
 	/* First, or curses would install handlers of its own. */
 	signals_catch(terminal_rescue, terminal_abandon);
 	if (!terminal_open(settings->mouse, err)) {
@@ -51,6 +52,8 @@ bool app_open(struct app *app, struct monitor *monitor, const struct settings *s
 	input_open();
 	app->worker = worker_new();
 	app->on_screen = true;
+	app->table = source ? source_snapshot(source) : NULL;
+	app->refreshed_ns = clock_now();
 	return true;
 }
 
@@ -117,9 +120,29 @@ bool app_return_to(struct app *app, const struct view_ops *ops)
 
 void app_update(struct app *app, unsigned int news)
 {
+	if (app->source && !app->frozen && news & (APP_NEWS_ALL | SOURCE_ENDED)) {
+		table_release(app->table);
+		app->table = source_snapshot(app->source);
+	}
 	for (size_t i = 0; i < app->views.count; i++)
 		if (app->views.at[i]->ops->update)
 			app->views.at[i]->ops->update(app->views.at[i], news);
+}
+
+/* When the next refresh counts as late; 0 where none is awaited. */
+static uint64_t overdue_at(const struct app *app)
+{
+	if (!app->source || app->frozen || app->table->past || app->table->ended ||
+	    source_fd(app->source) < 0)
+		return 0;
+	return app->refreshed_ns + app->settings.refresh_ns + OVERDUE_GRACE_MS * NS_PER_MS;
+}
+
+uint64_t app_overdue_ns(const struct app *app)
+{
+	uint64_t at = overdue_at(app), now = clock_now();
+
+	return at && now >= at ? now - app->refreshed_ns : 0;
 }
 
 void app_clear_message(struct app *app)
@@ -199,15 +222,17 @@ static void take_signals(struct app *app, unsigned int signals)
 
 static void take_news(struct app *app, const struct pace *pace)
 {
-	unsigned int news = monitor_dispatch(app->feed.monitor);
+	unsigned int news = source_dispatch(app->source);
 	uint64_t due = pace->drawn_ns + NEWS_PAUSE_MS * NS_PER_MS, now = clock_now();
 
 	if (!news)
 		return;
+	if (news & SOURCE_REFRESHED)
+		app->refreshed_ns = now;
 	app_update(app, news);
 	/* Only the events screen cares for events, and it asks for its own frames. */
-	if (!app->feed.frozen && news != MONITOR_EVENTS)
-		app_wake_in(app, news & MONITOR_REFRESHED || due < now ? 0 : due - now);
+	if (!app->frozen && news != SOURCE_EVENTS)
+		app_wake_in(app, news & SOURCE_REFRESHED || due < now ? 0 : due - now);
 }
 
 static void take_keys(struct app *app, struct pace *pace, short events)
@@ -229,17 +254,17 @@ static void take_keys(struct app *app, struct pace *pace, short events)
 /* A frame waits until the terminal takes output, so that a stalled one holds up nothing else. */
 static void turn(struct app *app, struct pace *pace)
 {
-	struct monitor *monitor = app->feed.monitor;
 	struct pollfd watched[WATCH_COUNT] = {
 		[WATCH_INPUT] = { .fd = terminal_input_fd(), .events = POLLIN },
 		[WATCH_OUTPUT] = { .fd = app->dirty ? STDOUT_FILENO : -1, .events = POLLOUT },
-		[WATCH_MONITOR] = { .fd = monitor ? monitor_fd(monitor) : -1, .events = POLLIN },
+		[WATCH_SOURCE] = { .fd = app->source ? source_fd(app->source) : -1,
+				   .events = POLLIN },
 		[WATCH_WORKER] = { .fd = worker_fd(app->worker), .events = POLLIN },
 	};
 	uint64_t deadline = pace->keys_left ? clock_now() : app->wake_ns;
 
 	take_signals(app, signals_wait(watched, WATCH_COUNT, deadline));
-	if (watched[WATCH_MONITOR].revents)
+	if (watched[WATCH_SOURCE].revents)
 		take_news(app, pace);
 	if (watched[WATCH_WORKER].revents)
 		worker_collect(app->worker);
@@ -256,6 +281,10 @@ static void turn(struct app *app, struct pace *pace)
 		if (app->message_until_ns && app->message_until_ns <= pace->drawn_ns)
 			app_clear_message(app);
 		layout_paint(app);
+		/* A source that has gone silent asks for no frame, yet the screen must say so. */
+		if (overdue_at(app))
+			app_wake_in(app, MAX(overdue_at(app), pace->drawn_ns + NS_PER_S) -
+						 pace->drawn_ns);
 	}
 }
 
@@ -275,7 +304,7 @@ void app_run(struct app *app)
 	worker_free(app->worker);
 	signals_release();
 
-	feed_freeze(&app->feed, false);
+	table_release(app->table);
 	app_clear_message(app);
 	vec_free(&app->views);
 	vec_free(&app->closed);

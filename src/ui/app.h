@@ -4,14 +4,14 @@
 #pragma once
 
 #include "model/settings.h"
-#include "ui/feed.h"
+#include "model/source.h"
 #include "ui/prompt.h"
 #include "ui/search.h"
 #include "ui/ui.h"
 #include "ui/worker.h"
 
-/* Beside monitor_news, for `update`: the display has been frozen or thawed, or counts reset. */
-#define APP_NEWS_ALL (MONITOR_REFRESHED | MONITOR_CHANGED)
+/* Beside source_news, for `update`: the display has been frozen or thawed, or counts reset. */
+#define APP_NEWS_ALL (SOURCE_REFRESHED | SOURCE_CHANGED)
 
 /* A part of the frame on which a click asks for something. */
 struct hotspot {
@@ -21,7 +21,11 @@ struct hotspot {
 
 struct app {
 	struct settings settings; /* a shallow copy, narrowed to what the terminal can do */
-	struct feed feed;
+	struct source *source;	  /* NULL where only a saved profile is shown */
+	const struct table
+		*table;	       /* held: the snapshot that every screen shows; NULL with no source */
+	bool frozen;	       /* `table` is kept, whatever the source has since */
+	uint64_t refreshed_ns; /* when the source last had a refresh, on this machine's clock */
 	struct ui_live live;
 	struct worker *worker;
 	/* For what no view takes. Returns whether it did. May be NULL. */
@@ -46,7 +50,7 @@ struct app {
 	uint64_t wake_ns; /* when a view wants to be drawn again; 0 for no wish */
 };
 
-bool app_open(struct app *app, struct monitor *monitor, const struct settings *settings,
+bool app_open(struct app *app, struct source *source, const struct settings *settings,
 	      struct error *err);
 /* Until the user quits or the last view closes. Then it releases everything. */
 void app_run(struct app *app);
@@ -59,7 +63,10 @@ struct view *app_top(const struct app *app);
 struct view *app_screen(const struct app *app);
 /* Closes what is above the open view of this kind. Returns whether there is one. */
 bool app_return_to(struct app *app, const struct view_ops *ops);
+/* Takes a snapshot, unless the display is frozen, and passes the news to every open view. */
 void app_update(struct app *app, unsigned int news);
+/* How long the source has been silent, once a refresh is clearly late; otherwise 0. */
+uint64_t app_overdue_ns(const struct app *app);
 
 /* A message above the keys; on standard error once the screen has closed. */
 void app_say(struct app *app, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,6 +1,5 @@
 /* The progress bar of a recording; in a live session also the question before it and the saving. */
 #include "format/store.h"
-#include "model/note.h"
 #include "ui/screens.h"
 #include "ui/words.h"
 #include "util/clock.h"
@@ -47,7 +46,7 @@ static void run_save(struct job *job)
 {
 	struct save_job *save = (struct save_job *)job;
 
-	save->profile = monitor_record_finish(save->app->feed.monitor);
+	save->profile = save->app->source->ops->finish_recording(save->app->source);
 	if (save->profile)
 		save->path = store_save(&save->output, save->profile,
 					save->app->settings.tree.rules, &save->err);
@@ -106,47 +105,48 @@ static void stop(struct recording *recording)
 
 static void update(struct view *view, unsigned int news)
 {
-	if (news & MONITOR_RECORDED)
+	if (news & SOURCE_RECORDED)
 		stop((struct recording *)view);
 }
 
-static void take_progress(struct recording *recording, const struct table *table,
-			  const struct sampling *sampling)
+static void take_progress(struct recording *recording, const struct recording_progress *progress)
 {
-	const struct profile *profile = sampling->profile;
-	const struct process *process = table_find(table, sampling->process_id);
+	const struct app *app = recording->view.app;
+	const struct process *process = table_find(app->table, progress->focus.process_id);
 	size_t alive = 0;
 
-	vec_each(row, &table->processes) {
-		if (!sampling->process_id && (*row)->alive)
+	vec_each(row, &app->table->processes) {
+		if (!progress->focus.process_id && (*row)->alive)
 			process = alive++ ? NULL : *row;
 	}
 	if (process)
 		recording->subject = words_format("%d %s  %s", process->pid, process->comm,
 						  words_threads(process->threads).text);
-	else if (!sampling->process_id)
+	else if (!progress->focus.process_id)
 		recording->subject = words_format(P_("%zu process", "%zu processes", alive), alive);
-	recording->elapsed_ns = clock_now() - sampling->started_ns;
-	recording->duration_ns = sampling->duration_ns;
-	recording->samples = profile->total;
-	if (sampling->interval_ns > profile->interval_ns)
+	recording->elapsed_ns = progress->elapsed_ns;
+	recording->duration_ns = progress->duration_ns;
+	recording->samples = progress->samples;
+	if (progress->interval_ns > app->settings.sample_interval_ns)
 		recording->note = words_format(_("Over budget: sampling every %s."),
-					       units_duration(sampling->interval_ns).text);
-	else
+					       units_duration(progress->interval_ns).text);
+	else if (progress->dropped)
 		recording->note = words_format(
-			"%s", profile->notes.count ? note_translated(*profile->notes.at) : "");
+			P_("%s sample dropped", "%s samples dropped", progress->dropped),
+			units_grouped(progress->dropped).text);
+	else
+		recording->note = (struct words){ "" };
 }
 
 static size_t arrange(struct view *view)
 {
 	struct recording *recording = (struct recording *)view;
-	struct monitor *monitor = view->app->feed.monitor;
-	const struct table *table = monitor_lock(monitor);
-	const struct sampling *sampling = monitor_recording(monitor);
+	struct source *source = view->app->source;
+	struct recording_progress progress;
 
-	if (sampling && (recording->over || recording->output.stream))
-		take_progress(recording, table, sampling);
-	monitor_unlock(monitor);
+	if ((recording->over || recording->output.stream) &&
+	    source->ops->recording(source, &progress))
+		take_progress(recording, &progress);
 	/* Time passes whether or not there is news. */
 	view->stale = true;
 	app_wake_in(view->app, FRAME_MS * NS_PER_MS);
@@ -239,7 +239,7 @@ void recording_watch(struct app *app, bool *over)
 /* The name of a process that can be recorded, interned; or NULL. */
 static const char *name_to_record(struct app *app, uint64_t process_id, struct error *err)
 {
-	const struct table *table = monitor_lock(app->feed.monitor);
+	const struct table *table = source_snapshot(app->source);
 	const struct process *process = table_find(table, process_id);
 	const char *name = NULL;
 
@@ -249,7 +249,7 @@ static const char *name_to_record(struct app *app, uint64_t process_id, struct e
 		error_set(err, _("That process has ended."));
 	else if (live_may_sample(app, err))
 		name = intern(process->comm);
-	monitor_unlock(app->feed.monitor);
+	table_release(table);
 	return name;
 }
 
@@ -269,7 +269,8 @@ static void start(struct view *owner, const char *answer)
 	const char *name = name_to_record(app, process_id, &err);
 
 	if (name && store_open(&output, app->settings.directory, name, &err) &&
-	    monitor_record(app->feed.monitor, process_id, duration_ns, &err)) {
+	    app->source->ops->record(app->source, &(struct focus){ .process_id = process_id },
+				     duration_ns, &err)) {
 		open_dialog(app)->output = output;
 		return;
 	}
@@ -281,6 +282,12 @@ void recording_ask(struct view *owner, uint64_t process_id)
 {
 	struct app *app = owner->app;
 	struct error err;
+
+	if (!app->source->ops->record) {
+		live_refuse(app);
+		return;
+	}
+
 	const char *name = name_to_record(app, process_id, &err);
 
 	if (!name) {

@@ -85,9 +85,11 @@ void keybar_draw(struct app *app, struct pen *bar)
 	struct view *top = app_top(app), *view = view_active(top);
 	hint_vec hints = { 0 };
 
-	if (app->feed.frozen)
+	if (app_overdue_ns(app))
+		draw_badge(bar, _("STALE"));
+	if (app->frozen)
 		draw_badge(bar, _("FROZEN"));
-	if (app->feed.frozen && !top->title)
+	if (app->frozen && !top->title)
 		hints_add(&hints, ACTION_FREEZE, _("resume"));
 	if (*view->filter)
 		draw_badge(bar, words_format(_("filter: %s"), view->filter).text);

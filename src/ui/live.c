@@ -6,22 +6,32 @@ static void set_frozen(struct app *app, bool on)
 {
 	if (on)
 		app_update(app, APP_NEWS_ALL);
-	feed_freeze(&app->feed, on);
+	app->frozen = on;
 	app_update(app, APP_NEWS_ALL);
+}
+
+void live_refuse(struct app *app)
+{
+	app_warn(app, _("That needs the running machine, and this is stored history."));
 }
 
 static void toggle_latency(struct app *app)
 {
-	const struct table *table = monitor_lock(app->feed.monitor);
+	if (!app->source->ops->set_latency) {
+		live_refuse(app);
+		return;
+	}
+
+	const struct table *table = source_snapshot(app->source);
 	enum sight sight = table->sight;
 	bool planted = table->probes_planted;
 
-	monitor_unlock(app->feed.monitor);
+	table_release(table);
 	if (sight == SIGHT_PROC) {
 		app_warn(app, _("Latency probes need privilege: run threadtop with sudo."));
 		return;
 	}
-	monitor_set_latency(app->feed.monitor, !planted);
+	app->source->ops->set_latency(app->source, !planted);
 	if (planted)
 		app_say_briefly(app, _("Removing the latency probes. Threads are still counted."));
 	else
@@ -30,15 +40,27 @@ static void toggle_latency(struct app *app)
 
 static void reset(struct view *owner, const char *answer UNUSED)
 {
-	monitor_reset(owner->app->feed.monitor);
+	owner->app->source->ops->reset(owner->app->source);
 	set_frozen(owner->app, false);
+}
+
+static void ask_to_reset(struct app *app)
+{
+	if (!app->source->ops->reset) {
+		live_refuse(app);
+		return;
+	}
+	prompt_ask(app_top(app),
+		   &(struct question){ .label = _("Forget all counts, findings and samples?"),
+				       .yes_or_no = true,
+				       .answered = reset });
 }
 
 bool live_act(struct app *app, struct request request)
 {
 	switch (request.action) {
 	case ACTION_FREEZE:
-		set_frozen(app, !app->feed.frozen);
+		set_frozen(app, !app->frozen);
 		return true;
 	case ACTION_EVENTS:
 		events_screen_open(app, 0);
@@ -50,11 +72,7 @@ bool live_act(struct app *app, struct request request)
 		toggle_latency(app);
 		return true;
 	case ACTION_RESET:
-		prompt_ask(
-			app_top(app),
-			&(struct question){ .label = _("Forget all counts, findings and samples?"),
-					    .yes_or_no = true,
-					    .answered = reset });
+		ask_to_reset(app);
 		return true;
 	default:
 		return false;

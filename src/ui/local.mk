@@ -10,8 +10,6 @@ libthreadtop_a_SOURCES += \
 	src/ui/dialog_share.c \
 	src/ui/dispatch.c \
 	src/ui/dispatch.h \
-	src/ui/feed.c \
-	src/ui/feed.h \
 	src/ui/grid.c \
 	src/ui/grid.h \
 	src/ui/input.c \

@@ -78,7 +78,8 @@ static bool receive(struct events_screen *screen)
 	vec_reserve(&incoming->events, incoming->events.count + BATCH);
 
 	struct spawn_event *batch = incoming->events.at + incoming->events.count;
-	size_t count = monitor_take_events(screen->view.app->feed.monitor, batch, BATCH);
+	struct source *source = screen->view.app->source;
+	size_t count = source->ops->take_events(source, batch, BATCH);
 
 	for (size_t i = 0; i < count; i++) {
 		if (screen->pid && batch[i].pid != screen->pid && !batch[i].lost)
@@ -96,7 +97,7 @@ static void update(struct view *view, unsigned int news UNUSED)
 
 	for (int round = 0; round < BATCHES_AT_ONCE && receive(screen); round++)
 		continue;
-	if (screen->incoming.events.count && !view->app->feed.frozen) {
+	if (screen->incoming.events.count && !view->app->frozen) {
 		view->stale = true;
 		app_wake_in(view->app, FRAME_MS * NS_PER_MS);
 	}
@@ -127,7 +128,7 @@ static size_t arrange(struct view *view)
 	bool overflows = screen->shown.events.count + screen->incoming.events.count > EVENTS_KEPT;
 
 	grid_layout(&screen->grid, view->width);
-	if (!view->app->feed.frozen && !(view->moved && overflows))
+	if (!view->app->frozen && !(view->moved && overflows))
 		show_incoming(screen);
 	return screen->shown.events.count;
 }
@@ -183,7 +184,7 @@ static void draw_row(struct view *view, size_t item, struct pen *pen)
 {
 	const struct spawn_event *event = event_of(view, item);
 	const struct grid *grid = view->grid;
-	uint64_t wall_ns = clock_to_wall(event->time_ns);
+	uint64_t wall_ns = table_wall_time(view->app->table, event->time_ns);
 
 	if (event->lost) {
 		pen_format(pen, STYLE_WARNING, _("%s lost"), units_grouped(event->lost).text);
@@ -247,7 +248,7 @@ static void hints(struct view *view, hint_vec *bar)
 {
 	if (view->moved)
 		hints_add(bar, ACTION_LAST, _("follow"));
-	if (!view->app->feed.frozen)
+	if (!view->app->frozen)
 		hints_add(bar, ACTION_FREEZE, _("freeze"));
 	hints_add(bar, ACTION_FILTER, _("filter"));
 	hints_add(bar, ACTION_SEARCH, _("search"));
@@ -259,7 +260,7 @@ static void close_screen(struct view *view)
 {
 	struct events_screen *screen = (struct events_screen *)view;
 
-	monitor_want_events(view->app->feed.monitor, false);
+	view->app->source->ops->want_events(view->app->source, false);
 	vec_free(&screen->incoming.events);
 	vec_free(&screen->shown.events);
 }
@@ -282,10 +283,11 @@ static const struct view_ops ops = {
 
 void events_screen_open(struct app *app, pid_t pid)
 {
-	enum sight sight = feed_lock(&app->feed)->sight;
-
-	feed_unlock(&app->feed);
-	if (sight == SIGHT_PROC) {
+	if (!app->source->ops->want_events || !app->source->ops->take_events) {
+		live_refuse(app);
+		return;
+	}
+	if (app->table->sight == SIGHT_PROC) {
 		app_warn(app, _("Events need privilege: run threadtop with sudo."));
 		return;
 	}
@@ -297,6 +299,6 @@ void events_screen_open(struct app *app, pid_t pid)
 	screen->pid = pid;
 	screen->grid = (struct grid){ columns, EVENT_COLUMNS, .sort = -1 };
 	screen->view.grid = &screen->grid;
-	monitor_want_events(app->feed.monitor, true);
+	app->source->ops->want_events(app->source, true);
 	app_push(&screen->view);
 }

@@ -26,10 +26,10 @@ static void update(struct view *view, unsigned int news)
 	struct process_screen *screen = (struct process_screen *)view;
 	struct subject *subject = &screen->subject;
 
-	if (view->app->feed.frozen || !(news & APP_NEWS_ALL))
+	if (view->app->frozen || !(news & APP_NEWS_ALL))
 		return;
-	subject_take_row(subject, &view->app->feed, subject->process->id);
-	subject_take_samples(subject, view->app->feed.monitor);
+	subject_take_row(subject, view->app->table);
+	subject_take_samples(subject, view->app->source);
 	if (!subject->unsampled && !subject->process->alive && !subject->samples->profile->total)
 		subject->unsampled = _("The process ended before it could be sampled.");
 	for (size_t i = 0; i < TAB_COUNT; i++)
@@ -39,17 +39,18 @@ static void update(struct view *view, unsigned int news)
 static void draw_title(const struct subject *subject, struct pen pen)
 {
 	const struct process *process = subject->process;
-	struct words rate = words_rate(subject->table.refreshes ? process->spawn_rate : -1);
-	struct words spawns = words_format(subject->table.sight == SIGHT_PROC ? _("net growth %s/s")
-									      : _("%s spawns/s"),
-					   rate.text);
+	struct words rate = words_rate(subject->table->refreshes ? process->spawn_rate : -1);
+	struct words spawns = words_format(
+		subject->table->sight == SIGHT_PROC ? _("net growth %s/s") : _("%s spawns/s"),
+		rate.text);
 
 	pen_format(&pen, STYLE_BOLD, "%d %s", process->pid, process->comm);
 	if (!process->alive) {
 		pen_part(&pen, STYLE_WARNING | STYLE_REVERSE, _("ended"));
 	} else {
 		struct words sampling =
-			words_format(_("sampling %s"), words_elapsed(subject->sampled_ns).text);
+			words_format(_("sampling %s"),
+				     words_elapsed(subject->samples->profile->duration_ns).text);
 		struct words figures =
 			words_format("%s  %s", words_threads(process->threads).text, spawns.text);
 
@@ -73,15 +74,16 @@ static void draw_finding(const struct process *process, struct layout *layout)
 	}
 
 	unsigned int style = words_finding_style(process->findings.at);
+	struct words text = words_finding(process->findings.at);
 
 	pen_text(&pen, words_finding_mark_style(process->findings.at), "!");
 	pen_blank(&pen, 1);
 	if (layout_spare_lines(layout) < ROOMY_LINES) {
-		pen_text(&pen, style, process->findings.at->local.text);
+		pen_text(&pen, style, text.text);
 		return;
 	}
 
-	const char *rest = pen_words(&pen, style, process->findings.at->local.text);
+	const char *rest = pen_words(&pen, style, text.text);
 
 	if (*rest) {
 		pen = layout_line(layout);
@@ -136,7 +138,9 @@ static void draw_header(struct view *view, struct layout *layout)
 
 static void notes(struct view *view, note_vec *list)
 {
-	words_note_session(view->app, &((struct process_screen *)view)->subject.table, list);
+	words_note_session(view->app, ((struct process_screen *)view)->subject.table, list);
+	words_note_process(view->app->table, ((struct process_screen *)view)->subject.process,
+			   list);
 }
 
 static void show_tab(struct process_screen *screen, enum tab tab)
@@ -207,6 +211,14 @@ static void hints(struct view *view, hint_vec *bar)
 	hints_finish(bar, view->app);
 }
 
+static void stop_sampling(struct source *source)
+{
+	struct error ignored;
+
+	if (source->ops->sample)
+		source->ops->sample(source, NULL, &ignored);
+}
+
 static void close_screen(struct view *view)
 {
 	struct process_screen *screen = (struct process_screen *)view;
@@ -216,7 +228,7 @@ static void close_screen(struct view *view)
 	subject_free(&screen->subject);
 	/* Unless another process has been opened in its place. */
 	if (view->app->views.count < 2)
-		monitor_sample(view->app->feed.monitor, 0, NULL);
+		stop_sampling(view->app->source);
 }
 
 static const struct view_ops ops = {
@@ -229,16 +241,19 @@ static const struct view_ops ops = {
 };
 
 /* Returns why it could not, or NULL. */
-static const char *start_sampling(struct app *app, const struct process *process)
+static const char *start_sampling(struct app *app, const struct subject *subject)
 {
+	struct source *source = app->source;
 	struct error err;
 
-	if (!process->alive) {
-		monitor_sample(app->feed.monitor, 0, NULL);
+	if (!source->ops->sample)
+		return _("No samples were kept.");
+	if (!subject->process->alive && !app->table->past) {
+		stop_sampling(app->source);
 		return _("The process has ended, so there is nothing to sample. The other tabs "
 			 "show what it did.");
 	}
-	if (!live_may_sample(app, &err) || !monitor_sample(app->feed.monitor, process->id, &err))
+	if (!live_may_sample(app, &err) || !source->ops->sample(source, &subject->focus, &err))
 		return intern(err.text);
 	return NULL;
 }
@@ -253,9 +268,9 @@ static enum tab first_tab(const struct subject *subject)
 
 void process_screen_open(struct app *app, uint64_t process_id)
 {
-	struct subject first = { 0 };
+	struct subject first = { .focus.process_id = process_id };
 
-	subject_take_row(&first, &app->feed, process_id);
+	subject_take_row(&first, app->table);
 	if (!first.process) {
 		subject_free(&first);
 		app_warn(app, _("That process is no longer in the table."));
@@ -263,15 +278,16 @@ void process_screen_open(struct app *app, uint64_t process_id)
 	}
 	if (app->views.count > 1)
 		app_close(app->views.at[1]);
-	feed_freeze(&app->feed, false);
+	app->frozen = false;
 
 	struct process_screen *screen = view_new(app, &ops, sizeof(*screen));
 	struct subject *subject = &screen->subject;
 
 	*subject = first;
 	subject->samples = samples_own(profile_new());
-	subject->unsampled = start_sampling(app, subject->process);
-	monitor_want_details(app->feed.monitor, &process_id, 1);
+	subject->unsampled = start_sampling(app, subject);
+	if (app->source->ops->want_details)
+		app->source->ops->want_details(app->source, &process_id, 1);
 	screen->tabs[TAB_TREE] = tree_view_new(app, subject->samples, &subject->unsampled);
 	screen->tabs[TAB_SPAWNS] = spawns_tab_new(app, subject);
 	screen->tabs[TAB_THREADS] = threads_tab_new(app, subject);
@@ -284,9 +300,7 @@ void process_screen_open(struct app *app, uint64_t process_id)
 
 void process_screen_open_pid(struct app *app, pid_t pid)
 {
-	const struct process *process = table_find_pid(feed_lock(&app->feed), pid);
-	uint64_t id = process ? process->id : 0;
+	const struct process *process = table_find_pid(app->table, pid);
 
-	feed_unlock(&app->feed);
-	process_screen_open(app, id);
+	process_screen_open(app, process ? process->id : 0);
 }

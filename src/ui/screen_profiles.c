@@ -92,9 +92,11 @@ static void start_read(struct profiles_screen *screen, const char *path)
 	struct app *app = screen->view.app;
 	struct read_job *read = xmalloc(sizeof(*read));
 
-	*read = (struct read_job){ { .run = run_read, .finish = finish_read, .owner = screen },
-				   .directory = app->settings.directory,
-				   .path = path };
+	*read = (struct read_job){
+		{ .run = run_read, .finish = finish_read, .owner = screen, .expendable = true },
+		.directory = app->settings.directory,
+		.path = path
+	};
 	screen->busy = true;
 	worker_submit(app->worker, &read->job, false);
 }

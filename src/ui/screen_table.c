@@ -1,10 +1,7 @@
-/*
- * The process table. Its rows hold only ids: each is looked up, under the lock, when it is drawn.
- */
+/* The process table. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "ui/grid.h"
 #include "ui/layout.h"
@@ -26,19 +23,19 @@ struct table_screen {
 	struct view view;
 	struct grid grid;
 	struct grid_column columns[COLUMN_COUNT];
-	char host[64];
 
 	id_vec ids;	    /* of the items */
 	process_vec sorted; /* the same; its pointers hold only in arrange() */
 	struct hash found;  /* the ids that match the text last searched for */
 	id_vec wanted;	    /* those whose details were last asked for */
+	bool wants_all;
 };
 
 _Static_assert((int)COLUMN_COUNT <= GRID_COLUMNS_MOST, "the grid has a place for each column");
 
 static void update(struct view *view, unsigned int news)
 {
-	view->stale |= !view->app->feed.frozen && news & APP_NEWS_ALL;
+	view->stale |= !view->app->frozen && news & APP_NEWS_ALL;
 }
 
 static void place_columns(struct table_screen *screen)
@@ -58,11 +55,9 @@ static size_t arrange(struct view *view)
 
 	place_columns(screen);
 	screen->ids.count = 0;
-	column_sort(feed_lock(&view->app->feed), screen->grid.sort, screen->grid.inverted,
-		    &screen->sorted);
+	column_sort(view->app->table, screen->grid.sort, screen->grid.inverted, &screen->sorted);
 	vec_each(process, &screen->sorted)
 		vec_push(&screen->ids, (*process)->id);
-	feed_unlock(&view->app->feed);
 	return screen->ids.count;
 }
 
@@ -93,13 +88,12 @@ static bool process_matches(const struct view *view, const struct process *proce
 static void begin_matching(struct view *view, const char *text)
 {
 	struct table_screen *screen = (struct table_screen *)view;
-	const struct table *table = feed_lock(&view->app->feed);
+	const struct table *table = view->app->table;
 
 	hash_free(&screen->found, NULL);
 	vec_each(process, &table->processes)
 		if (process_matches(view, *process, text))
 			hash_put(&screen->found, (*process)->id, screen);
-	feed_unlock(&view->app->feed);
 }
 
 static bool matches(struct view *view, size_t item, const char *text UNUSED)
@@ -128,13 +122,14 @@ static void draw_title(struct table_screen *screen, const struct table *table, s
 	if (pen.end >= NARROW_BELOW)
 		pen_right(&pen, STYLE_DIM, cost_of(table, pen.end >= WIDE_FROM).text);
 
-	struct words time = words_time(TIME_OF_DAY, clock_to_wall(table->time_ns));
+	struct words time = words_time(TIME_OF_DAY, table->wall_ns);
 	struct words pace = words_format(_("every %gs"), (double)settings->refresh_ns / NS_PER_S);
 	const char *state = table->ended ? _("ended") : pace.text;
+	const char *name = table->host ? table->host : "";
 	int host_room = pen_room(&pen) - pen_measure(time.text) - pen_measure(state) - 4;
-	struct pen host = pen_split(&pen, MIN(pen_measure(screen->host) + 2, host_room));
+	struct pen host = pen_split(&pen, MIN(pen_measure(name) + 2, host_room));
 
-	pen_part(&host, STYLE_PLAIN, screen->host);
+	pen_part(&host, STYLE_PLAIN, name);
 	pen_part(&pen, STYLE_PLAIN, time.text);
 	pen_part(&pen, table->ended ? STYLE_WARNING | STYLE_REVERSE : STYLE_PLAIN, state);
 }
@@ -182,7 +177,7 @@ static void draw_gravest(const struct table *table, struct pen pen)
 	}
 	pen_text(&pen, words_finding_mark_style(process->findings.at), "!");
 	pen_format(&pen, words_finding_style(process->findings.at), " %s %d: %s", process->comm,
-		   process->pid, process->findings.at->local.text);
+		   process->pid, words_finding(process->findings.at).text);
 }
 
 /* Above each run of columns that share a group; it may reach over the blank to their left. */
@@ -210,13 +205,12 @@ static void draw_groups(const struct grid *grid, struct pen line)
 
 static void draw_header(struct view *view, struct layout *layout)
 {
-	const struct table *table = feed_lock(&view->app->feed);
+	const struct table *table = view->app->table;
 
 	draw_title((struct table_screen *)view, table, layout_line(layout));
 	draw_totals(table, view->app->settings.ascii, layout_line(layout));
 	draw_gravest(table, layout_line(layout));
 	draw_groups(view->grid, layout_line(layout));
-	feed_unlock(&view->app->feed);
 }
 
 static void draw_process(struct view *view, const struct column_view *context,
@@ -238,12 +232,11 @@ static void draw_process(struct view *view, const struct column_view *context,
 
 static void draw_row(struct view *view, size_t item, struct pen *pen)
 {
-	struct column_view context = { feed_lock(&view->app->feed), &view->app->settings };
+	struct column_view context = { view->app->table, &view->app->settings };
 	const struct process *process = table_find(context.table, id(view, item));
 
 	if (process)
 		draw_process(view, &context, process, pen);
-	feed_unlock(&view->app->feed);
 }
 
 /* Details cost reads of /proc, so they are asked for only where they would show. */
@@ -255,17 +248,18 @@ static void want_details(struct table_screen *screen, size_t described)
 	bool sorted = screen->grid.sort != COLUMN_COMMAND && column_get(screen->grid.sort)->string;
 	bool of_all = shown && (sorted || *view->filter || search_is_asking(view->app));
 	size_t end = MIN(view->top + view->height, view->rows.count);
+	struct source *source = view->app->source;
 	id_vec ids = { 0 };
 
-	for (size_t item = 0; of_all && item < view->items; item++)
-		vec_push(&ids, id(view, item));
 	for (size_t row = view->top; shown && !of_all && row < end; row++)
 		vec_push(&ids, id(view, view->rows.at[row]));
-	if (!ids.count)
+	if (!ids.count && !of_all)
 		vec_push(&ids, id(view, described));
-	if (ids.count != screen->wanted.count ||
-	    memcmp(ids.at, screen->wanted.at, ids.count * sizeof(*ids.at)) != 0)
-		monitor_want_details(view->app->feed.monitor, ids.at, ids.count);
+	if (source->ops->want_details &&
+	    (ids.count != screen->wanted.count || of_all != screen->wants_all ||
+	     (ids.count && memcmp(ids.at, screen->wanted.at, ids.count * sizeof(*ids.at)) != 0)))
+		source->ops->want_details(source, ids.at, ids.count);
+	screen->wants_all = of_all;
 	vec_free(&screen->wanted);
 	screen->wanted = ids;
 }
@@ -277,8 +271,8 @@ static void describe(const struct process *process, struct pen lines[2])
 
 	if (process->findings.count) {
 		unsigned int style = words_finding_style(process->findings.at);
-		struct words text =
-			words_format("%s: %s", process->comm, process->findings.at->local.text);
+		struct words text = words_format("%s: %s", process->comm,
+						 words_finding(process->findings.at).text);
 		bool fits = pen_measure(text.text) <= pen_room(pen);
 
 		pen_text(pen, style, fits ? text.text : pen_words(&lines[0], style, text.text));
@@ -286,6 +280,7 @@ static void describe(const struct process *process, struct pen lines[2])
 	}
 	pen_format(pen, STYLE_PLAIN, "%s:", process->comm);
 	pen_part(pen, STYLE_WARNING, process->alive ? NULL : _("ended"));
+	pen_part(pen, STYLE_WARNING, process_unreadable_reason(process->unreadable));
 	pen_part(pen, STYLE_PLAIN, process->unit);
 	pen_part(pen, STYLE_PLAIN, process->runtime);
 	pen_part(pen, STYLE_DIM, process->command_line);
@@ -293,11 +288,10 @@ static void describe(const struct process *process, struct pen lines[2])
 
 static void draw_summary(struct view *view, size_t item, struct pen *lines)
 {
-	const struct process *process = table_find(feed_lock(&view->app->feed), id(view, item));
+	const struct process *process = table_find(view->app->table, id(view, item));
 
 	if (process)
 		describe(process, lines);
-	feed_unlock(&view->app->feed);
 	want_details((struct table_screen *)view, item);
 }
 
@@ -308,8 +302,7 @@ static const char *when_empty(struct view *view UNUSED)
 
 static void notes(struct view *view, note_vec *list)
 {
-	words_note_session(view->app, feed_lock(&view->app->feed), list);
-	feed_unlock(&view->app->feed);
+	words_note_session(view->app, view->app->table, list);
 }
 
 static bool act(struct view *view, struct request request)
@@ -336,7 +329,7 @@ static void hints(struct view *view, hint_vec *bar)
 	hints_add(bar, ACTION_RECORD, _("record"));
 	hints_add(bar, ACTION_PROFILES, _("profiles"));
 	hints_add(bar, ACTION_FILTER, _("filter"));
-	if (!view->app->feed.frozen)
+	if (!view->app->frozen)
 		hints_add(bar, ACTION_FREEZE, _("freeze"));
 	hints_add(bar, ACTION_LATENCY, _("latency probes"));
 	hints_finish(bar, view->app);
@@ -387,6 +380,5 @@ void table_screen_open(struct app *app)
 	}
 	screen->grid = (struct grid){ screen->columns, COLUMN_COUNT, .sort = app->settings.sort };
 	screen->view.grid = &screen->grid;
-	gethostname(screen->host, sizeof(screen->host) - 1);
 	app_push(&screen->view);
 }

@@ -25,6 +25,8 @@ void recording_watch(struct app *app, bool *over);
 
 /* The actions that any screen of a live session leaves to the app. */
 bool live_act(struct app *app, struct request request);
+/* Tells the user that the source lacks the operation that was asked for. */
+void live_refuse(struct app *app);
 /* Fails where the settings have turned stack sampling off. */
 bool live_may_sample(const struct app *app, struct error *err);
 

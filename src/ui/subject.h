@@ -1,28 +1,23 @@
 /*
- * The process that is open: a copy of all that its tabs show, taken at each refresh, so that they
- * need no lock, can be frozen, and outlast the process's row. It owns the copy.
+ * The process that is open, and what has been sampled of it. It keeps a copy of the process's row,
+ * so that the tabs outlast that row.
  */
 #pragma once
 
-#include "ui/feed.h"
+#include "model/source.h"
 #include "ui/samples.h"
 
 struct subject {
-	struct process *process;
-	struct table table; /* its figures and notices, without the processes */
+	struct focus focus;
+	struct process *process;   /* owned */
+	const struct table *table; /* held: the snapshot on the screen */
 
 	const char *unsampled; /* why there is no sampling, interned; or NULL */
 	struct samples *samples;
-	uint64_t sampled_ns;
-	VEC(struct thread) threads;
-
-	/* The rest is for subject.c. */
-	struct stack_pool stacks;
-	uint64_t sampling_started_ns, names;
-	VEC(struct mirrored) mirror;
+	uint64_t names; /* the location_generation() that `samples` was last seen with */
 };
 
-/* Takes the process's row, if it is still there. A zeroed subject gets its first one this way. */
-void subject_take_row(struct subject *subject, struct feed *feed, uint64_t process_id);
-void subject_take_samples(struct subject *subject, struct monitor *monitor);
+/* Takes the row from a snapshot, if it is there. A subject with only a focus gets its first. */
+void subject_take_row(struct subject *subject, const struct table *table);
+void subject_take_samples(struct subject *subject, struct source *source);
 void subject_free(struct subject *subject);

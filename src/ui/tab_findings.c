@@ -17,20 +17,22 @@ struct findings_tab {
 
 static size_t put_finding(struct page *page, size_t line, int end, const struct finding *finding)
 {
-	const struct finding_words *words = &finding->local;
+	struct finding_words words = finding_describe(finding);
 	unsigned int style = words_finding_style(finding) | STYLE_BOLD;
 	const char *lead = _("What to do:");
 
 	page_put(page, line, 0, words_finding_mark_style(finding), "!");
 	line = page_wrap(page, line, INDENT, end, style,
-			 words_format("%s: %s", finding_name(finding->id), words->text).text);
-	if (words->evidence)
-		line = page_wrap(page, line, INDENT, end, STYLE_PLAIN, words->evidence);
-	if (!words->remedy)
-		return line;
-	page_put(page, line, INDENT, STYLE_BOLD, lead);
-	return page_wrap(page, line, INDENT + pen_measure(lead) + 1, end, STYLE_PLAIN,
-			 words->remedy);
+			 words_format("%s: %s", finding_name(finding->id), words.text).text);
+	if (*words.evidence)
+		line = page_wrap(page, line, INDENT, end, STYLE_PLAIN, words.evidence);
+	if (*words.remedy) {
+		page_put(page, line, INDENT, STYLE_BOLD, lead);
+		line = page_wrap(page, line, INDENT + pen_measure(lead) + 1, end, STYLE_PLAIN,
+				 words.remedy);
+	}
+	finding_words_free(&words);
+	return line;
 }
 
 static struct words amount(const struct limit *limit, int64_t value)
@@ -66,7 +68,7 @@ static size_t arrange(struct view *view)
 		line = page_wrap(page, line + 1, INDENT, end, STYLE_GOOD, _("No findings."));
 	if (subject->process->limit.kind)
 		line = put_limit(page, line + 1, end, &subject->process->limit);
-	if (subject->table.sight != SIGHT_LATENCY)
+	if (subject->table->sight != SIGHT_LATENCY)
 		page_wrap(page, line + 1, INDENT, end, STYLE_DIM,
 			  _("Without latency probes, slow and failed creations go unseen."));
 	return page->lines.count;

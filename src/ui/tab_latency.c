@@ -113,7 +113,7 @@ static bool shows_recent(const struct subject *subject)
 {
 	const struct durations *durations = subject->process->durations;
 
-	return subject->table.window_ns &&
+	return subject->table->window_ns &&
 	       (!durations || durations->latency.count || durations->lifetime.count);
 }
 
@@ -123,7 +123,7 @@ static void put_title(struct pane *pane, const struct subject *subject, const ch
 
 	struct words period =
 		shows_recent(subject)
-			? words_format(_("last %s"), words_elapsed(subject->table.window_ns).text)
+			? words_format(_("last %s"), words_elapsed(subject->table->window_ns).text)
 			: words_format("%s", _("since the start"));
 	int x = pane->x + pen_measure(title) + 2;
 
@@ -148,7 +148,7 @@ static void put_creation(struct pane *pane, const struct subject *subject,
 			      shows_recent(subject) ? &durations->latency
 						    : &durations->total_latency,
 			      settings);
-	if (subject->table.sight != SIGHT_LATENCY)
+	if (subject->table->sight != SIGHT_LATENCY)
 		put_text(pane, STYLE_ACCENT, _("The latency probes are off; L turns them on."));
 	else if (tally->timed < tally->spawned)
 		put_text(pane, STYLE_DIM,

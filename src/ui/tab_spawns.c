@@ -131,7 +131,7 @@ static const char *own_name(struct view *view, const struct site_node *node)
 
 static void draw_figures(struct view *view, const struct site_node *node, const struct pen *pen)
 {
-	const struct table *table = &((struct spawns_tab *)view)->subject->table;
+	const struct table *table = ((struct spawns_tab *)view)->subject->table;
 	const struct settings *settings = &view->app->settings;
 	const char *about = node->estimated ? "~" : "";
 	const struct grid *grid = view->grid;
@@ -220,7 +220,7 @@ static const char *when_empty(struct view *view)
 {
 	const struct subject *subject = ((struct spawns_tab *)view)->subject;
 
-	if (subject->table.sight == SIGHT_PROC)
+	if (subject->table->sight == SIGHT_PROC)
 		return _("To see where threads are created, run threadtop with sudo.");
 	if (!subject->process->total.spawned)
 		return _("No thread has been created since watching began.");

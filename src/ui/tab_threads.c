@@ -52,7 +52,7 @@ struct threads_tab {
 
 static int64_t age_of(const struct threads_tab *tab, const struct thread_node *node)
 {
-	uint64_t now = MAX(tab->subject->table.time_ns, node->start_ns);
+	uint64_t now = MAX(tab->subject->table->time_ns, node->start_ns);
 
 	return node->start_ns ? (int64_t)(now - node->start_ns) : -1;
 }
@@ -95,9 +95,11 @@ static size_t arrange(struct view *view)
 {
 	struct threads_tab *tab = (struct threads_tab *)view;
 	const struct subject *subject = tab->subject;
-	struct thread_rows list = { subject->threads.at,
-				    subject->process->alive ? subject->threads.count : 0,
-				    subject->process->comm, order, tab };
+	const struct thread_list *threads =
+		subject->process->alive ? subject->process->thread_list : NULL;
+	struct thread_rows list = { threads ? threads->threads.at : NULL,
+				    threads ? threads->threads.count : 0, subject->process->comm,
+				    order, tab };
 	outline_shape shape = { 0 };
 
 	grid_layout(&tab->grid, view->width);

@@ -52,7 +52,7 @@ static struct thread_node node_of(const struct thread *thread, const char *proce
 {
 	const struct digest *now = digest_of(digests, thread->stack);
 	struct thread_node node = { .thread = thread,
-				    .name = thread->name ? thread->name : intern(process_name),
+				    .name = intern(thread->name ? thread->name : process_name),
 				    .top = now->caller ? now->caller : now->innermost,
 				    .creator = digest_of(digests, thread->creator_stack)->caller,
 				    .wait_on = *thread->wait.object ? thread->wait.object : NULL,

@@ -19,10 +19,9 @@ bool ui_needs_ascii(void)
 bool ui_run_live(struct source *source, const struct ui_live *live, const struct settings *settings,
 		 struct error *err)
 {
-	struct monitor *monitor = (struct monitor *)source;
 	struct app app;
 
-	if (!app_open(&app, monitor, settings, err))
+	if (!app_open(&app, source, settings, err))
 		return false;
 	app.live = *live;
 	app.act = live_act;
@@ -49,11 +48,10 @@ bool ui_run_saved(const struct ui_saved *saved, const struct settings *settings,
 enum ui_recorded ui_run_recording(struct source *source, const struct settings *settings,
 				  struct error *err)
 {
-	struct monitor *monitor = (struct monitor *)source;
 	struct app app;
 	bool over = false;
 
-	if (!app_open(&app, monitor, settings, err))
+	if (!app_open(&app, source, settings, err))
 		return UI_RECORDED_ERROR;
 	recording_watch(&app, &over);
 	app_run(&app);

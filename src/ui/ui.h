@@ -28,8 +28,8 @@ struct ui_live {
 };
 
 /*
- * The process table and all that is reached from it. Open the monitor with `events` and
- * `allow_reduced`. A recording that is under way at the end is saved.
+ * The process table and all that is reached from it. The source may lack any optional
+ * operation. A recording that is under way at the end is saved.
  */
 bool ui_run_live(struct source *source, const struct ui_live *live, const struct settings *settings,
 		 struct error *err);
@@ -51,8 +51,8 @@ enum ui_recorded {
 };
 
 /*
- * The progress bar of a recording that monitor_record() has started. The caller then calls
- * monitor_record_finish(), saves the profile, closes the monitor, and passes it to ui_run_saved().
+ * The progress bar of a recording that the source's `record` has started. The caller then calls
+ * `finish_recording`, saves the profile, closes the source, and passes it to ui_run_saved().
  */
 enum ui_recorded ui_run_recording(struct source *source, const struct settings *settings,
 				  struct error *err);

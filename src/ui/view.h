@@ -26,7 +26,7 @@ struct view_ops {
 	bool from_end;	/* stays on the last row until the user moves, not on the first */
 	int summary_lines;
 
-	/* Takes what monitor_news announces, seen or not. It leaves the work to `arrange`. */
+	/* Takes what source_news announces, seen or not. It leaves the work to `arrange`. */
 	void (*update)(struct view *view, unsigned int news);
 	/* Before a stale view is drawn or acted on. Returns how many items there are. */
 	size_t (*arrange)(struct view *view);

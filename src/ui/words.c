@@ -13,6 +13,10 @@
 #include "util/text.h"
 #include "util/units.h"
 
+enum {
+	LOOK_OLD_S = 3, /* threads are looked at every second */
+};
+
 struct words words_format(const char *format, ...)
 {
 	struct words words;
@@ -95,6 +99,15 @@ struct words words_samples(uint64_t count)
 	return words_format(P_("%s sample", "%s samples", count), units_grouped(count).text);
 }
 
+struct words words_finding(const struct finding *finding)
+{
+	struct finding_words all = finding_describe(finding);
+	struct words words = words_format("%s", all.text);
+
+	finding_words_free(&all);
+	return words;
+}
+
 unsigned int words_finding_style(const struct finding *finding)
 {
 	return finding->id <= FINDING_LEAK ? STYLE_BAD : STYLE_BOLD;
@@ -122,6 +135,10 @@ static void note_command(const struct ui_live *live, note_vec *notes)
 
 void words_note_session(const struct app *app, const struct table *table, note_vec *notes)
 {
+	if (app_overdue_ns(app))
+		notes_add(notes, STYLE_BAD | STYLE_BOLD,
+			  _("No refresh for %s: these figures are old."),
+			  words_elapsed(app_overdue_ns(app)).text);
 	if (table->lost)
 		notes_add(notes, STYLE_BAD,
 			  P_("%s creation or exit was lost, so the counts are too low.",
@@ -136,4 +153,18 @@ void words_note_session(const struct app *app, const struct table *table, note_v
 		notes_add(notes, STYLE_ACCENT, "%s", *notice);
 	if (app->live.command_pid)
 		note_command(&app->live, notes);
+}
+
+void words_note_process(const struct table *table, const struct process *process, note_vec *notes)
+{
+	uint64_t age_ns = table->time_ns - MIN(process->looked_ns, table->time_ns);
+
+	if (!process->alive)
+		return;
+	if (process->unreadable)
+		notes_add(notes, STYLE_BOLD, _("%s cannot be read: %s."), process->comm,
+			  process_unreadable_reason(process->unreadable));
+	if (process->looked_ns && age_ns >= LOOK_OLD_S * NS_PER_S)
+		notes_add(notes, STYLE_ACCENT, _("Its threads were last looked at %s ago."),
+			  words_elapsed(age_ns).text);
 }

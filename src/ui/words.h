@@ -31,8 +31,12 @@ void words_draw_frame(struct pen *pen, unsigned int style, const struct frame *f
 struct words words_threads(uint64_t count);
 struct words words_samples(uint64_t count);
 
+/* Its one line, without the process's name. */
+struct words words_finding(const struct finding *finding);
 unsigned int words_finding_style(const struct finding *finding);
 unsigned int words_finding_mark_style(const struct finding *finding);
 
 /* What a live session has had to give up or has lost, and what became of a started COMMAND. */
 void words_note_session(const struct app *app, const struct table *table, note_vec *notes);
+/* Why what is shown of its threads is old or missing, if it is. */
+void words_note_process(const struct table *table, const struct process *process, note_vec *notes);

@@ -9,6 +9,7 @@
 #include "util/thread.h"
 
 enum {
+	EXPENDABLE_WAIT_MS = 200,
 	STACK_BYTES = 8 << 20, /* as much as the same work has on the main thread */
 };
 
@@ -117,10 +118,22 @@ void worker_collect(struct worker *worker)
 		job->finish(job);
 }
 
+static bool has_needed_job(const struct worker *worker)
+{
+	for (const struct job *job = worker->jobs; job; job = job->next)
+		if (!job->expendable)
+			return true;
+	return false;
+}
+
 void worker_free(struct worker *worker)
 {
 	while (worker->jobs) {
-		poll(&(struct pollfd){ .fd = worker->fd, .events = POLLIN }, 1, -1);
+		struct pollfd done = { .fd = worker->fd, .events = POLLIN };
+
+		/* A read from a stalled mount may never return, so its thread is left behind. */
+		if (!poll(&done, 1, has_needed_job(worker) ? -1 : EXPENDABLE_WAIT_MS))
+			return;
 		worker_collect(worker);
 	}
 	if (worker->fd >= 0) {

@@ -11,6 +11,8 @@ struct job {
 	void (*run)(struct job *job);	 /* may be on the worker's thread */
 	void (*finish)(struct job *job); /* on the screen's */
 	void *owner;			 /* becomes NULL if that goes away first */
+	/* It only reads files, and owns all that it uses, so quitting does not wait for it. */
+	bool expendable;
 
 	struct job *next;
 	bool done;
@@ -19,7 +21,7 @@ struct job {
 struct worker;
 
 struct worker *worker_new(void);
-/* Completes every job first. */
+/* Completes every job first, unless all that are left are expendable. */
 void worker_free(struct worker *worker);
 
 /* A `quick` job is run and finished at once, unless others are ahead of it. */
