@@ -92,6 +92,7 @@ const struct category_rule category_known[] = {
 	WEB("node::*Parser::on_headers_complete"),
 	WEB("node::*Parser::on_message_complete"),
 	WEB("*parserOnIncoming*"),
+	WEB("*parserOnHeadersComplete*"),
 
 	/* Native servers */
 	WEB("ngx_http_process_request"),
@@ -163,6 +164,8 @@ const struct category_rule category_known[] = {
 	BACKGROUND("github.com/hibiken/asynq.(\\*processor).*"),
 	BACKGROUND("node::Environment::RunTimers"),
 	BACKGROUND("node::ThreadPoolWork::*"),
+	BACKGROUND("*listOnTimeout", IN("node:*")),
+	BACKGROUND("*processImmediate", IN("node:*")),
 	BACKGROUND("ngx_event_expire_timers"),
 	BACKGROUND("ngx_thread_pool_cycle"),
 	BACKGROUND("bioProcessBackgroundJobs"), /* Redis */

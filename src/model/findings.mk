@@ -5,6 +5,8 @@ libthreadtop_a_SOURCES += \
 	src/model/finding.h \
 	src/model/idle.c \
 	src/model/idle.h \
+	src/model/idle_known.c \
+	src/model/idle_known.h \
 	src/model/origin_known.c \
 	src/model/origin_known.h \
 	src/model/pattern.c \

@@ -30,3 +30,5 @@ struct idle_answer {
 };
 
 struct idle_answer idle_classify(struct idle_rules *rules, const struct idle_question *question);
+/* Whether a thread with this stack, which may be NULL, is serving a request. */
+bool idle_is_in_request(struct idle_rules *rules, const struct stack *stack);

@@ -1,0 +1,174 @@
+#include "model/idle_known.h"
+
+#include "model/pattern.h"
+#include "util/macros.h"
+
+#define K(kind) IDLE_KIND(WAIT_##kind)
+/* Asleep until another thread says so. */
+#define PARKED (K(OTHER) | K(FUTEX) | K(CONDITION) | K(SEMAPHORE) | K(FUTURE) | K(CHANNEL))
+#define RESTING (PARKED | K(SLEEP) | K(JOIN))
+#define READING (K(REPLY) | K(PIPE_READ))
+/* Python builds its conditions, events and queues from locks, and calls that locking. */
+#define PYTHON_PARKED (PARKED | K(LOCK))
+
+#define IDLE(kinds_, ...)                                                                          \
+	{                                                                                          \
+		.kinds = (kinds_), .activity = ACTIVITY_IDLE, __VA_ARGS__                          \
+	}
+#define REFINE(kinds_, to, ...)                                                                    \
+	{                                                                                          \
+		.kinds = (kinds_), .kind = WAIT_##to, __VA_ARGS__                                  \
+	}
+#define KEEP(kinds_, ...)                                                                          \
+	{                                                                                          \
+		.kinds = (kinds_), __VA_ARGS__                                                     \
+	}
+#define NAMES(...) .names = PATTERNS(__VA_ARGS__)
+#define FILES(...) .files = PATTERNS(__VA_ARGS__)
+#define MODULES(...) .modules = PATTERNS(__VA_ARGS__)
+#define THREADS(...) .threads = PATTERNS(__VA_ARGS__)
+#define DIRECT .conditions = IDLE_DIRECT
+#define NO_REQUEST .conditions = IDLE_NO_REQUEST
+#define NATIVE .conditions = IDLE_NATIVE
+
+/* Python and Ruby rules go by file and the end of the name: older versions keep no class name. */
+const struct idle_rule idle_known[] = {
+	/* Pools of connections. */
+	REFINE(PARKED | K(SLEEP), POOL, DIRECT,
+	       NAMES("*Pool.borrowObject", "*Pool.borrowConnection", "*Pool.getConnection",
+		     "*DataSource.getConnection", "*Pool.getPoolEntryBlocking",
+		     "org.apache.hc.*$*.get", "Npgsql.*.Rent*", "Npgsql.PoolingDataSource.Get*",
+		     "*DbConnectionPool.TryGetConnection", "MySqlConnector.*Pool.GetSession*",
+		     "database/sql.(\\*DB).conn", "apr_reslist_acquire")),
+	REFINE(PYTHON_PARKED, POOL, DIRECT,
+	       NAMES("*_do_get", "*_get_conn", "*getconn", "*get_connection"),
+	       FILES("*sqlalchemy/pool/*", "*urllib3/connectionpool.py", "*psycopg_pool/*",
+		     "*redis/connection.py")),
+	REFINE(PARKED | K(SLEEP), POOL, DIRECT, NAMES("*checkout", "*acquire_connection"),
+	       FILES("*/connection_pool.rb")),
+
+	/* The locks of databases. */
+	REFINE(PARKED | K(EVENTS), LOCK, NATIVE,
+	       NAMES("lock_wait", "lock_wait_suspend_thread", "MDL_wait::timed_wait",
+		     "thr_multi_lock", "ProcSleep", "LWLockAcquire", "LockAcquireExtended")),
+
+	/* Workers that wait for a task, and timers for their time. */
+	IDLE(RESTING | K(POOL), DIRECT,
+	     NAMES("java.util.concurrent.ThreadPoolExecutor.getTask",
+		   "java.util.concurrent.ForkJoinPool.awaitWork",
+		   "java.util.concurrent.DelayScheduler.*", "java.util.TimerThread.mainLoop",
+		   "java.lang.ref.Reference*", "jdk.internal.ref.CleanerImpl.run",
+		   "java.lang.VirtualThread.unblockVirtualThreads",
+		   "sun.net.www.http.KeepAliveCache.run", "sun.rmi.transport.*", "sun.misc.GC$*",
+		   "org.apache.tomcat.util.threads.TaskQueue.*",
+		   "org.apache.catalina.core.StandardServer.await",
+		   "org.apache.catalina.startup.Catalina.await",
+		   "org.eclipse.jetty.util.thread.*.idleJobPoll",
+		   "org.eclipse.jetty.util.thread.*.reservedWait",
+		   "org.eclipse.jetty.server.Server.join", "org.eclipse.jetty.*.accept",
+		   "org.jboss.threads.EnhancedQueueExecutor$*.park",
+		   "io.netty.util.HashedWheelTimer$Worker.waitForNextTick",
+		   "io.netty.util.concurrent.*.takeTask", "org.quartz.*Thread.run",
+		   "com.lmax.disruptor.*.waitFor", "okio.AsyncTimeout*",
+		   "kotlinx.coroutines.scheduling.*.park")),
+	IDLE(RESTING | K(EVENTS), DIRECT,
+	     NAMES("System.Threading.LowLevelLifoSemaphore.*",
+		   "*PortableThreadPool*GateThreadStart", "*PortableThreadPool*WaitThreadStart",
+		   "System.Threading.TimerQueue.TimerThread", "*Kestrel.*Heartbeat.TimerLoop",
+		   "*ConsoleLoggerProcessor.*", "*.WaitForShutdown", "*HostExtensions.Run",
+		   "*WebApplication.Run", "System.Diagnostics.Tracing.CounterGroup.PollForValues")),
+	IDLE(PYTHON_PARKED | RESTING | READING, DIRECT,
+	     NAMES("_worker", "worker", "_process_worker", "*_handle_tasks", "*_handle_results",
+		   "*_handle_workers", "*_feed", "*workloop", "*wait_result_broken_or_wakeup",
+		   "main"),
+	     FILES("*concurrent/futures/*", "*multiprocessing/pool.py", "*billiard/pool.py",
+		   "*multiprocessing/queues.py", "*multiprocessing/resource_tracker.py")),
+	IDLE(PYTHON_PARKED | RESTING, DIRECT, NAMES("_shutdown", "Timer.run"),
+	     FILES("*threading.py")),
+	IDLE(PYTHON_PARKED | RESTING | K(CHILD), .conditions = IDLE_DIRECT | IDLE_NO_REQUEST,
+	     FILES("*gunicorn/arbiter.py", "*apscheduler/schedulers/*", "*/sched.py",
+		   "*waitress/task.py", "*gevent/threadpool.py", "*/puma/*", "*/sidekiq/*",
+		   "*/unicorn/*", "*/concurrent/executor/*", "*/connection_pool/reaper.rb")),
+	IDLE(READING, .conditions = IDLE_DIRECT | IDLE_NO_REQUEST,
+	     FILES("*/puma/*", "*/unicorn/*")),
+	IDLE(RESTING, DIRECT, NAMES("*create_timeout_thread*"), FILES("*/timeout.rb")),
+
+	/* Whoever takes from a queue, outside a request, is a worker too. */
+	IDLE(PARKED, NO_REQUEST,
+	     NAMES("java.util.concurrent.*Queue.take", "java.util.concurrent.*Queue.poll",
+		   "java.util.concurrent.*Deque.take*", "java.util.concurrent.*Deque.poll*",
+		   "sun.nio.fs.AbstractWatchService.*", "System.*.BlockingCollection*Take*",
+		   "Thread::*Queue#pop", "Thread::*Queue#shift", "Thread::*Queue#deq",
+		   "std::sync::mpsc::Receiver*recv*", "crossbeam_channel::*recv*",
+		   "g_async_queue_*pop*", "apr_queue_pop")),
+	IDLE(PYTHON_PARKED | READING, NO_REQUEST, NAMES("get", "*Queue.get"),
+	     FILES("*queue.py", "*multiprocessing/queues.py")),
+
+	/* Clients that wait for their server to hand them work, for as long as that takes. */
+	IDLE(RESTING | READING, NO_REQUEST,
+	     NAMES("*[.#]b[lr]pop*", "b[lr]pop*", "*[.#]blmove", "*[.#]bzpopm*", "*[.#]xread*",
+		   "*[Ss]ubscri*", "*PubSub*", "*.lpop_any", "*.getNotifications",
+		   "*wait_for_notify", "*.start_consuming", "*.drain_events",
+		   "*AMQConnection$MainLoop.run", "*KafkaConsumer.poll", "*BinaryLogClient.listen*",
+		   "com.sun.jndi.ldap.Connection.run", "okhttp3.*Reader*.nextFrame",
+		   "okhttp3.*.loopReader", "*ClientConn).readLoop", "*http2Client).reader",
+		   "*persistConn).readLoop", "*DefaultServerMonitor*", "*Bus.wait")),
+	IDLE(READING,
+	     FILES("*sidekiq/fetch.rb", "*/mongo/server/push_monitor*", "*pymongo/monitor.py")),
+	IDLE(READING, NATIVE, MODULES("*/redis-cli", "*/libsystemd*", "*/libdbus-1*", "*/libxcb*")),
+
+	/* What Python's and Ruby's own libraries wait in. */
+	REFINE(PYTHON_PARKED, FUTURE, DIRECT,
+	       NAMES("*result", "*exception", "wait", "as_completed"),
+	       FILES("*concurrent/futures/_base.py")),
+	REFINE(K(LOCK) | K(FUTEX) | K(OTHER), JOIN, DIRECT, NAMES("join", "Thread.join"),
+	       FILES("*threading.py")),
+	REFINE(K(LOCK) | K(FUTEX), CONDITION, DIRECT, NAMES("wait", "*.wait"),
+	       FILES("*threading.py")),
+
+	/* Native servers, by the symbols that a stripped one still exports. */
+	KEEP(RESTING, NAMES("dispatch_command")),
+	IDLE(RESTING | READING, NATIVE,
+	     NAMES("bioProcessBackgroundJobs", "background_thread_entry", "ngx_thread_pool_cycle",
+		   "ap_queue_pop_something", "ap_queue_info_wait_for_idler", "ap_mpm_pod*_check",
+		   "ap_wait_or_timeout", "fcgi_accept_request", "do_command")),
+	IDLE(K(FILE_LOCK) | K(MUTEX) | PARKED, NO_REQUEST,
+	     NAMES("apr_proc_mutex_lock", "fcgi_accept_request")),
+	IDLE(K(MUTEX) | K(FILE_LOCK), NATIVE,
+	     NAMES("IOThreadMain", "wsgi_req_accept", "ngx_shmtx_lock")),
+	IDLE(RESTING | K(CHILD) | K(PIPE_READ), .conditions = IDLE_NATIVE | IDLE_NO_REQUEST,
+	     MODULES("*/mariadbd", "*/mysqld", "*/memcached", "*/nginx", "*/apache2", "*/httpd",
+		     "*/php-fpm*", "*/uwsgi*", "*/sshd*", "*/cron", "*/crond", "*/atd",
+		     "*/rsyslogd", "*/threadtop*")),
+	IDLE(K(SLEEP), NATIVE, NAMES("*WriterMain", "AutoVacLauncherMain", "CheckpointerMain")),
+
+	/* Shells and wrappers, whose work is their child's. */
+	IDLE(K(CHILD) | K(PIPE_READ) | K(SLEEP), NATIVE,
+	     MODULES("*/bash", "*/dash", "*/zsh*", "*/ksh*", "*/fish", "*/busybox", "*/sudo",
+		     "*/su", "*/runuser", "*/login", "*/unshare", "*/nsenter", "*/timeout",
+		     "*/time", "*/flock", "*/xargs", "*/make", "*/tini*", "*/dumb-init",
+		     "*/docker-init", "*/sleep", "*/tail", "*/watch", "*/cat", "*/tee", "*/logger",
+		     "*/rotatelogs")),
+
+	/* The threads of runtimes themselves, and of native pools. */
+	IDLE(RESTING | K(PIPE_READ), NATIVE,
+	     MODULES("*/libjvm.so", "*/libjli.so", "*/libcoreclr.so", "*/libclrjit.so",
+		     "*/libSystem.Native.so", "*/libruby*", "*/libnode.so*", "*/bin/node",
+		     "*/libuv.so*", "*/libgomp*", "*/libomp*", "*/lib*openblas*", "*/libtbb*",
+		     "*/libjemalloc*")),
+	IDLE(RESTING, NATIVE,
+	     NAMES("runtime.stopm", "runtime.sysmon", "runtime.templateThread",
+		   "runtime.stoplockedm", "runtime.notetsleepg", "os/signal.*", "tokio::*::park*",
+		   "rayon_core::sleep::*", "tokio::runtime::blocking::pool::Inner::run",
+		   "boost::asio::*::do_run_one", "g_thread_pool_*", "*PlatformWorkerThread*",
+		   "timer_helper_thread")),
+	IDLE(RESTING, THREADS("jemalloc_bg_thd", "bio_*", "Signal Dispatcher", "DestroyJavaVM",
+			      ".NET Finalizer", ".NET Tiered*")),
+
+	/* What any other native futex is. */
+	REFINE(K(FUTEX), CONDITION, DIRECT, NAMES("*pthread_cond_*wait*")),
+};
+
+const size_t idle_known_count = ARRAY_SIZE(idle_known);
+_Static_assert(ARRAY_SIZE(idle_known) <= IDLE_MOST_RULES, "each rule needs a bit");
+_Static_assert(WAIT_KIND_COUNT <= 64, "each kind needs a bit");
