@@ -5,6 +5,8 @@
 
 #include "cli/commands.h"
 #include "util/i18n.h"
+#include "util/intern.h"
+#include "util/text.h"
 
 /* clang-format off */
 const struct command flags_commands[COMMAND_COUNT] = {
@@ -15,6 +17,9 @@ const struct command flags_commands[COMMAND_COUNT] = {
 	[COMMAND_SNOOP] = { "snoop", "threadtop snoop",
 		"[--json] [-T] [--wide] [--failed] [-D TIME] [SCOPE]",
 		N_("one line for each thread created"), command_snoop },
+	[COMMAND_DUMP] = { "dump", "threadtop dump",
+		"[--json] [--all] [--strict] [-D TIME | --at WHEN] [SCOPE]",
+		N_("the findings and every thread, once"), command_dump },
 	[COMMAND_PROFILE] = { "profile", "threadtop profile",
 		"[-D TIME] [-i TIME] [--host H[,H...]] SCOPE",
 		N_("a timed profile, saved"), command_profile },
@@ -30,20 +35,28 @@ const struct command flags_commands[COMMAND_COUNT] = {
 };
 /* clang-format on */
 
-/* Calls `take` for each part between commas. */
+/* Calls `take` for each part between commas. A comma after a backslash is part of the text. */
 static bool parse_list(const char *text, struct options *options, struct error *err,
 		       bool (*take)(const char *part, struct options *options, struct error *err))
 {
-	char *copy = xstrdup(text), *rest = copy, *part;
-	bool valid = true;
+	char *part = xstrdup(text);
+	bool valid;
 
-	while (valid && (part = strsep(&rest, ",")))
+	do {
+		size_t length = 0;
+
+		for (; *text && *text != ','; text++) {
+			text += text_starts_with(text, "\\,");
+			part[length++] = *text;
+		}
+		part[length] = '\0';
 		valid = take(part, options, err);
-	free(copy);
+	} while (valid && *text++);
+	free(part);
 	return valid;
 }
 
-/* Blanks part them too, as in the output of pidof and pgrep. */
+/* Blanks separate them too, as in the output of pidof and pgrep. */
 static bool take_pids(const char *part, struct options *options, struct error *err)
 {
 	const char *next = part;
@@ -65,6 +78,23 @@ static bool take_pids(const char *part, struct options *options, struct error *e
 	return true;
 }
 
+/* A path stands for the program that it names. Other names may hold a slash: "kworker/0:1". */
+static bool take_comm(const char *part, struct options *options, struct error *err)
+{
+	struct scope_options *scope = &options->scope;
+	bool is_path = part[strspn(part, ".~")] == '/';
+	const char *name = intern(is_path ? text_basename(part) : part);
+
+	if (!*name)
+		return error_set(err, _("a command's name is empty"));
+	vec_each(other, &scope->comms)
+		if (*other == name)
+			return true;
+	vec_push(&scope->comms, name);
+	scope->comm = scope->comms.at[0];
+	return true;
+}
+
 static bool take_host(const char *part, struct options *options, struct error *err)
 {
 	if (!*part)
@@ -79,6 +109,12 @@ static bool parse_pids(UNUSED const struct value_type *type, const char *text, v
 	return parse_list(text, options, err, take_pids);
 }
 
+static bool parse_comms(UNUSED const struct value_type *type, const char *text, void *options,
+			struct error *err)
+{
+	return parse_list(text, options, err, take_comm);
+}
+
 static bool parse_hosts(UNUSED const struct value_type *type, const char *text, void *options,
 			struct error *err)
 {
@@ -87,20 +123,25 @@ static bool parse_hosts(UNUSED const struct value_type *type, const char *text, 
 
 /* Their field is the whole of the options. */
 static const struct value_type pid_list = { .parse = parse_pids };
+static const struct value_type comm_list = { .parse = parse_comms };
 static const struct value_type host_list = { .parse = parse_hosts };
 
 enum {
 	TOP = 1 << COMMAND_TOP,
 	BATCH = 1 << COMMAND_BATCH,
 	SNOOP = 1 << COMMAND_SNOOP,
+	DUMP = 1 << COMMAND_DUMP,
+	RECORD = 1 << COMMAND_RECORD,
+	REPLAY = 1 << COMMAND_REPLAY,
 	PROFILE = 1 << COMMAND_PROFILE,
 	REPORT = 1 << COMMAND_REPORT,
 	VIEW = 1 << COMMAND_VIEW,
 	PROFILES = 1 << COMMAND_PROFILES,
+	CHECK = 1 << COMMAND_CHECK,
 	ALL = (1 << COMMAND_COUNT) - 1,
 	TABLES = TOP | BATCH,
-	WATCHERS = TABLES | SNOOP | PROFILE,
-	TREES = TOP | PROFILE | REPORT | VIEW,
+	WATCHERS = TABLES | SNOOP | DUMP | RECORD | PROFILE,
+	TREES = TOP | REPLAY | PROFILE | REPORT | VIEW,
 };
 
 #define AT(field) offsetof(struct options, field)
@@ -109,36 +150,38 @@ enum {
 const struct flag flags_all[] = {
 	{ "pid", 'p', "PID[,PID...]", &pid_list, 0, WATCHERS, FLAGS_SCOPE,
 	  N_("these processes") },
-	{ "comm", 'C', "NAME", &value_string, AT(scope.comm), WATCHERS, FLAGS_SCOPE,
-	  N_("processes of this command name, now and later") },
+	{ "comm", 'C', "NAME[,NAME...]", &comm_list, 0, WATCHERS, FLAGS_SCOPE,
+	  N_("processes of these command names, now and later") },
 	{ "cgroup", 0, "PATH", &value_string, AT(scope.cgroup), WATCHERS, FLAGS_SCOPE,
 	  N_("a service or container: its cgroup, unit or id") },
 	{ "children", 0, NULL, &value_on, AT(scope.children), WATCHERS, FLAGS_SCOPE,
 	  N_("with -p or -C, their descendants too") },
 
-	{ "batch", 'b', NULL, &value_on, AT(batch), BATCH, FLAGS_TABLE,
+	{ "batch", 'b', NULL, &value_on, AT(batch), BATCH | REPLAY, FLAGS_TABLE,
 	  N_("print the table at each refresh") },
-	{ "iterations", 'n', "N", &value_count, AT(iterations), BATCH, FLAGS_TABLE,
+	{ "iterations", 'n', "N", &value_count, AT(iterations), BATCH | REPLAY, FLAGS_TABLE,
 	  N_("stop after N refreshes") },
 	{ "delay", 'd', "SECS", &value_refresh, AT(settings.refresh_ns), TABLES, FLAGS_TABLE,
 	  N_("time between refreshes (1)") },
-	{ "sort", 's', "COLUMN", &value_column, AT(settings.sort), TABLES, FLAGS_TABLE,
+	{ "sort", 's', "COLUMN", &value_column, AT(settings.sort), TABLES | REPLAY, FLAGS_TABLE,
 	  N_("the column to sort by (rate)") },
 	{ "window", 0, "TIME|all", &value_window, AT(settings.window_ns), TABLES, FLAGS_TABLE,
 	  N_("what percentiles and findings cover (60s)") },
 
-	{ "output", 'o', "FILE", &value_string, AT(output), ALL & ~(TOP | VIEW), FLAGS_OUTPUT,
-	  N_("write to FILE; - is standard output") },
-	{ "json", 0, NULL, &value_on, AT(json), BATCH | SNOOP | PROFILES, FLAGS_OUTPUT,
-	  N_("print JSON") },
+	{ "output", 'o', "FILE", &value_string, AT(output), ALL & ~(TOP | VIEW | RECORD),
+	  FLAGS_OUTPUT, N_("write to FILE; - is standard output") },
+	{ "json", 0, NULL, &value_on, AT(json), BATCH | SNOOP | DUMP | REPLAY | PROFILES,
+	  FLAGS_OUTPUT, N_("print JSON") },
 	{ "prometheus", 0, NULL, &value_on, AT(prometheus), BATCH, FLAGS_OUTPUT,
 	  N_("print metrics; with -o, keep a textfile current") },
 	{ "duration", 'D', "TIME", &value_duration, AT(duration_ns), WATCHERS & ~TOP, FLAGS_OUTPUT,
-	  N_("stop after this long (for a profile, 30s)") },
+	  N_("stop after this long (profile 30s, dump 2s)") },
 	{ "format", 0, "FORMAT", &value_format, AT(format), REPORT, FLAGS_OUTPUT,
 	  N_("the form of a report (tree)") },
 	{ "diff", 0, NULL, &value_on, AT(diff), REPORT | VIEW, FLAGS_OUTPUT,
 	  N_("what grew and shrank between two files, OLD NEW") },
+	{ "full-command", 0, NULL, &value_on, AT(settings.full_command), ALL & ~(SNOOP | CHECK),
+	  FLAGS_OUTPUT, N_("do not mask likely secrets in command lines") },
 
 	{ "wall-clock", 'T', NULL, &value_on, AT(wall_clock), SNOOP, FLAGS_SNOOP,
 	  N_("the time of day in the first column") },
@@ -148,6 +191,26 @@ const struct flag flags_all[] = {
 	  N_("only creations that took so many microseconds") },
 	{ "failed", 0, NULL, &value_on, AT(only_failed), SNOOP, FLAGS_SNOOP,
 	  N_("only creations that failed") },
+
+	{ "all", 0, NULL, &value_on, AT(all), DUMP, FLAGS_DUMP,
+	  N_("idle processes and the stacks of idle threads too") },
+	{ "strict", 0, NULL, &value_on, AT(strict), DUMP, FLAGS_DUMP,
+	  N_("exit with 3 if there is a finding") },
+
+	{ "dir", 0, "DIR", &value_string, AT(history.dir), DUMP | RECORD | REPLAY, FLAGS_HISTORY,
+	  N_("where history is kept (/var/lib/threadtop)") },
+	{ "keep", 0, "TIME", &value_keep, AT(history.keep_ns), RECORD, FLAGS_HISTORY,
+	  N_("drop history that is older (7d)") },
+	{ "max-size", 0, "SIZE", &value_size, AT(history.max_bytes), RECORD, FLAGS_HISTORY,
+	  N_("drop the oldest history beyond this size (1G)") },
+	{ "latency", 0, NULL, &value_on, AT(settings.latency), RECORD, FLAGS_HISTORY,
+	  N_("plant the probes that time creations") },
+	{ "at", 0, "WHEN", &value_when, AT(history.at_ns), DUMP | REPLAY, FLAGS_HISTORY,
+	  N_("that moment of the recorded history") },
+	{ "from", 0, "WHEN", &value_when, AT(history.from_ns), REPLAY, FLAGS_HISTORY,
+	  N_("with -b, start at that moment") },
+	{ "to", 0, "WHEN", &value_when, AT(history.to_ns), REPLAY, FLAGS_HISTORY,
+	  N_("with -b, end at that moment") },
 
 	{ "interval", 'i', "TIME", &value_duration, AT(settings.sample_interval_ns), TOP | PROFILE,
 	  FLAGS_SAMPLING, N_("time between samples (100ms); lifts the budget") },
@@ -166,12 +229,12 @@ const struct flag flags_all[] = {
 	  N_("tell the lines of a function apart") },
 	{ "invert", 0, NULL, &value_on, AT(settings.tree.invert), TREES, FLAGS_TREE,
 	  N_("the hottest functions, and under them their callers") },
-	{ "native", 0, NULL, &value_on, AT(settings.tree.native), TREES, FLAGS_TREE,
+	{ "native", 0, NULL, &value_on, AT(settings.tree.native), TREES | DUMP, FLAGS_TREE,
 	  N_("keep a runtime's own C frames") },
-	{ "kernel", 0, NULL, &value_on, AT(settings.tree.kernel), TREES, FLAGS_TREE,
+	{ "kernel", 0, NULL, &value_on, AT(settings.tree.kernel), TREES | DUMP, FLAGS_TREE,
 	  N_("add kernel frames") },
-	{ "parked", 0, NULL, &value_on, AT(settings.tree.parked), TREES, FLAGS_TREE,
-	  N_("add parked greenlets and waiting asyncio tasks") },
+	{ "parked", 0, NULL, &value_on, AT(settings.tree.parked), TREES | DUMP, FLAGS_TREE,
+	  N_("add goroutines, virtual threads, greenlets and tasks") },
 	{ "min-percent", 0, "P", &value_percent, AT(settings.tree.min_percent), TREES, FLAGS_TREE,
 	  N_("omit nodes under this share of the samples (0.05)") },
 	{ "group-by", 0, "KEY", &value_group, AT(settings.tree.group_by), TREES, FLAGS_TREE,

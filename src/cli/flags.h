@@ -19,6 +19,8 @@ enum flag_group {
 	FLAGS_TABLE,
 	FLAGS_OUTPUT,
 	FLAGS_SNOOP,
+	FLAGS_DUMP,
+	FLAGS_HISTORY,
 	FLAGS_SAMPLING,
 	FLAGS_TREE,
 	FLAGS_GENERAL,
@@ -37,7 +39,7 @@ struct flag {
 };
 
 extern const struct command flags_commands[COMMAND_COUNT];
-/* Ended by a row with no name. */
+/* Ended by a row with no name. A flag with two meanings has two rows, one after the other. */
 extern const struct flag flags_all[];
 
 /* For COMMAND_TOP, the help of the whole program. */

@@ -14,6 +14,8 @@ static const char *const headings[FLAG_GROUP_COUNT] = {
 	[FLAGS_TABLE] = N_("The table:"),
 	[FLAGS_OUTPUT] = N_("Output:"),
 	[FLAGS_SNOOP] = N_("Events:"),
+	[FLAGS_DUMP] = N_("Dumps:"),
+	[FLAGS_HISTORY] = N_("History:"),
 	[FLAGS_SAMPLING] = N_("Sampling:"),
 	[FLAGS_TREE] = N_("Tree settings:"),
 	[FLAGS_GENERAL] = N_("Everywhere:"),
@@ -74,13 +76,15 @@ void flags_print_help(FILE *out, enum command_id command)
 	for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
 		const struct command *row = &flags_commands[id];
 
-		if (commands & 1U << id)
+		if (commands & 1U << id && row->title)
 			fprintf(out, "  %s%s%s\n      %s\n", row->title, *row->usage ? " " : "",
 				row->usage, _(row->help));
 	}
 	for (enum flag_group group = 0; group < FLAG_GROUP_COUNT; group++)
 		print_group(out, group, commands);
-	fprintf(out, "\n%s\n%s\n",
-		_("TIME is 30, 30s, 2m, 100ms or 1m30s. Defaults are in brackets."),
-		_("See threadtop(8) and threadtop.conf(5)."));
+	fprintf(out, "\n%s\n", _("TIME is 30, 30s, 2m, 100ms or 1m30s. Defaults are in brackets."));
+	if (commands & (1U << COMMAND_DUMP | 1U << COMMAND_REPLAY))
+		fprintf(out, "%s\n",
+			_("WHEN is 14:02, 14:02:11, '2026-01-31 14:02', RFC 3339, or '10m ago'."));
+	fprintf(out, "%s\n", _("See threadtop(8) and threadtop.conf(5)."));
 }

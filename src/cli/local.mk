@@ -4,6 +4,8 @@ libthreadtop_a_SOURCES += \
 	src/cli/commands.h \
 	src/cli/config.c \
 	src/cli/config.h \
+	src/cli/dump.c \
+	src/cli/dump.h \
 	src/cli/flags.c \
 	src/cli/flags.h \
 	src/cli/help.c \
@@ -23,3 +25,4 @@ libthreadtop_a_SOURCES += \
 	src/cli/value.h
 
 include src/cli/profiles.mk
+include src/cli/watching.mk

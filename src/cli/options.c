@@ -7,6 +7,7 @@
 #include "cli/config.h"
 #include "cli/flags.h"
 #include "cli/spelling.h"
+#include "util/clock.h"
 #include "util/i18n.h"
 #include "util/text.h"
 
@@ -65,9 +66,16 @@ static bool refuse_flag(int code, const char *word, struct error *err)
 	return refuse_unknown(word, err);
 }
 
+static bool is_pid_list(const char *word)
+{
+	return *word && !word[strspn(word, "0123456789,")];
+}
+
 static bool split_with(const char *letters, const struct option *longs, int argc, char **argv,
 		       struct arguments *arguments, struct error *err)
 {
+	bool after_pid = false; /* as in an unquoted -p $(pgrep x) */
+
 	optind = 0;
 	for (;;) {
 		int at = MAX(optind, 1), code = getopt_long(argc, argv, letters, longs, NULL);
@@ -78,6 +86,9 @@ static bool split_with(const char *letters, const struct option *longs, int argc
 		}
 		if (code == '?' || code == ':')
 			return refuse_flag(code, argv[at], err);
+		if (code == NOT_A_FLAG && after_pid && is_pid_list(optarg))
+			code = 'p';
+		after_pid = flag_of_code(code) && flag_of_code(code)->letter == 'p';
 		if (code == NOT_A_FLAG)
 			vec_push(&arguments->words, optarg);
 		else
@@ -91,6 +102,8 @@ static bool split(int argc, char **argv, struct arguments *arguments, struct err
 	char letters[128] = "-:", *next = letters + strlen(letters);
 
 	for (const struct flag *flag = flags_all; flag->name; flag++) {
+		if (flag > flags_all && !strcmp(flag->name, flag[-1].name))
+			continue;
 		vec_push(&longs, (struct option){ flag->name, flag->placeholder != NULL, NULL,
 						  FIRST_LONG + (int)(flag - flags_all) });
 		if (flag->letter)
@@ -118,7 +131,7 @@ static const struct given *find_given(const struct arguments *arguments, const c
 
 static bool refuse_word(const char *word, struct error *err)
 {
-	if (*word && !word[strspn(word, "0123456789,")])
+	if (is_pid_list(word))
 		return error_set(err, _("'%s' is not understood; to watch a PID, use -p %s"), word,
 				 word);
 	return error_set(err,
@@ -167,7 +180,8 @@ static bool take_operands(struct options *options, const struct arguments *argum
 		       error_set(err, _("%s needs a FILE; threadtop profiles lists the saved ones"),
 				 flags_commands[command].title);
 	}
-	if ((command == COMMAND_PROFILES || command == COMMAND_CHECK) &&
+	if ((command == COMMAND_PROFILES || command == COMMAND_CHECK ||
+	     command == COMMAND_REPLAY) &&
 	    (rest || arguments->words.count > 1))
 		return error_set(err, _("%s takes no argument"), flags_commands[command].title);
 	if (arguments->words.count > 1)
@@ -182,6 +196,9 @@ static bool apply_flag(struct options *options, const struct given *given, struc
 	struct error cause;
 	char name[32];
 
+	if (!(flag->commands & 1U << options->command) && flag[1].name &&
+	    !strcmp(flag->name, flag[1].name))
+		flag++;
 	if (flag->letter)
 		snprintf(name, sizeof(name), "-%c", flag->letter);
 	else
@@ -200,10 +217,20 @@ static bool apply_flag(struct options *options, const struct given *given, struc
 	       error_set(err, "%s: %s", name, cause.text);
 }
 
+static int count_scopes(const struct scope_options *scope)
+{
+	return !!scope->pids.count + !!scope->comms.count + !!scope->cgroup + !!scope->command;
+}
+
+bool options_have_scope(const struct options *options)
+{
+	return count_scopes(&options->scope);
+}
+
 static bool check_scope(const struct options *options, struct error *err)
 {
 	const struct scope_options *scope = &options->scope;
-	int kinds = !!scope->pids.count + !!scope->comm + !!scope->cgroup + !!scope->command;
+	int kinds = count_scopes(scope);
 
 	if (kinds > 1)
 		return error_set(err, _("give only one of -p, -C, --cgroup and -- COMMAND"));
@@ -212,6 +239,31 @@ static bool check_scope(const struct options *options, struct error *err)
 	if (!kinds && options->command == COMMAND_PROFILE)
 		return error_set(err, _("say what to profile: -p PID, -C NAME, --cgroup PATH or "
 					"-- COMMAND"));
+	return true;
+}
+
+static bool check_history(const struct options *options, const struct arguments *arguments,
+			  struct error *err)
+{
+	const struct history_options *history = &options->history;
+
+	if (history->to_ns && history->from_ns > history->to_ns)
+		return error_set(err, _("--from is after --to; give both with their dates"));
+	if (options->command == COMMAND_DUMP && !history->at_ns && find_given(arguments, "dir"))
+		return error_set(err, _("--dir reads history, so it needs --at WHEN"));
+	if (options->command == COMMAND_DUMP && history->at_ns &&
+	    (options->duration_ns || options->scope.command))
+		return error_set(err,
+				 _("--at reads history, so it takes neither -D nor a COMMAND"));
+	if (options->command != COMMAND_REPLAY)
+		return true;
+	if (options->batch && history->at_ns)
+		return error_set(err, _("replay -b takes --from and --to; for one moment, use "
+					"threadtop dump --at"));
+	if (!options->batch && (history->from_ns || history->to_ns || options->json ||
+				options->output || options->iterations))
+		return error_set(err, _("--from, --to, --json, -n and -o are for replay -b; the "
+					"screen takes --at"));
 	return true;
 }
 
@@ -234,6 +286,8 @@ static bool apply_flags(struct options *options, const struct arguments *argumen
 
 	if (no_color && *no_color)
 		options->settings.color = false;
+	if (options->command == COMMAND_DUMP || options->command == COMMAND_RECORD)
+		options->settings.latency = false;
 	vec_each(given, &arguments->flags)
 		if (!apply_flag(options, given, err))
 			return false;
@@ -256,7 +310,7 @@ static int understand(struct options *options, const struct arguments *arguments
 	if (!config_load(&options->settings, config ? config->text : NULL, err))
 		return STATUS_FAILURE;
 	if (!apply_flags(options, arguments, err) || !take_operands(options, arguments, err) ||
-	    !check_together(options, err))
+	    !check_together(options, err) || !check_history(options, arguments, err))
 		return STATUS_USAGE;
 	return STATUS_OK;
 }
@@ -265,7 +319,12 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 {
 	struct arguments arguments = { 0 };
 
-	*options = (struct options){ .settings = settings_default() };
+	*options = (struct options){
+		.settings = settings_default(),
+		.history = { .dir = "/var/lib/threadtop",
+			     .keep_ns = 7 * 24 * 3600 * NS_PER_S,
+			     .max_bytes = 1 << 30 },
+	};
 
 	int status = split(argc, argv, &arguments, err) ? understand(options, &arguments, err)
 							: STATUS_USAGE;
@@ -282,5 +341,6 @@ void options_free(struct options *options)
 	vec_free(&options->hosts);
 	vec_free(&options->files);
 	vec_free(&options->scope.pids);
+	vec_free(&options->scope.comms);
 	settings_free(&options->settings);
 }

@@ -12,6 +12,9 @@ enum command_id {
 	COMMAND_TOP,
 	COMMAND_BATCH,
 	COMMAND_SNOOP,
+	COMMAND_DUMP,
+	COMMAND_RECORD,
+	COMMAND_REPLAY,
 	COMMAND_PROFILE,
 	COMMAND_REPORT,
 	COMMAND_VIEW,
@@ -23,10 +26,17 @@ enum command_id {
 /* SCOPE, as it was typed. */
 struct scope_options {
 	VEC(pid_t) pids;
-	const char *comm;
+	VEC(const char *) comms; /* interned and distinct; each may be of any length */
+	const char *comm;	 /* the first of them, or NULL */
 	const char *cgroup;
 	bool children;
 	char **command; /* what follows "--", ended by NULL; or NULL */
+};
+
+struct history_options {
+	const char *dir;
+	uint64_t keep_ns, max_bytes;
+	uint64_t at_ns, from_ns, to_ns; /* since 1970; 0 if not given */
 };
 
 struct options {
@@ -44,6 +54,12 @@ struct options {
 	bool wall_clock, wide, only_failed;
 	uint64_t min_latency_ns;
 
+	/* dump. --parked is in `settings`, and `latency` there is off. */
+	bool all, strict;
+
+	/* record, replay, dump --at. For record, `settings.latency` is on only with --latency. */
+	struct history_options history;
+
 	/* profile. The rest is in `settings`, where -i has already turned the budget off. */
 	VEC(char *) hosts; /* --host, split at commas; none is empty */
 
@@ -59,3 +75,5 @@ struct options {
  */
 int options_parse(struct options *options, int argc, char **argv, struct error *err);
 void options_free(struct options *options);
+
+bool options_have_scope(const struct options *options);

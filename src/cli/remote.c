@@ -48,11 +48,30 @@ static void write_sampling(FILE *out, const struct settings *settings, uint64_t 
 		fprintf(out, " --budget %f", settings->budget_percent);
 }
 
+/* As one list: a host with an earlier release would silently keep only the last of several -C. */
+static void write_names(FILE *out, const struct scope_options *scope)
+{
+	VEC(char) list = { 0 };
+
+	vec_each(name, &scope->comms) {
+		for (const char *c = *name; *c; c++) {
+			if (*c == ',')
+				vec_push(&list, '\\');
+			vec_push(&list, *c);
+		}
+		vec_push(&list, ',');
+	}
+	if (list.count)
+		list.at[list.count - 1] = '\0';
+	write_option(out, "-C", list.at);
+	vec_free(&list);
+}
+
 static void write_scope(FILE *out, const struct scope_options *scope)
 {
 	for (size_t i = 0; i < scope->pids.count; i++)
 		fprintf(out, "%s%d", i ? "," : " -p ", scope->pids.at[i]);
-	write_option(out, "-C", scope->comm);
+	write_names(out, scope);
 	write_option(out, "--cgroup", scope->cgroup);
 	if (scope->children)
 		fputs(" --children", out);

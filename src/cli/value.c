@@ -7,6 +7,7 @@
 #include "cli/spelling.h"
 #include "format/report.h"
 #include "model/column.h"
+#include "model/when.h"
 #include "util/clock.h"
 #include "util/i18n.h"
 #include "util/intern.h"
@@ -87,6 +88,39 @@ static bool parse_duration(const struct value_type *type, const char *text, void
 			   struct error *err)
 {
 	return parse_time_from((type == &value_refresh ? 10 : 1) * NS_PER_MS, text, field, err);
+}
+
+static bool parse_offset(UNUSED const struct value_type *type, const char *text, void *field,
+			 struct error *err)
+{
+	return parse_time_from(0, text, field, err);
+}
+
+/* "--keep 7" must not throw a week of history away for meaning seconds. */
+static bool parse_keep(UNUSED const struct value_type *type, const char *text, void *field,
+		       struct error *err)
+{
+	if (*text && !text[strspn(text, "0123456789.")])
+		return error_set(err, _("'%s' needs a unit, as in %sd or %sh"), text, text, text);
+	return parse_time_from(NS_PER_S, text, field, err);
+}
+
+static bool parse_when(UNUSED const struct value_type *type, const char *text, void *field,
+		       struct error *err)
+{
+	return when_parse(text, clock_read(CLOCK_REALTIME), field, err);
+}
+
+static bool parse_size(UNUSED const struct value_type *type, const char *text, void *field,
+		       struct error *err)
+{
+	const int64_t least = 64 << 10;
+
+	if (!units_parse_bytes(text, field))
+		return error_set(err, _("'%s' is not a size such as 500M or 2G"), text);
+	return *(uint64_t *)field >= (uint64_t)least ||
+	       error_set(err, _("'%s' is too small; the least is %s"), text,
+			 units_bytes(least).text);
 }
 
 static bool parse_window(UNUSED const struct value_type *type, const char *text, void *field,
@@ -244,6 +278,10 @@ const struct value_type value_duration = { .parse = parse_duration, .show = show
 const struct value_type value_refresh = { .parse = parse_duration, .show = show_time };
 const struct value_type value_window = { .parse = parse_window, .show = show_time };
 const struct value_type value_microseconds = { .parse = parse_microseconds, .show = show_time };
+const struct value_type value_offset = { .parse = parse_offset };
+const struct value_type value_keep = { .parse = parse_keep };
+const struct value_type value_when = { .parse = parse_when };
+const struct value_type value_size = { .parse = parse_size };
 const struct value_type value_percent = { .parse = parse_percent, .show = show_percent };
 const struct value_type value_budget = { .parse = parse_budget, .show = show_percent };
 

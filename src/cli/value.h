@@ -29,6 +29,10 @@ extern const struct value_type value_duration;	   /* uint64_t ns, at least 1 ms 
 extern const struct value_type value_refresh;	   /* uint64_t ns, at least 10 ms */
 extern const struct value_type value_window;	   /* uint64_t ns; "all" is 0 */
 extern const struct value_type value_microseconds; /* uint64_t ns; a bare number is in µs */
+extern const struct value_type value_offset;	   /* uint64_t ns, from 0 */
+extern const struct value_type value_keep;	   /* uint64_t ns, at least 1 s; needs a unit */
+extern const struct value_type value_when;	   /* uint64_t ns since 1970 */
+extern const struct value_type value_size;	   /* uint64_t bytes, at least 64K */
 extern const struct value_type value_percent;	   /* double */
 extern const struct value_type value_budget;	   /* double; "off" is 0 */
 extern const struct value_type value_column, value_format;

@@ -41,12 +41,7 @@ void json_put_bool(struct json_writer *json, const char *key, bool value)
 	put_word(json, key, value ? "true" : "false");
 }
 
-/* More than JSON demands, so that the output is safe on a terminal and splits only at newlines. */
-static bool needs_escape(uint32_t c)
-{
-	return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e);
-}
-
+/* It escapes more than JSON demands, to be safe on a terminal and split only at newlines. */
 void json_put_string(struct json_writer *json, const char *key, const char *text)
 {
 	put_word(json, key, text ? "\"" : "null");
@@ -56,7 +51,7 @@ void json_put_string(struct json_writer *json, const char *key, const char *text
 		uint32_t character = (unsigned char)*text;
 		size_t length = character < 0x80 ? 1 : text_decode_utf8(text, &character);
 
-		if (!length || needs_escape(character)) {
+		if (!length || text_is_control(character)) {
 			fprintf(json->out, "\\u%04x", length ? character : 0xfffd);
 			text += length ? length : 1;
 			continue;
@@ -120,8 +115,23 @@ void json_put_time(struct json_writer *json, const char *key, uint64_t wall_ns, 
 	json_put_string(json, key, text);
 }
 
-static void put_place(struct json_writer *json, const char *file_key, const char *line_key,
-		      const struct frame *frame)
+void json_put_age(struct json_writer *json, const char *key, uint64_t since_ns, uint64_t now_ns)
+{
+	/* Rounded down, since an age is a lower bound. */
+	put_fixed(json, key,
+		  since_ns ? (int64_t)((now_ns - MIN(since_ns, now_ns)) / (NS_PER_S / 10)) : -1, 1);
+}
+
+void json_put_ids(struct json_writer *json, const char *key, const pid_t *ids, size_t count)
+{
+	json_open(json, key, '[');
+	for (size_t i = 0; i < count; i++)
+		json_put_count(json, NULL, ids[i]);
+	json_close(json, ']');
+}
+
+void json_put_place(struct json_writer *json, const char *file_key, const char *line_key,
+		    const struct frame *frame)
 {
 	json_put_string(json, file_key, frame && frame->file ? text_basename(frame->file) : NULL);
 	json_put_count(json, line_key, frame && frame->line ? (int64_t)frame->line : -1);
@@ -132,8 +142,8 @@ void json_put_origin(struct json_writer *json, const struct origin *origin)
 	const struct frame *caller = origin->caller;
 
 	json_put_string(json, "start_func", origin->start ? origin->start->name : NULL);
-	put_place(json, "file", "line", caller);
+	json_put_place(json, "file", "line", caller);
 	json_put_string(json, "path", caller ? caller->file : NULL);
 	json_put_string(json, "caller", caller ? caller->name : NULL);
-	put_place(json, "start_file", "start_line", origin->start);
+	json_put_place(json, "start_file", "start_line", origin->start);
 }

@@ -32,5 +32,12 @@ void json_put_real(struct json_writer *json, const char *key, double value, int 
 void json_put_microseconds(struct json_writer *json, const char *key, int64_t ns);
 /* RFC 3339, in UTC. */
 void json_put_time(struct json_writer *json, const char *key, uint64_t wall_ns, bool microseconds);
+/* Seconds from an instant to `now_ns`; null where the instant is 0. */
+void json_put_age(struct json_writer *json, const char *key, uint64_t since_ns, uint64_t now_ns);
+/* An array of process or thread ids. */
+void json_put_ids(struct json_writer *json, const char *key, const pid_t *ids, size_t count);
+/* The frame's file, without its folder, and its line. `frame` may be NULL. */
+void json_put_place(struct json_writer *json, const char *file_key, const char *line_key,
+		    const struct frame *frame);
 /* The members that a site and an event share: the start function, and the line that asked. */
 void json_put_origin(struct json_writer *json, const struct origin *origin);

@@ -35,9 +35,10 @@ static const char *const pprof_states[SAMPLE_UNKNOWN] = {
 
 /* A function's system name is this and its name. A native function has none. */
 static const char *const pprof_kinds[] = {
-	[FRAME_KERNEL] = "kernel:", [FRAME_JIT] = "jit:",	[FRAME_MARK] = "mark:",
-	[FRAME_JAVA] = "java:",	    [FRAME_DOTNET] = "dotnet:", [FRAME_PYTHON] = "python:",
-	[FRAME_RUBY] = "ruby:",
+	[FRAME_KERNEL] = "kernel:", [FRAME_JIT] = "jit:",
+	[FRAME_MARK] = "mark:",	    [FRAME_JAVA] = "java:",
+	[FRAME_DOTNET] = "dotnet:", [FRAME_PYTHON] = "python:",
+	[FRAME_RUBY] = "ruby:",	    [FRAME_JAVASCRIPT] = "javascript:",
 };
 
 /* Comments of the form PPROF_PREFIX KEY=NUMBER, and the uint64_t of struct profile for each. */

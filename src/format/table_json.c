@@ -92,18 +92,47 @@ static void put_site(struct json_writer *json, const struct site *site, bool kno
 	json_close(json, '}');
 }
 
-static void put_findings(struct json_writer *json, const finding_vec *findings)
+static void put_findings(struct json_writer *json, const finding_vec *findings, uint64_t now_ns)
 {
 	json_open(json, "findings", '[');
 	vec_each(finding, findings) {
+		struct finding_words words = finding_describe_in_english(finding);
+
 		json_open(json, NULL, '{');
 		json_put_string(json, "id", finding_name(finding->id));
-		json_put_string(json, "text", finding->english.text);
-		json_put_string(json, "evidence", finding->english.evidence);
-		json_put_string(json, "remedy", finding->english.remedy);
+		json_put_string(json, "text", words.text);
+		json_put_string(json, "evidence", words.evidence);
+		json_put_string(json, "remedy", words.remedy);
+		json_put_age(json, "since_s", finding->since_ns, now_ns);
+		json_put_ids(json, "tids", finding->tids.at, finding->tids.count);
+		json_put_ids(json, "pids", finding->pids.at, finding->pids.count);
 		json_close(json, '}');
+		finding_words_free(&words);
 	}
 	json_close(json, ']');
+}
+
+static void put_forks(struct json_writer *json, uint64_t forked, double rate,
+		      const struct table *table)
+{
+	put_tallied(json, "forked", forked, rate >= 0);
+	json_put_real(json, "fork_rate", table->refreshes ? rate : -1, 1);
+}
+
+static void put_activity(struct json_writer *json, const struct process *process, uint64_t now_ns)
+{
+	if (process->thread_list) {
+		json_open(json, "activity", '{');
+		for (enum activity activity = ACTIVITY_CPU; activity < ACTIVITY_COUNT; activity++)
+			json_put_count(json, activity_name(activity),
+				       process->activities[activity]);
+		json_close(json, '}');
+	} else {
+		json_put_string(json, "activity", NULL);
+	}
+	json_put_count(json, "stuck", process->stuck.count);
+	json_put_age(json, "stuck_s", process->stuck.since_ns, now_ns);
+	json_put_string(json, "unreadable", process_unreadable_name(process->unreadable));
 }
 
 static void put_process(struct json_writer *json, const struct process *process,
@@ -112,7 +141,6 @@ static void put_process(struct json_writer *json, const struct process *process,
 	const struct durations *durations = process->durations;
 	bool knows_failures = column_knows_failures(process, table);
 
-	json_open(json, NULL, '{');
 	json_put_count(json, "pid", process->pid);
 	json_put_string(json, "comm", process->comm);
 	json_put_bool(json, "alive", process->alive);
@@ -132,15 +160,16 @@ static void put_process(struct json_writer *json, const struct process *process,
 	json_put_string(json, "user", process->user);
 	json_put_string(json, "unit", process->unit);
 	json_put_string(json, "runtime", process->runtime);
+	put_forks(json, process->forked, process->fork_rate, table);
+	put_activity(json, process, table->time_ns);
 	json_open(json, "sites", '[');
 	vec_each(site, &process->sites)
 		put_site(json, *site, knows_failures);
 	json_close(json, ']');
-	put_findings(json, &process->findings);
-	json_close(json, '}');
+	put_findings(json, &process->findings, table->time_ns);
 }
 
-void table_write_json(FILE *out, const struct column_view *view)
+void table_write_json_with(FILE *out, const struct column_view *view, table_json_fn *more)
 {
 	const struct table *table = view->table;
 	struct json_writer json = { .out = out };
@@ -148,7 +177,8 @@ void table_write_json(FILE *out, const struct column_view *view)
 
 	column_sort(table, view->settings->sort, false, &rows);
 	json_open(&json, NULL, '{');
-	json_put_time(&json, "time", clock_to_wall(table->time_ns), false);
+	json_put_time(&json, "time", table->wall_ns, false);
+	json_put_string(&json, "host", table->host);
 	json_put_real(&json, "interval_s", (double)table->interval_ns / NS_PER_S, 3);
 	put_tallied(&json, "lost", table->lost, true);
 	json_put_string(&json, "sight", sight_names[table->sight]);
@@ -156,11 +186,25 @@ void table_write_json(FILE *out, const struct column_view *view)
 	json_put_count(&json, "tasks_max", table->tasks_max);
 	json_put_real(&json, "self_percent", table->self_percent, 2);
 	json_put_real(&json, "probe_percent", table->probe_percent, 2);
+	json_put_real(&json, "load", table->load, 2);
+	put_forks(&json, table->forked, table->fork_rate, table);
+	if (table->gap_ns)
+		json_put_real(&json, "gap_s", (double)table->gap_ns / NS_PER_S, 1);
 	json_open(&json, "processes", '[');
-	vec_each(row, &rows)
+	vec_each(row, &rows) {
+		json_open(&json, NULL, '{');
 		put_process(&json, *row, table);
+		if (more)
+			more(&json, *row, view);
+		json_close(&json, '}');
+	}
 	json_close(&json, ']');
 	json_close(&json, '}');
 	fputc('\n', out);
 	vec_free(&rows);
+}
+
+void table_write_json(FILE *out, const struct column_view *view)
+{
+	table_write_json_with(out, view, NULL);
 }

@@ -44,7 +44,8 @@ static void choose_series(struct exposition *page)
 	vec_each(row, &rows) {
 		const struct process *process = *row;
 
-		if (process->threads <= 1 && !process->durations && !process->findings.count)
+		if (process->threads <= 1 && !process->durations && !process->findings.count &&
+		    !process->forked)
 			continue;
 		if (page->count == MOST_PROCESSES) {
 			page->omitted++;
@@ -90,6 +91,10 @@ static void write_totals(const struct exposition *page)
 	write_single(out, "short_lived_total",
 		     table->sight != SIGHT_PROC ? (double)table->total.short_lived : -1,
 		     "Threads in scope that ended within a second.");
+	write_single(out, "forked_total", table->fork_rate < 0 ? -1 : (double)table->forked,
+		     "Processes created in scope.");
+	write_single(out, "fork_rate", table->refreshes ? table->fork_rate : -1,
+		     "Processes created in scope each second, over the last refresh.");
 	write_single(out, "lost_total", (double)table->lost,
 		     "Creations and exits that could not be counted.");
 	write_single(out, "exact", table->sight != SIGHT_PROC,
@@ -98,22 +103,65 @@ static void write_totals(const struct exposition *page)
 	write_single(out, "tasks_max", (double)table->tasks_max, "The most tasks that it allows.");
 	write_single(out, "processes_omitted", (double)page->omitted,
 		     "Processes left out to bound the number of series.");
-	write_single(out, "refresh_timestamp_seconds",
-		     (double)clock_to_wall(table->time_ns) / NS_PER_S,
+	write_single(out, "refresh_timestamp_seconds", (double)table->wall_ns / NS_PER_S,
 		     "When these figures were taken.");
 }
 
-static void write_column(const struct exposition *page, const char *name, enum column_id id,
+typedef double figure_fn(const struct process *process, const struct table *table);
+
+static void write_figure(const struct exposition *page, const char *name, figure_fn *figure,
 			 const char *help)
 {
 	declare(page->out, name, type_of(name), help);
 	for (size_t i = 0; i < page->count; i++) {
-		double value = column_get(id)->number(page->series[i].process, page->table);
+		double value = figure(page->series[i].process, page->table);
 
 		if (value >= 0)
 			fprintf(page->out, "threadtop_%s{%s} %.15g\n", name, page->series[i].labels,
 				value);
 	}
+}
+
+static void write_column(const struct exposition *page, const char *name, enum column_id id,
+			 const char *help)
+{
+	write_figure(page, name, column_get(id)->number, help);
+}
+
+static double forked_of(const struct process *process, UNUSED const struct table *table)
+{
+	return process->fork_rate < 0 ? -1 : (double)process->forked;
+}
+
+static double fork_rate_of(const struct process *process, const struct table *table)
+{
+	return table->refreshes ? process->fork_rate : -1;
+}
+
+static double stuck_of(const struct process *process, UNUSED const struct table *table)
+{
+	return (double)process->stuck.count;
+}
+
+static void write_activities(const struct exposition *page)
+{
+	const struct series *end = page->series + page->count;
+
+	declare(page->out, "process_activity", "gauge", "Threads in each activity.");
+	for (const struct series *series = page->series; series < end; series++)
+		for (enum activity activity = ACTIVITY_CPU;
+		     series->process->thread_list && activity < ACTIVITY_COUNT; activity++)
+			fprintf(page->out,
+				"threadtop_process_activity{%s,activity=\"%s\"} %" PRId64 "\n",
+				series->labels, activity_name(activity),
+				series->process->activities[activity]);
+	declare(page->out, "process_unreadable", "gauge",
+		"1 where the memory and files of a process are not being read.");
+	for (const struct series *series = page->series; series < end; series++)
+		if (series->process->unreadable)
+			fprintf(page->out, "threadtop_process_unreadable{%s,reason=\"%s\"} 1\n",
+				series->labels,
+				process_unreadable_name(series->process->unreadable));
 }
 
 static void write_troubles(const struct exposition *page)
@@ -197,6 +245,12 @@ void table_write_prometheus(FILE *out, const struct table *table)
 	write_column(&page, "process_spawned_total", COLUMN_SPAWNED, "Threads created.");
 	write_column(&page, "process_exited_total", COLUMN_EXITED, "Threads ended.");
 	write_column(&page, "process_failed_total", COLUMN_FAIL, "Creations that failed.");
+	write_figure(&page, "process_forked_total", forked_of, "Processes created.");
+	write_figure(&page, "process_fork_rate", fork_rate_of,
+		     "Processes created each second, over the last refresh.");
+	write_figure(&page, "process_stuck", stuck_of,
+		     "Threads that are neither idle nor running, and have not moved for a second.");
+	write_activities(&page);
 	write_troubles(&page);
 	for (size_t i = 0; i < ARRAY_SIZE(histogram_metrics); i++)
 		write_histograms(&page, &histogram_metrics[i]);

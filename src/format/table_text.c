@@ -1,9 +1,8 @@
 #include <string.h>
-#include <sys/utsname.h>
 
 #include "format/field.h"
 #include "format/table.h"
-#include "model/settings.h"
+#include "model/secrets.h"
 #include "util/clock.h"
 #include "util/i18n.h"
 #include "util/text.h"
@@ -69,16 +68,15 @@ static struct units_text spell_figure(double value)
 static void write_title(struct page *page)
 {
 	const struct table *table = page->view->table;
-	time_t seconds = (time_t)(clock_to_wall(table->time_ns) / NS_PER_S);
-	struct utsname system = { 0 };
+	time_t seconds = (time_t)(table->wall_ns / NS_PER_S);
 	struct tm local = { 0 };
-	char now[32];
+	char now[32], host[256];
 
-	uname(&system);
-	text_make_printable(system.nodename);
+	text_copy(host, sizeof(host), table->host ?: "-");
+	text_make_printable(host);
 	localtime_r(&seconds, &local);
 	strftime(now, sizeof(now), "%F %T", &local);
-	fprintf(page->out, "threadtop  %s  %s  ", system.nodename, now);
+	fprintf(page->out, "threadtop  %s  %s  ", host, now);
 	fprintf(page->out, _("cost: self %s, probes about %s"),
 		spell(table->self_percent, 1, "%").text, spell(table->probe_percent, 1, "%").text);
 	if (table->ended)
@@ -97,11 +95,20 @@ static void write_totals(struct page *page)
 		spell_figure(rated && table->sight == SIGHT_LATENCY ? table->fail_rate : -1).text,
 		spell_figure((double)table->tasks).text,
 		spell_figure((double)table->tasks_max).text);
+	if (rated && table->fork_rate >= 0) {
+		fputs("   ", page->out);
+		fprintf(page->out, _("forks %s/s"), spell_figure(table->fork_rate).text);
+	}
 	if (table->lost) {
 		fputs("   ", page->out);
 		fprintf(page->out, _("lost %s"), units_grouped(table->lost).text);
 	}
 	end_line(page);
+	if (table->gap_ns) {
+		fprintf(page->out, _("Nothing was recorded for %s before this."),
+			units_duration((int64_t)table->gap_ns).text);
+		end_line(page);
+	}
 	if (table->sight == SIGHT_PROC)
 		fprintf(page->out, "%s\n",
 			_("Net growth only, read from /proc: short-lived threads are not seen."));
@@ -131,6 +138,14 @@ static void write_headings(struct page *page)
 	end_line(page);
 }
 
+static void mask_cell(struct cell *cell)
+{
+	char *masked = secrets_mask(cell->text);
+
+	text_copy(cell->text, sizeof(cell->text), masked);
+	free(masked);
+}
+
 static void write_row(struct page *page, const struct process *process)
 {
 	struct cell cell;
@@ -139,6 +154,9 @@ static void write_row(struct page *page, const struct process *process)
 		put_at(page, 0, "!", TONE_BAD);
 	for (size_t i = 0; i < page->count; i++) {
 		column_cell(page->places[i].id, process, page->view, &cell);
+		if (page->places[i].id == COLUMN_COMMAND_LINE &&
+		    !page->view->settings->full_command)
+			mask_cell(&cell);
 		put_cell(page, &page->places[i], cell.text, process->alive ? cell.tone : TONE_DIM);
 	}
 	end_line(page);
@@ -158,20 +176,22 @@ static void write_paragraph(struct page *page, const char *sentences)
 	free(copy);
 }
 
-static void write_findings(struct page *page, const struct process *process)
+void table_write_finding(FILE *out, const struct process *process, const struct finding *finding,
+			 struct table_style style)
 {
-	vec_each(finding, &process->findings) {
-		char *line = xasprintf("! %s %d [%s]: %s", process->comm, process->pid,
-				       finding_name(finding->id), finding->local.text);
+	struct page page = { .out = out, .style = style };
+	struct finding_words words = finding_describe(finding);
+	char *line = xasprintf("! %s %d [%s]: %s", process->comm, process->pid,
+			       finding_name(finding->id), words.text);
 
-		text_make_printable(line);
-		end_line(page);
-		put_at(page, 0, line, TONE_BAD);
-		end_line(page);
-		write_paragraph(page, finding->local.evidence);
-		write_paragraph(page, finding->local.remedy);
-		free(line);
-	}
+	text_make_printable(line);
+	end_line(&page);
+	put_at(&page, 0, line, TONE_BAD);
+	end_line(&page);
+	write_paragraph(&page, words.evidence);
+	write_paragraph(&page, words.remedy);
+	free(line);
+	finding_words_free(&words);
 }
 
 void table_write_text(FILE *out, const struct column_view *view, struct table_style style)
@@ -187,7 +207,8 @@ void table_write_text(FILE *out, const struct column_view *view, struct table_st
 	vec_each(row, &rows)
 		write_row(&page, *row);
 	vec_each(row, &rows)
-		write_findings(&page, *row);
+		vec_each(finding, &(*row)->findings)
+			table_write_finding(out, *row, finding, style);
 	end_line(&page);
 	vec_free(&rows);
 }

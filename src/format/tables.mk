@@ -1,4 +1,8 @@
 libthreadtop_a_SOURCES += \
+	src/format/dump.c \
+	src/format/dump.h \
+	src/format/dump_json.c \
+	src/format/dump_text.c \
 	src/format/field.c \
 	src/format/field.h \
 	src/format/json_writer.c \
@@ -8,4 +12,6 @@ libthreadtop_a_SOURCES += \
 	src/format/table.h \
 	src/format/table_json.c \
 	src/format/table_prometheus.c \
-	src/format/table_text.c
+	src/format/table_text.c \
+	src/format/thread_groups.c \
+	src/format/thread_groups.h

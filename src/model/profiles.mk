@@ -11,9 +11,13 @@ libthreadtop_a_SOURCES += \
 	src/model/profile.c \
 	src/model/profile.h \
 	src/model/runs.c \
+	src/model/secrets.c \
+	src/model/secrets.h \
 	src/model/selection.c \
 	src/model/selection.h \
 	src/model/settings.c \
 	src/model/settings.h \
 	src/model/tree_settings.c \
-	src/model/tree_settings.h
+	src/model/tree_settings.h \
+	src/model/when.c \
+	src/model/when.h

@@ -11,6 +11,7 @@ struct settings {
 	bool color;
 	bool ascii; /* asked for, or the locale is not UTF-8 */
 	bool mouse;
+	bool full_command; /* what is saved or shared keeps secrets: see model/secrets.h */
 
 	uint64_t refresh_ns;
 	uint64_t window_ns; /* 0 for all */

@@ -60,7 +60,7 @@ void text_from_utf16(const uint16_t *units, size_t count, char *out)
 	*out = '\0';
 }
 
-static bool is_control(uint32_t c)
+bool text_is_control(uint32_t c)
 {
 	return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
 	       (c >= 0x2066 && c <= 0x2069);
@@ -74,7 +74,7 @@ static void replace_unfit(char *text, bool controls_too)
 		uint32_t character;
 		size_t length = text_decode_utf8(text, &character);
 
-		if (!length || (controls_too && is_control(character))) {
+		if (!length || (controls_too && text_is_control(character))) {
 			text += length ? length : 1;
 			*out++ = '?';
 			continue;

@@ -15,6 +15,9 @@ size_t text_encode_utf8(uint32_t character, char out[4]);
 /* `out` needs three bytes for each unit, and one for the NUL. */
 void text_from_utf16(const uint16_t *units, size_t count, char *out);
 
+/* Control characters, and those that break or reorder a line. */
+bool text_is_control(uint32_t c);
+
 /* Replaces, in place, bytes that are not UTF-8 with '?'. */
 void text_make_utf8(char *text);
 /* The same, and also control characters and those that reorder a line. */

@@ -1,5 +1,6 @@
 #include "util/units.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,11 +12,17 @@
 struct unit {
 	const char *name;
 	double size;
+	const char *also; /* other spellings that are read, each between blanks */
 };
 
 static const struct unit time_units[] = {
-	{ "ns", 1 },   { "us", 1e3 },	{ "ms", 1e6 },	  { "s", 1e9 },
-	{ "m", 60e9 }, { "h", 3600e9 }, { "d", 86400e9 },
+	{ "ns", 1, " nsec " },
+	{ "us", 1e3, " µs usec " },
+	{ "ms", 1e6, " msec msecs millisecond milliseconds " },
+	{ "s", 1e9, " sec secs second seconds " },
+	{ "m", 60e9, " min mins minute minutes " },
+	{ "h", 3600e9, " hr hrs hour hours " },
+	{ "d", 86400e9, " day days " },
 };
 
 static bool ascii;
@@ -97,11 +104,14 @@ static bool take_number(const char **text, double *value)
 static const struct unit *take_unit(const char **text)
 {
 	size_t length = strcspn(*text, "0123456789. ");
+	char word[24];
 
-	for (size_t i = 0; i < ARRAY_SIZE(time_units); i++) {
+	snprintf(word, sizeof(word), " %.*s ", (int)MIN(length, 16), *text);
+	for (size_t i = 0; length && i < ARRAY_SIZE(time_units); i++) {
 		const char *name = time_units[i].name;
 
-		if (strlen(name) == length && !strncasecmp(*text, name, length)) {
+		if ((strlen(name) == length && !strncasecmp(*text, name, length)) ||
+		    strcasestr(time_units[i].also, word)) {
 			*text += length;
 			return &time_units[i];
 		}
@@ -130,5 +140,26 @@ bool units_parse_time(const char *text, uint64_t *ns)
 	if (total > 1e18)
 		return false;
 	*ns = (uint64_t)(total + 0.5);
+	return true;
+}
+
+bool units_parse_bytes(const char *text, uint64_t *bytes)
+{
+	static const char letters[] = "KMGT";
+	double value;
+
+	if (!take_number(&text, &value))
+		return false;
+	text += strspn(text, " ");
+
+	const char *letter = *text ? strchr(letters, toupper((unsigned char)*text)) : NULL;
+
+	if (!letter ||
+	    (text[1] && strcasecmp(text + 1, "B") != 0 && strcasecmp(text + 1, "iB") != 0))
+		return false;
+	value *= (double)(UINT64_C(1024) << 10 * (letter - letters));
+	if (value > 1e18)
+		return false;
+	*bytes = (uint64_t)value;
 	return true;
 }

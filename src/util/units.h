@@ -18,5 +18,7 @@ struct units_text units_bytes(int64_t bytes);
 /* "70,712" */
 struct units_text units_grouped(uint64_t count);
 
-/* Reads "30", "0.5", "30s", "2m", "100ms" or "1m30s", the same in every locale. */
+/* Reads "30", "0.5", "30s", "2m", "1min", "100ms" or "1m30s", the same in every locale. */
 bool units_parse_time(const char *text, uint64_t *ns);
+/* Reads "500M", "2G" or "1.5GiB", in powers of 1024. The unit is required. */
+bool units_parse_bytes(const char *text, uint64_t *bytes);

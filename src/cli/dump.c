@@ -1,0 +1,113 @@
+/* `dump`: looks for a moment, and prints the findings and every thread. */
+#include "cli/dump.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/session.h"
+#include "format/dump.h"
+#include "format/output.h"
+#include "util/clock.h"
+
+#define DEFAULT_LOOK_NS (2 * NS_PER_S)
+
+enum {
+	WIDTH_OFF_TERMINAL = 132,
+};
+
+struct table_style dump_choose_style(const struct options *options, FILE *out)
+{
+	int fd = fileno(out);
+	const char *columns = getenv("COLUMNS"), *terminal = getenv("TERM");
+	long width = columns ? strtol(columns, NULL, 10) : 0;
+	struct winsize size;
+
+	if (width <= 0)
+		width = ioctl(fd, TIOCGWINSZ, &size) || !size.ws_col ? WIDTH_OFF_TERMINAL
+								     : size.ws_col;
+	return (struct table_style){
+		.width = (int)MIN(width, 1000),
+		.color = options->settings.color && isatty(fd) && terminal &&
+			 strcmp(terminal, "dumb") != 0,
+	};
+}
+
+static bool has_finding(const struct table *table)
+{
+	vec_each(process, &table->processes)
+		if ((*process)->findings.count)
+			return true;
+	return false;
+}
+
+static int print_to(struct output *output, const struct options *options, const struct table *table,
+		    struct error *err)
+{
+	struct column_view view = { table, &options->settings };
+	struct dump_style style = {
+		.text = dump_choose_style(options, output->stream),
+		.idle_stacks = options->all,
+		.idle_processes = options->all || options_have_scope(options),
+	};
+	struct error failure;
+
+	if (options->json)
+		dump_write_json(output->stream, &view);
+	else
+		dump_write_text(output->stream, &view, style);
+	/* A reader such as `head` has had all that it wants. */
+	if (!output_commit(output, &failure) && errno != EPIPE) {
+		*err = failure;
+		return STATUS_FAILURE;
+	}
+	return options->strict && has_finding(table) ? STATUS_FINDING : STATUS_OK;
+}
+
+int dump_print(const struct options *options, const struct table *table, struct error *err)
+{
+	struct output output;
+
+	if (!output_open(&output, options->output ?: "-", err))
+		return STATUS_FAILURE;
+	return print_to(&output, options, table, err);
+}
+
+static int look_and_print(struct session *session, const struct options *options, struct error *err)
+{
+	struct output output;
+
+	if (!output_open(&output, options->output ?: "-", err))
+		return STATUS_FAILURE;
+	if (!session_start(session, err)) {
+		output_abandon(&output);
+		return STATUS_FAILURE;
+	}
+
+	uint64_t deadline_ns = clock_now() + (options->duration_ns ?: DEFAULT_LOOK_NS);
+
+	while (!(session_wait(session, deadline_ns) & SESSION_OVER))
+		;
+	session_settle(session);
+
+	const struct table *table = source_snapshot(session_source(session));
+	int status = print_to(&output, options, table, err);
+
+	table_release(table);
+	return status;
+}
+
+int command_dump(const struct options *options, struct error *err)
+{
+	struct session_needs needs = { .spawns = true,
+				       .all_details = true,
+				       .allow_reduced = true,
+				       .looks = true,
+				       .thorough = true };
+	struct session *session = session_open(options, needs, err);
+
+	return session ? session_close(session, look_and_print(session, options, err))
+		       : STATUS_FAILURE;
+}

@@ -1,0 +1,9 @@
+/* Hides likely secrets in a command line that is to be saved or shared. */
+#pragma once
+
+/*
+ * A copy, for the caller to free, with "***" for: the value of an option, property or variable
+ * whose name speaks of a secret; the password in a URL; the password options of well-known clients;
+ * and words shaped like well-known tokens. NULL gives NULL. Masking twice changes nothing more.
+ */
+char *secrets_mask(const char *command_line);
