@@ -1,17 +1,22 @@
 #include "model/column.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "model/settings.h"
+#include "util/clock.h"
 #include "util/i18n.h"
 #include "util/text.h"
-#include "util/units.h"
 
 /* Every figure is negative where it is unknown. */
 enum {
 	UNKNOWN = -1,
+};
+
+enum {
+	STUCK_COUNT_WIDTH = 3,
 };
 
 static double get_pid(const struct process *process, UNUSED const struct table *table)
@@ -92,6 +97,16 @@ static double get_cpu(const struct process *process, UNUSED const struct table *
 	return process->cpu_percent;
 }
 
+static double get_stuck(const struct process *process, UNUSED const struct table *table)
+{
+	return process->alive ? (double)process->stuck.count : UNKNOWN;
+}
+
+static double get_fork_rate(const struct process *process, const struct table *table)
+{
+	return table->refreshes ? process->fork_rate : UNKNOWN;
+}
+
 static double get_rss(const struct process *process, UNUSED const struct table *table)
 {
 	return process->rss;
@@ -144,6 +159,23 @@ static void spell_count(struct cell *cell, double count, int width)
 	}
 }
 
+struct units_text column_age_text(uint64_t ns)
+{
+	static const struct {
+		uint64_t seconds;
+		char unit;
+	} steps[] = { { 1, 's' }, { 60, 'm' }, { 3600, 'h' }, { 86400, 'd' } };
+	uint64_t seconds = ns / NS_PER_S;
+	struct units_text out;
+	size_t i = 0;
+
+	while (i + 1 < ARRAY_SIZE(steps) && seconds / steps[i].seconds >= 100)
+		i++;
+	snprintf(out.text, sizeof(out.text), "%" PRIu64 "%c", seconds / steps[i].seconds,
+		 steps[i].unit);
+	return out;
+}
+
 static void show_count(struct cell *cell, const struct cell_source *source)
 {
 	spell_count(cell, source->number, source->width);
@@ -165,6 +197,20 @@ static void show_failed(struct cell *cell, const struct cell_source *source)
 	show_count(cell, source);
 	if (source->number > 0)
 		cell->tone = source->process->recent.failed ? TONE_BAD : TONE_WARNING;
+}
+
+/* "50 38s": how many, and the longest wait. */
+static void show_stuck(struct cell *cell, const struct cell_source *source)
+{
+	uint64_t since_ns = source->process->stuck.since_ns, now = source->table->time_ns;
+
+	spell_count(cell, source->number, STUCK_COUNT_WIDTH);
+	if (source->number > 0 && since_ns) {
+		size_t used = strlen(cell->text);
+
+		snprintf(cell->text + used, sizeof(cell->text) - used, " %3s",
+			 column_age_text(now - MIN(since_ns, now)).text);
+	}
 }
 
 static void show_duration(struct cell *cell, const struct cell_source *source)
@@ -295,6 +341,13 @@ static const struct column columns[COLUMN_COUNT] = {
 	[COLUMN_CPU] = { "cpu", N_("CPU%"), NULL,
 		N_("share of one core, over the last refresh"),
 		.width = 5, .priority = 10, .number = get_cpu, .show = show_percent },
+	[COLUMN_STUCK] = { "stuck", N_("STUCK"), NULL,
+		N_("threads that are neither idle nor running and have not moved for 1 s, and the "
+		   "longest such wait"),
+		.width = 7, .roomy = 8, .priority = -1, .number = get_stuck, .show = show_stuck },
+	[COLUMN_FORK_RATE] = { "forks", N_("FORK/s"), NULL,
+		N_("processes that it created a second, over the last refresh"),
+		.width = 7, .priority = -1, .number = get_fork_rate, .show = show_rate },
 	[COLUMN_RSS] = { "rss", N_("RSS"), NULL,
 		N_("resident memory"),
 		.width = 5, .priority = 11, .number = get_rss, .show = show_bytes },
@@ -341,6 +394,7 @@ void column_cell(enum column_id id, const struct process *process, const struct 
 		.number = column->number ? column->number(process, view->table) : 0,
 		.width = column->width,
 		.process = process,
+		.table = view->table,
 		.settings = view->settings,
 	};
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/table.h"
+#include "util/units.h"
 
 struct settings;
 
@@ -25,6 +26,8 @@ enum column_id {
 	COLUMN_FAIL,
 	COLUMN_LIMIT,
 	COLUMN_CPU,
+	COLUMN_STUCK,
+	COLUMN_FORK_RATE,
 	COLUMN_RSS,
 	COLUMN_SPAWNED,
 	COLUMN_EXITED,
@@ -57,6 +60,7 @@ struct cell_source {
 	double number;
 	int width;
 	const struct process *process;
+	const struct table *table;
 	const struct settings *settings;
 };
 
@@ -65,10 +69,11 @@ struct column {
 	const char *heading; /* for _(), like the next two */
 	const char *group;   /* above neighbours that share it, ending where they end; or NULL */
 	const char *help;
-	int width;    /* with room for the heading and a mark of the sort order */
-	int roomy;    /* what it grows to where there is room; 0 to stay */
-	int priority; /* the highest is dropped first on a narrow terminal */
-	bool left;    /* aligned left */
+	int width; /* with room for the heading and a mark of the sort order */
+	int roomy; /* what it grows to where there is room; 0 to stay */
+	/* In printed tables the highest is dropped first; a negative one shows only as the sort. */
+	int priority;
+	bool left; /* aligned left */
 
 	/* The rest is private. One of `number` and `string` is set, or neither to not sort. */
 	bool ascending;
@@ -92,6 +97,10 @@ struct column_place {
 
 /* The columns that fit in `width`, from x = 0; `keep` is among them. Returns how many. */
 size_t column_layout(int width, enum column_id keep, struct column_place places[COLUMN_COUNT]);
+/* The same for the screen, which needs CPU% and STUCK sooner. Scripts do not rely on its columns.
+ */
+size_t column_layout_screen(int width, enum column_id keep,
+			    struct column_place places[COLUMN_COUNT]);
 
 /* False for zombies that have nothing to tell: they are rows only so that they can be counted. */
 bool column_row_is_listed(const struct process *process);
@@ -100,7 +109,7 @@ typedef VEC(const struct process *) process_vec;
 
 /*
  * Refills `rows` with the listed processes in order. Unknown values come last either way. Ties go
- * by findings, recent spawns, threads, then PID.
+ * by findings, recent spawns, forks, stuck threads, threads, then PID; threadtop itself loses all.
  */
 void column_sort(const struct table *table, enum column_id by, bool inverted, process_vec *rows);
 
@@ -110,5 +119,7 @@ bool column_knows_failures(const struct process *process, const struct table *ta
 enum tone column_latency_tone(int64_t ns, const struct settings *settings);
 /* The newest `width` rates as bars, scaled to their highest. `out` takes 3 * width + 1 bytes. */
 void column_trend_text(const struct trend *trend, int width, bool ascii, char *out);
+/* "38s", "12m", "3h", "41d": rounded down, since a wait has lasted at least so long. */
+struct units_text column_age_text(uint64_t ns);
 /* The process whose first finding is the gravest of all, or NULL. */
 const struct process *column_gravest(const struct table *table);

@@ -6,6 +6,16 @@
 enum {
 	/* Up to this priority columns matter more than the elbow room of others. */
 	LAST_ESSENTIAL = 9,
+	SCREEN_ESSENTIALS = 12, /* the same, as a count of `screen_order` */
+};
+
+/* The last is dropped first. The first ten fit 80 columns. */
+static const enum column_id screen_order[COLUMN_COUNT] = {
+	COLUMN_PID,	COLUMN_COMMAND, COLUMN_RATE,	     COLUMN_THREADS, COLUMN_STUCK,
+	COLUMN_P99,	COLUMN_CPU,	COLUMN_LIMIT,	     COLUMN_P50,     COLUMN_TREND,
+	COLUMN_FAIL,	COLUMN_LIFE,	COLUMN_FORK_RATE,    COLUMN_RSS,     COLUMN_UNIT,
+	COLUMN_USER,	COLUMN_SPAWNED, COLUMN_EXIT_RATE,    COLUMN_MAX,     COLUMN_P90,
+	COLUMN_RUNTIME, COLUMN_EXITED,	COLUMN_COMMAND_LINE,
 };
 
 struct layout {
@@ -13,20 +23,21 @@ struct layout {
 	int spare;
 };
 
-/* Adds columns in order of priority, and stops at the first that does not fit. */
-static bool add_columns(struct layout *layout, int first, int last)
+/* Adds columns in order, and stops at the first that does not fit. */
+static bool add_columns(struct layout *layout, const enum column_id *order, size_t count)
 {
-	for (int priority = first; priority <= last; priority++) {
-		for (enum column_id id = 0; id < COLUMN_COUNT; id++) {
-			const struct column *column = column_get(id);
+	for (size_t i = 0; i < count; i++) {
+		int width = column_get(order[i])->width;
 
-			if (column->priority != priority || layout->widths[id])
-				continue;
-			if (column->width + 1 > layout->spare)
-				return false;
-			layout->widths[id] = column->width;
-			layout->spare -= column->width + 1;
-		}
+		if (layout->widths[order[i]])
+			continue;
+		/* On the screen, a trend is as good with one bar less. */
+		if (order == screen_order && order[i] == COLUMN_TREND && width == layout->spare)
+			width--;
+		if (width + 1 > layout->spare)
+			return false;
+		layout->widths[order[i]] = width;
+		layout->spare -= width + 1;
 	}
 	return true;
 }
@@ -41,7 +52,13 @@ static void widen(struct layout *layout, enum column_id id, int wanted)
 	}
 }
 
-size_t column_layout(int width, enum column_id keep, struct column_place places[COLUMN_COUNT])
+struct preference {
+	const enum column_id *order;
+	size_t count, essentials;
+};
+
+static size_t lay_out(const struct preference *preference, int width, enum column_id keep,
+		      struct column_place places[COLUMN_COUNT])
 {
 	struct layout layout = { .spare = width - column_get(keep)->width };
 	size_t count = 0;
@@ -49,12 +66,12 @@ size_t column_layout(int width, enum column_id keep, struct column_place places[
 
 	layout.widths[keep] = column_get(keep)->width;
 
-	bool has_essentials = add_columns(&layout, 0, LAST_ESSENTIAL);
+	bool has_essentials = add_columns(&layout, preference->order, preference->essentials);
 
 	for (enum column_id id = 0; id < COLUMN_COUNT; id++)
 		widen(&layout, id, column_get(id)->roomy);
 	if (has_essentials)
-		add_columns(&layout, LAST_ESSENTIAL + 1, COLUMN_COUNT);
+		add_columns(&layout, preference->order, preference->count);
 	widen(&layout, COLUMN_COMMAND_LINE, width);
 	for (enum column_id id = 0; id < COLUMN_COUNT; id++) {
 		if (!layout.widths[id])
@@ -63,6 +80,27 @@ size_t column_layout(int width, enum column_id keep, struct column_place places[
 		x += layout.widths[id] + 1;
 	}
 	return count;
+}
+
+size_t column_layout(int width, enum column_id keep, struct column_place places[COLUMN_COUNT])
+{
+	enum column_id order[COLUMN_COUNT];
+	struct preference preference = { order, 0, LAST_ESSENTIAL + 1 };
+
+	for (int priority = 0; priority < COLUMN_COUNT; priority++)
+		for (enum column_id id = 0; id < COLUMN_COUNT; id++)
+			if (column_get(id)->priority == priority)
+				order[preference.count++] = id;
+	return lay_out(&preference, width, keep, places);
+}
+
+size_t column_layout_screen(int width, enum column_id keep,
+			    struct column_place places[COLUMN_COUNT])
+{
+	static const struct preference preference = { screen_order, COLUMN_COUNT,
+						      SCREEN_ESSENTIALS };
+
+	return lay_out(&preference, width, keep, places);
 }
 
 bool column_row_is_listed(const struct process *process)
@@ -79,10 +117,16 @@ static int gravity(const struct process *process)
 
 static int break_tie(const struct process *a, const struct process *b)
 {
-	int order = COMPARE(gravity(b), gravity(a));
+	int order = COMPARE(a->own, b->own);
 
 	if (!order)
+		order = COMPARE(gravity(b), gravity(a));
+	if (!order)
 		order = COMPARE(b->recent.spawned, a->recent.spawned);
+	if (!order)
+		order = COMPARE(MAX(b->fork_rate, 0), MAX(a->fork_rate, 0));
+	if (!order)
+		order = COMPARE(MAX(b->stuck.count, 0), MAX(a->stuck.count, 0));
 	if (!order)
 		order = COMPARE(b->threads, a->threads);
 	if (!order)

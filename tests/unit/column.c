@@ -15,7 +15,7 @@ static void layout_fits_every_width(UNUSED void **state)
 		assert_true(places[count - 1].x + places[count - 1].width <= width);
 	}
 	assert_int_equal(column_layout(78, COLUMN_RATE, places), 10);
-	assert_int_equal(column_layout(250, COLUMN_RATE, places), COLUMN_COUNT);
+	assert_int_equal(column_layout_screen(250, COLUMN_RATE, places), COLUMN_COUNT);
 }
 
 static void assert_order(const struct table *table, enum column_id by, bool inverted,
