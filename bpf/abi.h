@@ -93,15 +93,27 @@ enum {
 	ABI_SHORT_LIFE_NS = 1000000000,
 	ABI_SLOW_NS = 1000000,
 	ABI_CREATOR_STACK_BYTES = 64 * 1024,
+	ABI_MOST_NAMES = 8,
+};
+
+/* A process's name. The mask covers it and its NUL, since older kernels leave litter after that. */
+struct abi_name {
+	__u64 text[2], mask[2];
 };
 
 struct abi_scope {
 	__u8 limited; /* 0: every process */
 	__u8 children;
-	__u8 by_comm, by_cgroup;
+	__u8 by_comm; /* how many of `names` are used */
+	__u8 by_cgroup;
 	__u32 cgroup_hierarchy; /* 0 for cgroup v2 */
 	__u64 cgroup_id;
-	__u64 comm[2], comm_mask[2];
+	union {
+		struct abi_name names[ABI_MOST_NAMES];
+		struct {
+			__u64 comm[2], comm_mask[2]; /* the first */
+		};
+	};
 };
 
 /* Which program a process runs, and among which libraries. */
@@ -121,7 +133,13 @@ struct abi_facts {
 	__u8 leader_exited;
 	__u8 mmap_locked; /* a read of its memory or mappings would have to wait now */
 	__u8 padding[2];
-	__u64 forked; /* processes, since watching began */
+	__u64 forked;	     /* processes, since watching began */
+	__u32 execs;	     /* goes up at each exec; a forked child starts with its parent's */
+	__u32 own_pid;	     /* in its own PID namespace; 0 where unknown */
+	__u32 pid_namespace; /* the inode number of /proc/PID/ns/pid; 0 where unknown */
+	/* The ids in use in that namespace, and its own pid_max, which came in Linux 6.14. */
+	__s32 namespace_pids, namespace_pid_max;
+	__u32 padding2;
 	__s64 rss_pages, mapped_pages, map_count;
 	__s64 user_tasks;
 	__s64 nproc_max, address_space_max;
@@ -198,6 +216,9 @@ struct abi_life_record {
 	struct abi_record head;
 	struct abi_image image;
 	char comm[16];
+	__u64 forked; /* these two as in abi_facts */
+	__u32 execs;
+	__u32 padding;
 };
 
 struct abi_mapping_record {
@@ -260,10 +281,21 @@ struct abi_event {
 /* Sampling. */
 
 enum {
-	ABI_MOST_WANTED = 1024,
+	ABI_WANTED_BITS = 1 << 18,
 	ABI_KERNEL_FRAMES = 48,
 	ABI_RED_ZONE = 128,
 	ABI_RUNNING_STACK_BYTES = 256 * 1024,
+};
+
+/* The kernel's state bits, which differ between versions, reduced to what they mean. */
+enum abi_status {
+	ABI_ON_CPU,
+	ABI_QUEUED, /* ready, and waiting for a CPU or for its cgroup's quota */
+	ABI_ASLEEP, /* also in TASK_IDLE */
+	ABI_UNINTERRUPTIBLE,
+	ABI_STOPPED, /* by a signal */
+	ABI_TRACED,  /* stopped by a debugger */
+	ABI_FROZEN,  /* by the freezer of either cgroup version */
 };
 
 struct abi_thread {
@@ -273,11 +305,12 @@ struct abi_thread {
 	__u64 sleeps; /* the voluntary ones of `switches` */
 	__u64 cpu_ns;
 	__u64 queued_ns; /* its whole wait for a CPU, with any that is going on; 0 where unknown */
-	__u64 ran_ns; /* when it last came on to a CPU, on the monotonic clock; 0 where unknown */
+	__u64 ran_ns;	 /* when it last was on a CPU, or a little later; 0 where unknown */
 	__u32 pid, tid, kernel_tid;
 	__u32 state;	  /* the kernel's bits; 0 is runnable */
 	__s32 cpu;	  /* the one that it is on, or -1 */
-	__u32 has_detail; /* in a listing: an abi_detail follows, with `kernel_depth` frames */
+	__u16 status;	  /* enum abi_status */
+	__u16 has_detail; /* in a listing: an abi_detail follows, with `kernel_depth` frames */
 	char comm[16];
 };
 
@@ -288,6 +321,13 @@ struct abi_detail {
 	__u32 own_tid;
 	__u32 kernel_depth;
 	__u64 kernel[ABI_KERNEL_FRAMES];
+};
+
+/* Which threads of a listing get an abi_detail, besides those in state D. Never one on a CPU. */
+enum abi_details {
+	ABI_DETAILS_CHANGED, /* those that have run since their last detail */
+	ABI_DETAILS_NONE,
+	ABI_DETAILS_ALL,
 };
 
 enum abi_look {

@@ -5,6 +5,29 @@
 
 #define CGROUP_LEVELS 12
 
+/* How many processes each live process in scope has forked, if any. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 4096);
+	__type(key, struct abi_process_key);
+	__type(value, __u64);
+} forks SEC(".maps");
+
+static __always_inline __u64 facts_forked(const struct abi_process_key *key)
+{
+	__u64 *count = bpf_map_lookup_elem(&forks, key);
+
+	return count ? *count : 0;
+}
+
+/* The lock's word, which is 0 while nobody holds it or waits for it. */
+static __always_inline __u64 facts_mmap_lock(struct mm_struct *mm)
+{
+	if (!bpf_core_field_exists(mm->mmap_lock.count))
+		return 0;
+	return BPF_CORE_READ(mm, mmap_lock.count.counter);
+}
+
 static __always_inline void facts_image(struct task_struct *task, struct abi_image *image)
 {
 	struct inode *inode = BPF_CORE_READ(task, mm, exe_file, f_inode);
@@ -93,8 +116,22 @@ static __always_inline void facts_cgroup(struct task_struct *task, struct abi_fa
 	}
 }
 
+static __always_inline void facts_namespace(struct task_struct *leader, struct abi_facts *facts)
+{
+	struct pid *pid = BPF_CORE_READ(leader, thread_pid);
+	struct upid *upid = upid_at(pid, BPF_CORE_READ(pid, level));
+	struct pid_namespace *space = BPF_CORE_READ(upid, ns);
+
+	facts->own_pid = BPF_CORE_READ(upid, nr);
+	facts->pid_namespace = BPF_CORE_READ(space, ns.inum);
+	facts->namespace_pids = BPF_CORE_READ(space, pid_allocated) & ~PIDNS_ADDING;
+	facts->namespace_pid_max =
+		bpf_core_field_exists(space->pid_max) ? BPF_CORE_READ(space, pid_max) : -1;
+}
+
 /* `task` is any thread of the process; it should be a live one. */
-static __noinline int facts_fill(struct task_struct *task, struct abi_facts *facts)
+static __noinline int facts_fill(struct task_struct *task, const struct abi_process_key *key,
+				 struct abi_facts *facts)
 {
 	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
@@ -106,11 +143,16 @@ static __noinline int facts_fill(struct task_struct *task, struct abi_facts *fac
 	facts->leader_exited = BPF_CORE_READ(leader, exit_state) != 0;
 	facts->address_space_max = BPF_CORE_READ(task, signal, rlim[RLIMIT_AS].rlim_cur);
 	facts->rss_pages = facts->mapped_pages = facts->map_count = -1;
+	facts->forked = facts_forked(key);
+	facts->execs = BPF_CORE_READ(task, self_exec_id);
+	facts->mmap_locked = false;
 	if (mm) {
+		facts->mmap_locked = (facts_mmap_lock(mm) & RWSEM_WRITER_OR_WAITERS) != 0;
 		facts->rss_pages = rss_pages(mm);
 		facts->mapped_pages = BPF_CORE_READ(mm, total_vm);
 		facts->map_count = BPF_CORE_READ(mm, map_count);
 	}
+	facts_namespace(leader, facts);
 	facts_user(task, facts);
 	facts_cgroup(task, facts);
 	return 0;

@@ -12,7 +12,18 @@
 #include <bpf/bpf_helpers.h>
 
 #define PF_EXITING 0x4
+#define PF_FROZEN 0x10000 /* until 6.0 */
 #define PF_KTHREAD 0x200000
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_STOPPED 0x4
+#define TASK_TRACED 0x8
+#define TASK_WAKING 0x200
+#define TASK_NOLOAD 0x400
+#define TASK_NEW 0x800
+#define TASK_FROZEN 0x8000 /* from 6.1 */
+#define RWSEM_WRITER_OR_WAITERS 0x7
+#define MAX_RT_PRIO 100
+#define PIDNS_ADDING (1U << 31)
 #define CLONE_THREAD 0x10000
 #define SIGNAL_GROUP_EXIT 0x4
 #define VM_EXEC 0x4
@@ -180,6 +191,12 @@ struct ns_common {
 	unsigned int inum;
 };
 
+struct pid_namespace {
+	unsigned int pid_allocated;
+	int pid_max; /* from 6.14 */
+	struct ns_common ns;
+};
+
 struct mnt_namespace {
 	struct ns_common ns;
 };
@@ -213,8 +230,13 @@ struct percpu_counter {
 	__s64 count;
 };
 
+struct rw_semaphore {
+	atomic_long_t count; /* not with PREEMPT_RT */
+};
+
 struct mm_struct {
 	int map_count;
+	struct rw_semaphore mmap_lock;
 	unsigned long total_vm, start_code, end_code, start_stack;
 	struct percpu_counter rss_stat[4];
 	struct file *exe_file;
@@ -229,12 +251,21 @@ struct mm_struct___before_6_2 {
 	struct mm_rss_stat rss_stat;
 };
 
+struct rq {
+	__u64 clock, clock_task;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+};
+
 struct sched_entity {
-	__u64 exec_start, sum_exec_runtime, nr_migrations;
+	__u64 exec_start, sum_exec_runtime, prev_sum_exec_runtime, nr_migrations;
+	struct cfs_rq *cfs_rq; /* with CONFIG_FAIR_GROUP_SCHED */
 };
 
 struct sched_info {
-	unsigned long long run_delay;
+	unsigned long long run_delay, last_arrival, last_queued;
 };
 
 struct thread_struct {
@@ -254,10 +285,12 @@ struct task_struct {
 	void *stack;
 	unsigned int flags;
 	int on_cpu;
+	int prio;
 	struct sched_entity se;
 	struct sched_info sched_info;
 	struct mm_struct *mm;
 	int exit_state;
+	unsigned int frozen : 1;
 	int pid, tgid;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;

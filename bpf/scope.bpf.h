@@ -70,8 +70,13 @@ static __always_inline bool has_comm(struct task_struct *task)
 	__u64 comm[2];
 
 	bpf_core_read(comm, sizeof(comm), &leader->comm);
-	return (comm[0] & scope.comm_mask[0]) == scope.comm[0] &&
-	       (comm[1] & scope.comm_mask[1]) == scope.comm[1];
+#pragma unroll
+	for (int i = 0; i < ABI_MOST_NAMES; i++)
+		if (i < scope.by_comm &&
+		    !(((comm[0] & scope.names[i].mask[0]) ^ scope.names[i].text[0]) |
+		      ((comm[1] & scope.names[i].mask[1]) ^ scope.names[i].text[1])))
+			return true;
+	return false;
 }
 
 static __noinline int scope_selects(struct task_struct *task, const struct abi_process_key *key)

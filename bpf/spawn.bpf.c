@@ -21,6 +21,8 @@ const volatile bool counting;
 bool probes_planted;
 bool want_events, want_forks;
 __u32 events_lost;
+__u64 forked;	  /* by all processes in scope */
+__u64 lives_lost; /* records of forks, execs and exits that found the ring full */
 
 /* What the scheduler has counted for a thread. */
 struct clocks {
@@ -227,7 +229,7 @@ int on_enter(struct user_registers *registers)
 static __always_inline void count_failure(struct abi_activity *activity, struct abi_route *route,
 					  const struct call *call, __u32 error)
 {
-	facts_fill(task_current(), &activity->failure_facts);
+	facts_fill(task_current(), &call->creation.process, &activity->failure_facts);
 	activity->failure_ns = call->creation.start_ns;
 	activity->failure_route = call->creation.route;
 	activity->failure_error = error;
@@ -280,13 +282,32 @@ static __noinline int send_life(enum abi_record_kind kind, struct task_struct *t
 {
 	struct abi_life_record *record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
 
-	if (!record)
+	if (!record) {
+		__sync_fetch_and_add(&lives_lost, 1);
 		return 0;
+	}
 	ring_head(&record->head, kind, key, 0, 0);
+	record->forked = facts_forked(key);
+	record->execs = BPF_CORE_READ(task, self_exec_id);
 	facts_image(task, &record->image);
 	BPF_CORE_READ_STR_INTO(&record->comm, task, comm);
 	bpf_ringbuf_submit(record, urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 	return 0;
+}
+
+static __always_inline void count_fork(const struct abi_process_key *parent)
+{
+	__u64 none = 0, *count = bpf_map_lookup_elem(&forks, parent);
+
+	__sync_fetch_and_add(&forked, 1);
+	if (!count) {
+		bpf_map_update_elem(&forks, parent, &none, BPF_NOEXIST);
+		count = bpf_map_lookup_elem(&forks, parent);
+	}
+	if (count)
+		__sync_fetch_and_add(count, 1);
+	else
+		__sync_fetch_and_add(&lost, 1);
 }
 
 static __noinline int new_process(struct task_struct *child)
@@ -296,9 +317,12 @@ static __noinline int new_process(struct task_struct *child)
 
 	if (!task_process_key(child, TYPED, &key))
 		return 0;
-	task_process_key(task, UNTYPED, &parent);
-	if (scope.limited && scope.children && scope_holds(task, &parent))
-		scope_adopt(&key);
+	if (task_process_key(task, UNTYPED, &parent) &&
+	    !(BPF_CORE_READ(task, flags) & PF_KTHREAD) && scope_holds(task, &parent)) {
+		count_fork(&parent);
+		if (scope.limited && scope.children)
+			scope_adopt(&key);
+	}
 	if (!scope_selects(child, &key))
 		return 0;
 
@@ -338,7 +362,7 @@ static __noinline int note_birth(struct creation *creation, struct task_struct *
 	creation->child.tid = want_events || birth.ticket ? task_id(child, TYPED) : kernel_tid;
 	if (birth.ticket) {
 		describe_child(child, creation);
-		facts_fill(task_current(), &activity->facts);
+		facts_fill(task_current(), &creation->process, &activity->facts);
 	}
 	return 0;
 }
@@ -442,8 +466,10 @@ static __noinline int process_ended(struct task_struct *task)
 {
 	struct abi_process_key key;
 
-	if (!task_process_key(task, TYPED, &key) || !scope_holds(task, &key))
+	if (!task_process_key(task, TYPED, &key))
 		return 0;
+	if (!scope_holds(task, &key))
+		goto done;
 
 	struct abi_activity *activity = bpf_map_lookup_elem(&activities, &key);
 
@@ -453,7 +479,10 @@ static __noinline int process_ended(struct task_struct *task)
 	/* Other threads may yet pass here; then user space removes it. */
 	if (scope.limited && task->signal->nr_threads == 1)
 		bpf_map_delete_elem(&members, &key);
-	return send_life(ABI_EXIT, task, &key, scope.limited && !scope.by_comm && !scope.by_cgroup);
+	send_life(ABI_EXIT, task, &key, scope.limited && !scope.by_comm && !scope.by_cgroup);
+done:
+	bpf_map_delete_elem(&forks, &key);
+	return 0;
 }
 
 SEC("tp_btf/sched_process_exit")
@@ -539,7 +568,7 @@ int census(struct bpf_iter__task *context)
 	if (task->exit_state && task->signal->nr_threads > 1)
 		task = kernel_container(BPF_CORE_READ(task, thread_node.next), struct task_struct,
 					thread_node);
-	facts_fill(task, &facts);
+	facts_fill(task, &facts.key, &facts);
 	bpf_seq_write(context->meta->seq, &facts, sizeof(facts));
 	return 0;
 }

@@ -17,6 +17,8 @@ libthreadtop_a_SOURCES += \
 	src/probe/types.c \
 	src/probe/types.h
 
+include src/probe/probes.mk
+
 # BUILT_SOURCES does not cover "make threadtop" in a clean tree.
 src/probe/spawns.$(OBJEXT) src/probe/latency.$(OBJEXT) src/probe/sampler.$(OBJEXT) \
 	src/probe/kernel_names.$(OBJEXT): $(BPF_SKELETONS)

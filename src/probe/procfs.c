@@ -80,6 +80,8 @@ bool procfs_parse_stat(const char *text, struct abi_facts *facts)
 	*facts = (struct abi_facts){
 		.key.pid = strtoul(text, NULL, 10),
 		.leader_exited = next[2] == 'Z',
+		.namespace_pids = -1,
+		.namespace_pid_max = -1,
 	};
 	memcpy(facts->comm, name + 1, MIN((size_t)(next - name - 1), sizeof(facts->comm) - 1));
 	next += 3;
@@ -146,6 +148,14 @@ static void list_cgroup(const char *top, struct hash *pids)
 	fts_close(tree);
 }
 
+static bool is_named(const struct abi_scope *scope, const char *comm)
+{
+	for (int i = 0; i < scope->by_comm; i++)
+		if (!strcmp(comm, (const char *)scope->names[i].text))
+			return true;
+	return false;
+}
+
 static bool selects(struct procfs *procfs, const struct abi_facts *facts,
 		    const struct hash *in_cgroup)
 {
@@ -156,7 +166,7 @@ static bool selects(struct procfs *procfs, const struct abi_facts *facts,
 	known->member |= !scope->limited || hash_get(&procfs->invited, facts->key.pid) ||
 			 hash_get(in_cgroup, facts->key.pid) ||
 			 (scope->children && parent && parent->member) ||
-			 (scope->by_comm && !strcmp(facts->comm, (const char *)scope->comm));
+			 is_named(scope, facts->comm);
 	return known->member;
 }
 

@@ -9,6 +9,7 @@
 
 #include "probe/loader.h"
 #include "util/alloc.h"
+#include "util/clock.h"
 
 #include <sample.skel.h>
 #include <spawn.skel.h>
@@ -23,6 +24,7 @@ enum {
 struct sampler {
 	struct sample_bpf *bpf;
 	bool by_process;
+	uint64_t clocks_compared_ns;
 
 	/* The iterator of the process that was last listed alone. */
 	struct bpf_link *link;
@@ -65,6 +67,7 @@ static bool start(struct sampler *sampler, struct spawn_bpf *counting, struct er
 	if (!loader_load(&loading, opened ? bpf->skeleton : NULL, err) || !opened)
 		return false;
 	bpf->bss->machine = counting->bss->machine;
+	bpf->bss->want_kernel_frames = true;
 	sampler->by_process = link_for(sampler, getpid());
 	return !sample_bpf__attach(bpf) || loader_explain(err);
 }
@@ -91,6 +94,29 @@ void sampler_close(struct sampler *sampler)
 bool sampler_lists_by_process(const struct sampler *sampler)
 {
 	return sampler->by_process;
+}
+
+void sampler_want_details(struct sampler *sampler, enum abi_details which)
+{
+	sampler->bpf->bss->details = which;
+}
+
+void sampler_want_kernel_frames(struct sampler *sampler, bool on)
+{
+	sampler->bpf->bss->want_kernel_frames = on;
+}
+
+/* The scheduler's clock drifts from the monotonic one, so they are compared once a second. */
+static void compare_clocks(struct sampler *sampler)
+{
+	uint64_t now = clock_now();
+
+	if (now - sampler->clocks_compared_ns < NS_PER_S)
+		return;
+	sampler->clocks_compared_ns = now;
+	/* Asking for a running thread's CPU time makes the kernel update its run queue's clock. */
+	clock_read(CLOCK_THREAD_CPUTIME_ID);
+	loader_run(sampler->bpf->progs.compare_clocks, NULL, 0, -1);
 }
 
 struct listing {
@@ -120,20 +146,17 @@ static size_t take_thread(void *context, const void *data, size_t size)
 static bool list_together(struct sampler *sampler, const pid_t *pids, size_t count,
 			  struct listing *listing)
 {
-	int wanted = bpf_map__fd(sampler->bpf->maps.wanted);
-	uint32_t yes = 1;
+	struct sample_bpf__bss *shared = sampler->bpf->bss;
 
-	if (count > ABI_MOST_WANTED)
-		return loader_iterate(sampler->bpf->links.list_threads, take_thread, listing);
-	for (size_t i = 0; i < count; i++)
-		bpf_map_update_elem(wanted, &pids[i], &yes, BPF_ANY);
-	sampler->bpf->bss->only_wanted = true;
+	for (size_t i = 0; pids && i < count; i++)
+		shared->wanted[pids[i] % ABI_WANTED_BITS / 8] |= 1 << pids[i] % 8;
+	shared->only_wanted = pids;
 
 	bool listed = loader_iterate(sampler->bpf->links.list_threads, take_thread, listing);
 
-	sampler->bpf->bss->only_wanted = false;
-	for (size_t i = 0; i < count; i++)
-		bpf_map_delete_elem(wanted, &pids[i]);
+	shared->only_wanted = false;
+	for (size_t i = 0; pids && i < count; i++)
+		shared->wanted[pids[i] % ABI_WANTED_BITS / 8] = 0;
 	return listed;
 }
 
@@ -143,7 +166,8 @@ bool sampler_list(struct sampler *sampler, const pid_t *pids, size_t count, samp
 	struct listing listing = { visit, context };
 	bool listed = true;
 
-	if (!sampler->by_process || count > MOST_LISTED_ALONE)
+	compare_clocks(sampler);
+	if (!pids || !sampler->by_process || count > MOST_LISTED_ALONE)
 		return list_together(sampler, pids, count, &listing);
 	for (size_t i = 0; i < count; i++) {
 		struct bpf_link *link = link_for(sampler, pids[i]);
@@ -169,11 +193,17 @@ static void take_motion(const struct sampler *sampler, struct abi_thread *thread
 
 	thread->state = seen->state;
 	thread->cpu = seen->cpu;
+	thread->status = seen->status;
 	thread->switches = seen->switches;
+	thread->sleeps = seen->sleeps;
+	thread->cpu_ns = seen->cpu_ns;
+	thread->queued_ns = seen->queued_ns;
+	thread->ran_ns = seen->ran_ns;
 }
 
 bool sampler_find(struct sampler *sampler, struct abi_thread *thread)
 {
+	compare_clocks(sampler);
 	if (look(sampler, thread, ABI_LOOK_SWITCHES) != ABI_SEEN)
 		return false;
 	take_motion(sampler, thread);
@@ -260,6 +290,7 @@ static bool lend_still(struct sampler *sampler, struct raw_sample *sample)
 enum sampler_result sampler_take(struct sampler *sampler, struct abi_thread *thread,
 				 const struct abi_detail *detail, struct raw_sample *sample)
 {
+	compare_clocks(sampler);
 	sampler->thread = thread;
 	sampler->detail.kernel_depth = 0;
 	if (detail) {

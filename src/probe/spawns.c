@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "probe/features.h"
@@ -26,6 +27,21 @@ struct spawns {
 	size_t drained;
 	void *batch;
 };
+
+bool spawns_scope_add_name(struct abi_scope *scope, const char *name)
+{
+	if (scope->by_comm == ABI_MOST_NAMES)
+		return false;
+
+	struct abi_name *slot = &scope->names[scope->by_comm++];
+	size_t length = strnlen(name, sizeof(slot->text) - 1);
+
+	*slot = (struct abi_name){ 0 };
+	memcpy(slot->text, name, length);
+	memset(slot->mask, 0xff, length + 1);
+	scope->limited = true;
+	return true;
+}
 
 static int count_drained(struct spawns *spawns)
 {
@@ -70,6 +86,7 @@ static void configure(struct spawn_bpf *bpf, const struct spawns_options *option
 		allocate_on_demand(bpf->maps.activities);
 		allocate_on_demand(bpf->maps.routes);
 		allocate_on_demand(bpf->maps.plans);
+		allocate_on_demand(bpf->maps.forks);
 	}
 	bpf->rodata->counting = options->counting;
 	bpf_program__set_autoload(bpf->progs.on_enter, options->counting);
@@ -170,6 +187,16 @@ void spawns_want_forks(struct spawns *spawns, bool on)
 uint64_t spawns_lost(const struct spawns *spawns)
 {
 	return __atomic_load_n(&spawns->bpf->bss->lost, __ATOMIC_RELAXED);
+}
+
+uint64_t spawns_lives_lost(const struct spawns *spawns)
+{
+	return __atomic_load_n(&spawns->bpf->bss->lives_lost, __ATOMIC_RELAXED);
+}
+
+uint64_t spawns_forked(const struct spawns *spawns)
+{
+	return __atomic_load_n(&spawns->bpf->bss->forked, __ATOMIC_RELAXED);
 }
 
 uint32_t spawns_events_lost(const struct spawns *spawns)

@@ -1,4 +1,8 @@
-/* The BPF programs that count creations, their maps and their rings. One thread calls at a time. */
+/*
+ * The BPF programs that count creations, their maps and their rings. No call takes a lock of a
+ * target's or touches its files, so none can be blocked by one. One thread at a time may drain a
+ * ring or call spawns_each_*(); any thread may make the other calls at any time.
+ */
 #pragma once
 
 #include <stddef.h>
@@ -19,6 +23,9 @@ struct spawns_options {
 	void *context;
 };
 
+/* Adds the first 15 bytes of a name, which is all that the kernel keeps. False if it is full. */
+bool spawns_scope_add_name(struct abi_scope *scope, const char *name);
+
 struct spawns;
 
 /* Loads and attaches the tracepoints. The probes of latency.h come separately. */
@@ -35,6 +42,10 @@ bool spawns_drain_events(struct spawns *spawns);
 void spawns_want_events(struct spawns *spawns, bool on);
 void spawns_want_forks(struct spawns *spawns, bool on);
 uint64_t spawns_lost(const struct spawns *spawns);
+/* Records of forks, execs and exits that found the ring full. A census shows what they held. */
+uint64_t spawns_lives_lost(const struct spawns *spawns);
+/* The processes forked by all that are or were in scope. */
+uint64_t spawns_forked(const struct spawns *spawns);
 /* It wraps; compare it with abi_event.lost. */
 uint32_t spawns_events_lost(const struct spawns *spawns);
 

@@ -1,0 +1,45 @@
+/*
+ * states: obeys lines of input, and says "done" before any that does not end.
+ *
+ * fork     forks a child that ends at once
+ * vfork    waits, in state D, for a child that never execs
+ * work     runs for a third of a second
+ * spin     runs without end
+ * touch    makes one more page resident
+ */
+#include <sched.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "common.h"
+
+static char child_stack[1 << 16], pages[1 << 20];
+
+static int hang(void *unused)
+{
+	return pause();
+}
+
+int main(void)
+{
+	size_t touched = 0;
+	char line[32];
+
+	say("ready");
+	while (fgets(line, sizeof(line), stdin)) {
+		if (!strcmp(line, "fork\n") && !fork())
+			_exit(0);
+		wait(NULL);
+		if (!strcmp(line, "touch\n"))
+			((volatile char *)pages)[touched += 4096] = 1;
+		for (double end = microseconds() + 3e5;
+		     !strcmp(line, "work\n") && microseconds() < end;)
+			sched_yield();
+		say("done");
+		if (!strcmp(line, "vfork\n"))
+			clone(hang, child_stack + sizeof(child_stack), CLONE_VFORK | SIGCHLD, NULL);
+		while (!strcmp(line, "spin\n"))
+			STAY();
+	}
+	return 0;
+}
