@@ -10,4 +10,6 @@ libthreadtop_a_SOURCES += \
 	src/model/origin_known.c \
 	src/model/origin_known.h \
 	src/model/pattern.c \
-	src/model/pattern.h
+	src/model/pattern.h \
+	src/model/wait_graph.c \
+	src/model/wait_graph.h

@@ -77,7 +77,7 @@ const struct idle_rule idle_known[] = {
 		   "System.Threading.TimerQueue.TimerThread", "*Kestrel.*Heartbeat.TimerLoop",
 		   "*ConsoleLoggerProcessor.*", "*.WaitForShutdown", "*HostExtensions.Run",
 		   "*WebApplication.Run", "System.Diagnostics.Tracing.CounterGroup.PollForValues")),
-	IDLE(PYTHON_PARKED | RESTING | READING, DIRECT,
+	IDLE(PYTHON_PARKED | RESTING | K(PIPE_READ), DIRECT,
 	     NAMES("_worker", "worker", "_process_worker", "*_handle_tasks", "*_handle_results",
 		   "*_handle_workers", "*_feed", "*workloop", "*wait_result_broken_or_wakeup",
 		   "main"),
