@@ -58,23 +58,27 @@ struct go_table {
 	struct layout layout;
 	const uint8_t *bytes;
 	uint64_t size, address;
+	uint64_t info_address;
 	struct header header;
 	uint64_t funcdata; /* the address that funcdata count from; 0 if it was not found */
 };
 
-const char *go_version(Elf *elf)
+const char *go_version_in(const uint8_t info[GO_INFO_BYTES])
 {
-	const Elf_Data *info = image_data(image_section(elf, ".go.buildinfo", NULL));
-	char text[16] = "", name[32];
+	char text[GO_INFO_BYTES - INFO_VERSION + 1] = "", name[32];
 
-	if (!info)
-		return NULL;
-	if (info->d_size >= INFO_VERSION + sizeof(text))
-		memcpy(text, (const char *)info->d_buf + INFO_VERSION, sizeof(text) - 1);
+	memcpy(text, info + INFO_VERSION, sizeof(text) - 1);
 	if (!text_starts_with(text, "go1."))
 		return intern("Go");
 	snprintf(name, sizeof(name), "Go 1.%ld", strtol(text + 4, NULL, 10));
 	return intern(name);
+}
+
+const char *go_version(Elf *elf)
+{
+	const Elf_Data *info = image_data(image_section(elf, GO_INFO_SECTION, NULL));
+
+	return info && info->d_size >= GO_INFO_BYTES ? go_version_in(info->d_buf) : NULL;
 }
 
 /* Some linkers leave a pointer zero in the file, for the loader to fill in. */
@@ -156,15 +160,17 @@ static bool find_module(struct go_table *table, const char *name)
 struct go_table *go_table_open(int fd)
 {
 	struct go_table *table = xcalloc(1, sizeof(*table));
+	GElf_Shdr info;
 
 	table->elf = image_open(fd);
 	/* A C linker merges the table of a position-independent program into the last of these. */
-	if (!table->elf || !go_version(table->elf) ||
+	if (!table->elf || !image_section(table->elf, GO_INFO_SECTION, &info) ||
 	    !(find_header(table, ".gopclntab") || find_header(table, ".data.rel.ro.gopclntab") ||
 	      find_header(table, ".data.rel.ro"))) {
 		go_table_close(table);
 		return NULL;
 	}
+	table->info_address = info.sh_addr;
 	if (!find_module(table, ".go.module"))
 		find_module(table, ".noptrdata");
 	layout_read(table->elf, &table->layout);
@@ -232,6 +238,24 @@ static bool find_function(const struct go_table *table, uint64_t address, struct
 	function->funcdata_count = tail[3];
 	function->pcdata = at + sizeof(tail);
 	return true;
+}
+
+uint64_t go_table_info_address(const struct go_table *table)
+{
+	return table->info_address;
+}
+
+void go_table_each_function(const struct go_table *table, go_function_fn *visit, void *context)
+{
+	const struct header *header = &table->header;
+
+	for (uint64_t i = 0, at = header->functions; i < header->function_count; i++, at += 8) {
+		uint64_t record = header->functions + u32_at(table, at + 4);
+		uint32_t name = u32_at(table, record + offsetof(struct record, name));
+
+		visit(context, text_at(table, header->names + name), header->text + u32_at(table, at),
+		      header->text + u32_at(table, at + 8));
+	}
 }
 
 static uint32_t take_varint(const struct go_table *table, uint64_t *offset)

@@ -8,14 +8,28 @@
 #include "object/image.h"
 #include "object/rule.h"
 
+#define GO_INFO_SECTION ".go.buildinfo"
+
+enum {
+	GO_INFO_BYTES = 48,
+};
+
 struct go_table;
 
+/* "Go 1.19", interned, from the start of that section; "Go" for a release before 1.18. */
+const char *go_version_in(const uint8_t info[GO_INFO_BYTES]);
 /* "Go 1.19", interned; NULL for a file that is not Go's. */
 const char *go_version(Elf *elf);
 
 /* NULL where there is none. */
 struct go_table *go_table_open(int fd);
 void go_table_close(struct go_table *table);
+
+/* Where GO_INFO_SECTION lies among the file's addresses. */
+uint64_t go_table_info_address(const struct go_table *table);
+/* In the order of their addresses. The name is lent. */
+typedef void go_function_fn(void *context, const char *name, uint64_t start, uint64_t end);
+void go_table_each_function(const struct go_table *table, go_function_fn *visit, void *context);
 
 /* False for an address outside Go's functions. */
 bool go_table_rule(const struct go_table *table, uint64_t address, struct rule *rule);
