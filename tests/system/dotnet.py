@@ -8,9 +8,9 @@ import subprocess
 import harness
 
 VERSIONS = [8, 9, 10]
+OLD_VERSIONS = [3.1, 5, 6, 7]
 
-# No diagnostics socket is opened, so none can have been used.
-QUIET = {"DOTNET_CLI_TELEMETRY_OPTOUT": "1", "DOTNET_NOLOGO": "1", "DOTNET_EnableDiagnostics": "0",
+QUIET = {"DOTNET_CLI_TELEMETRY_OPTOUT": "1", "DOTNET_NOLOGO": "1",
          "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
 
 
@@ -23,7 +23,10 @@ def find(version, pattern):
 
 
 def environment(**settings):
-    return {**os.environ, **QUIET, **{f"DOTNET_{key}": str(settings[key]) for key in settings}}
+    """Up to version 5 the runtime's settings have another prefix."""
+    # No diagnostics socket is opened, so none can have been used.
+    return {**os.environ, **QUIET, **{f"{prefix}_{key}": str(value) for prefix in ("DOTNET", "COMPlus")
+                                      for key, value in {"EnableDiagnostics": 0, **settings}.items()}}
 
 
 def run(dll, *args):
@@ -36,9 +39,10 @@ def build(name, debug="portable", framework="Microsoft.NETCore.App", libraries=(
     # Only .NET 8 is installed with its SDK.
     pattern = "packs/*.App.Ref/*/ref/*/*.dll" if version == 8 else "shared/*/*/System.*.dll"
     flags = ["-nologo", "-optimize", "-unsafe", "-warnaserror", f"-debug:{debug}", source,
+             *(f"-define:FROM_{major}" for major in range(5, int(version) + 1)),
              *(f"-r:{dll}" for dll in [*sorted(root(version).glob(pattern)), *libraries])]
     config = {"runtimeOptions": {"rollForward": "Major",
-                                 "framework": {"name": framework, "version": f"{version}.0.0"}}}
+                                 "framework": {"name": framework, "version": f"{version:.1f}.0"}}}
 
     def make(dll):
         run(find(8, "sdk/*/Roslyn/bincore/csc.dll"), f"-out:{dll}", *flags)
@@ -47,6 +51,11 @@ def build(name, debug="portable", framework="Microsoft.NETCore.App", libraries=(
             shutil.copy(library, dll.parent)
 
     return harness.cached(f"{name}.dll", (flags, config, source.read_bytes()), make)
+
+
+def build_for(name, version):
+    """The program as that version runs it. Each old one shares a build with the next where it can."""
+    return build(name, version=8 if version >= 8 else 6 if version >= 6 else version)
 
 
 def pack(*args):

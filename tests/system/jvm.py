@@ -66,11 +66,16 @@ def our_frame(text):
     return (match[1], match[2], int(match[3])) if match else (text.split(" (")[0], None, None)
 
 
+def ask(jdk, name, *args):
+    """The output of one of the JDK's tools that attach to a JVM."""
+    return subprocess.run([tool(jdk, name), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC",
+                           "-J-Dfile.encoding=UTF-8", *map(str, args)],
+                          capture_output=True, check=True).stdout.decode()
+
+
 def jstack(jdk, pid):
     """{thread: frames, outermost first} for each thread that has Java frames."""
-    dump = subprocess.run([tool(jdk, "jstack"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC",
-                           "-J-Dfile.encoding=UTF-8", str(pid)],
-                          capture_output=True, check=True).stdout.decode()
+    dump = ask(jdk, "jstack", pid)
     threads = re.findall(r'^"(.*)" .*\n((?:[ \t].*\n)*)', dump, re.MULTILINE)
     stacks = {name: [their_frame(frame) for frame in re.findall(r"\tat (.*)", body)][::-1]
               for name, body in threads}

@@ -50,9 +50,9 @@ def copy_of_parked(tmp_path):
     return tmp_path / "app" / "Parked.dll"
 
 
-@each_version
+@pytest.mark.parametrize("version", dotnet.OLD_VERSIONS + dotnet.VERSIONS)
 def test_parked_threads_match_their_own_stack_traces(start, tmp_path, version):
-    child = dotnet.launch(start, version, dotnet.build("Parked"))
+    child = dotnet.launch(start, version, dotnet.build_for("Parked", version))
     truth = read_truth(child)
     profile, _ = sample(tmp_path, child.pid)
     check_against(truth, profile)
@@ -60,28 +60,38 @@ def test_parked_threads_match_their_own_stack_traces(start, tmp_path, version):
     native = stacks_by_thread(profile, "--native")
     assert not [name for name, stack in native.items() if "[cut]" in stack]
     # libc is named on both sides of the managed frames, and between them.
-    order = r"(start_thread|libc\.so).*Cases\.ThroughC.*qsort.*Cases\.Compare.*pthread_cond"
-    assert re.search(order, " ".join(native["through C"]))
-    assert any("poll" in frame for frame in native[".NET SynchManag"])
+    order = r"(start_thread|libc\.so).*Cases\.ThroughStub.*qsort.*<ThroughStub>.*pthread_cond"
+    assert re.search(order, " ".join(native["through C, by a stub"]))
+    if version >= 5:
+        order = r"(start_thread|libc\.so).*Cases\.ThroughC.*qsort.*Cases\.Compare.*pthread_cond"
+        assert re.search(order, " ".join(native["through C"]))
+    if version >= 8:
+        assert any("poll" in frame for frame in native[".NET SynchManag"])
 
 
 @pytest.mark.parametrize("version, settings", [
+    (6, {"TC_QuickJitForLoops": 1, "TC_OnStackReplacement": 1}),
     (8, {"TieredCompilation": 0}),
     (9, {"ReadyToRun": 0}),
     (10, {"EnableWriteXorExecute": 0, "gcServer": 1, "TieredPGO": 0}),
 ])
 def test_other_settings_of_the_runtime(start, tmp_path, version, settings):
-    child = dotnet.launch(start, version, dotnet.build("Parked"), **settings)
+    child = dotnet.launch(start, version, dotnet.build_for("Parked", version), **settings)
     truth = read_truth(child)
     check_against(truth, sample(tmp_path, child.pid)[0])
 
 
-@each_version
-def test_lines_of_precompiled_code(start, tmp_path, version):
+def copy_of_runtime(tmp_path, version):
     home = tmp_path / "dotnet"
     for part in ("host", "shared/Microsoft.NETCore.App"):
         shutil.copytree(dotnet.root(version) / part, home / part)
     shutil.copy(dotnet.root(version) / "dotnet", home)
+    return home
+
+
+@each_version
+def test_lines_of_precompiled_code(start, tmp_path, version):
+    home = copy_of_runtime(tmp_path, version)
     dotnet.pack("pdb", *home.glob("shared/*/*/System.Private.CoreLib.dll"))
 
     child = start(home / "dotnet", dotnet.build("Parked"), env=dotnet.environment())
@@ -149,10 +159,13 @@ def test_single_file_program(start, tmp_path):
 
 
 def test_unknown_version_gets_native_frames_and_a_reason(start, tmp_path):
-    child = dotnet.launch(start, 7, dotnet.build("Spawner", version=7))
+    home = copy_of_runtime(tmp_path, 10)
+    [library] = home.glob("shared/*/*/libcoreclr.so")
+    library.write_bytes(library.read_bytes().replace(b"@(#)Version 10.", b"@(#)Version 99."))
+    child = start(home / "dotnet", dotnet.build("Spawner"), env=dotnet.environment())
     assert child.line() == "ready"
     profile, said = sample(tmp_path, child.pid)
-    assert said.count("Only native frames are shown: this is .NET 7") == 1
+    assert said.count("Only native frames are shown: this is .NET 99") == 1
     frames = {frame for stack in harness.folded(profile) for frame in stack}
     assert any("read" in frame for frame in frames)
     assert not [frame for frame in frames if re.match(r"Shop\.|System\.[^+]*$", frame)]

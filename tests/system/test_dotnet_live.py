@@ -11,11 +11,12 @@ import pytest
 import dotnet
 import harness
 
-pytestmark = pytest.mark.parametrize("version", dotnet.VERSIONS)
+each_version = pytest.mark.parametrize("version", dotnet.VERSIONS)
+old_versions_too = pytest.mark.parametrize("version", dotnet.OLD_VERSIONS + dotnet.VERSIONS)
 
 
 def launch(start, version, name, *args):
-    child = dotnet.launch(start, version, dotnet.build(name), *args)
+    child = dotnet.launch(start, version, dotnet.build_for(name, version), *args)
     assert child.line() == "ready"
     return child
 
@@ -41,6 +42,7 @@ def sample_busy(start, tmp_path, version, mode, samples, seconds=0, holding=()):
     return stacks
 
 
+@each_version
 def test_time_is_split_as_the_program_spends_it(start, tmp_path, version):
     # With 1,500 samples 5 points are four standard deviations. But a thread that waits for a CPU
     # gives the same stack over and over, so a loaded machine needs more.
@@ -50,6 +52,7 @@ def test_time_is_split_as_the_program_spends_it(start, tmp_path, version):
     assert harness.share(stacks, "[cut]") <= 0.01
 
 
+@old_versions_too
 def test_no_frame_is_lost_in_prologues_stubs_or_collections(start, tmp_path, version):
     stacks = sample_busy(start, tmp_path, version, "calls", 600,
                          holding=["Shop.Busy.Leaf", "[stub]", "OnHijackTripThread"])
@@ -68,6 +71,7 @@ def test_no_frame_is_lost_in_prologues_stubs_or_collections(start, tmp_path, ver
         assert all(inner in calls[outer] for outer, inner in itertools.pairwise(own)), stack
 
 
+@old_versions_too
 def test_library_code_reaches_the_base(start, tmp_path, version):
     stacks = sample_busy(start, tmp_path, version, "mixed", 400)
     assert harness.share(stacks, "[cut]") <= 0.01
@@ -75,6 +79,7 @@ def test_library_code_reaches_the_base(start, tmp_path, version):
     assert harness.share(stacks, "[unnamed]") == 0
 
 
+@each_version
 def test_freed_code_leaves_no_stale_name(start, tmp_path, version):
     child, path = launch(start, version, "Spawner"), tmp_path / "emitted.pb.gz"
     numbers, seen = itertools.count(), set()
@@ -89,6 +94,7 @@ def test_freed_code_leaves_no_stale_name(start, tmp_path, version):
         assert all(thread == frame for thread, frame in seen if thread.startswith("emitted-"))
 
 
+@old_versions_too
 def test_spawn_site_is_the_line_that_started_the_thread(start, version):
     child = launch(start, version, "Spawner")
     watch = harness.Watch(start, "-p", child.pid)
@@ -105,6 +111,7 @@ def test_spawn_site_is_the_line_that_started_the_thread(start, version):
     assert site["line"] == harness.line_of("dotnet/Spawner.cs", "starts the sender")
 
 
+@each_version
 def test_starved_pool_shows_the_method_that_blocks_it(start, tmp_path, version):
     child = launch(start, version, "Spawner")
     watch = harness.Watch(start, "-p", child.pid)
@@ -129,6 +136,7 @@ def request_until(stop, address, path, answered):
         answered.add(path)
 
 
+@each_version
 def test_web_handlers_are_under_web_request(start, tmp_path, version):
     child = dotnet.launch(start, version, dotnet.build("Web", framework="Microsoft.AspNetCore.App"))
     address, paths = child.line().removeprefix("http://"), ["/checkout", "/stock", "/ship"]

@@ -9,7 +9,6 @@ enum {
 	/* In the first byte, which only the JIT writes: what comes before the map. */
 	HAS_PATCHPOINTS = 1,
 	HAS_RICH_INFO = 2,
-	PATCHPOINT_FIXED_FIELDS = 24, /* from the count of locals to their array */
 
 	/* IL offsets are stored with 3 added, so that these are not negative. */
 	IL_EPILOG = -3,
@@ -71,10 +70,9 @@ static void skip_preamble(struct span_cursor *bytes, const struct clr_layout *la
 
 	if (flags & ~(HAS_PATCHPOINTS | HAS_RICH_INFO))
 		bytes->failed = true;
-	if (flags & HAS_PATCHPOINTS) {
-		bytes->at += layout->patchpoint_locals;
-		bytes->at += PATCHPOINT_FIXED_FIELDS + 4 * span_number(bytes->span, bytes->at, 4);
-	}
+	if (flags & HAS_PATCHPOINTS)
+		bytes->at += layout->patchpoint_size +
+			     4 * span_number(bytes->span, bytes->at + layout->patchpoint_locals, 4);
 	if (flags & HAS_RICH_INFO)
 		bytes->at += 4 + span_number(bytes->span, bytes->at, 4);
 }
@@ -124,7 +122,7 @@ bool bounds_find(const struct clr *clr, const struct code *code, uint64_t addres
 	int64_t greatest = 0;
 	uint32_t count;
 
-	if (!code->precompiled)
+	if (!code->precompiled && clr->layout->patchpoint_size)
 		skip_preamble(&reader.bytes, clr->layout);
 	count = open_map(&reader, clr->layout->packs_bounds);
 	if (!count || count > MOST_BOUNDS)

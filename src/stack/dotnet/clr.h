@@ -11,27 +11,37 @@
 struct clr_layout {
 	unsigned major;
 
+	bool has_narrow_globals;    /* g_dacTable holds 32-bit offsets into the library */
 	unsigned thread_store_slot; /* an index into g_dacTable */
+	unsigned sync_table_slot;   /* another */
 	unsigned store_first_link;  /* ThreadStore::m_ThreadList */
 	unsigned link_to_os_id;	    /* from Thread::m_Link to m_OSThreadId */
+	unsigned hijack_to_os_id;   /* from Thread::m_pvHJRetAddr to the same */
+	unsigned thread_os_id;	    /* from the Thread's start; 0 if locks hold managed ids */
 
+	bool has_range_list;	     /* ranges of code are in a list, and not in a map */
 	unsigned module_assembly;    /* Module::m_pPEAssembly */
 	unsigned module_precompiled; /* Module::m_pReadyToRunInfo */
 	unsigned image_loaded;	     /* PEImage::m_pLayouts[IMAGE_LOADED] */
+	unsigned info_header;	     /* ReadyToRunInfo::m_pHeader */
+	unsigned info_composite;     /* ReadyToRunInfo::m_pCompositeInfo; 0 if it has none */
 	unsigned entry_buckets;	     /* ReadyToRunInfo::m_entryPointToMethodDescMap.m_rgBuckets */
 
+	unsigned token_bits;	 /* how much of its token a MethodDesc holds */
 	unsigned dynamic_name;	 /* DynamicMethodDesc::m_pszMethodName */
 	unsigned type_row_shift; /* in bits, within MethodTable::m_dwFlags2 */
 	bool has_optional_slots; /* a MethodTable names its module in a slot that may be absent */
 
 	unsigned patchpoint_locals; /* PatchpointInfo::m_numberOfLocals */
+	unsigned patchpoint_size;   /* without its array; 0 if debug information has no flags */
 	bool packs_bounds;	    /* native-to-IL maps are bit fields, and not nibbles */
 };
 
 struct clr {
 	struct memory *memory;
 	const struct clr_layout *layout;
-	uint64_t globals; /* g_dacTable: the addresses of the runtime's global variables */
+	uint64_t globals; /* g_dacTable: where the runtime's global variables are; or 0 */
+	uint64_t library; /* the address of the runtime's ELF header */
 };
 
 /* NULL for a version that cannot be read. */
@@ -41,10 +51,9 @@ const struct clr_layout *clr_layout_of(unsigned major);
 bool clr_owns_mapping(const struct mapping *mapping);
 
 /* The address of a global variable; 0 until the runtime has started. */
-static inline uint64_t clr_global(const struct clr *clr, unsigned slot)
-{
-	return memory_u64(clr->memory, clr->globals + 8 * slot);
-}
+uint64_t clr_global(const struct clr *clr, unsigned slot);
+/* Finds g_dacTable in the .bss of version 3, which does not export it. 0 until it is filled in. */
+uint64_t clr_find_globals(const struct clr *clr, uint64_t bss, uint64_t size);
 
 static inline uint64_t clr_pointer(const struct clr *clr, uint64_t object, uint64_t offset)
 {

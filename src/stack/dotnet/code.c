@@ -1,15 +1,25 @@
 #include "stack/dotnet/code.h"
 
 enum {
-	RANGE_MAP_SLOT = 0,
+	RANGES_SLOT = 0,
 	/* Five levels of 256 pointers lead to a list for each 128 KB of addresses. */
 	TOP_SHIFT = 49,
 	BOTTOM_SHIFT = 17,
 	MOST_FRAGMENTS = 256,
+
+	MOST_LISTED_RANGES = 4096,
+	LISTED_PRECOMPILED = 4,
 };
 
 struct fragment {
 	uint64_t next, start, end, range;
+};
+
+/* A RangeSection up to version 7. The list runs from the highest address to the lowest. */
+struct listed_range {
+	uint64_t start, end, manager, next, last_used;
+	uint32_t flags, padding;
+	uint64_t heap_or_module;
 };
 
 /* The lowest bit of these pointers marks what may be freed. */
@@ -18,9 +28,33 @@ static uint64_t untagged(uint64_t pointer)
 	return pointer & ~UINT64_C(1);
 }
 
-bool code_find_range(const struct clr *clr, uint64_t address, struct code_range *range)
+static bool find_in_list(const struct clr *clr, uint64_t address, struct code_range *range)
 {
-	uint64_t node = clr_global(clr, RANGE_MAP_SLOT);
+	struct listed_range listed = { .next = clr_pointer(clr, clr_global(clr, RANGES_SLOT), 0) };
+
+	for (unsigned i = 0; listed.next && i < MOST_LISTED_RANGES; i++) {
+		uint64_t previous = i ? listed.start : UINT64_MAX;
+
+		if (!memory_read(clr->memory, listed.next, &listed, sizeof(listed)) ||
+		    listed.start >= previous)
+			return false;
+		if (address < listed.start)
+			continue;
+		*range = (struct code_range){ .start = listed.start,
+					      .end = listed.end,
+					      .flags = listed.flags };
+		if (listed.flags & CODE_RANGE_HEAP)
+			range->heap = listed.heap_or_module;
+		else if (listed.flags & LISTED_PRECOMPILED)
+			range->module = listed.heap_or_module;
+		return address < listed.end;
+	}
+	return false;
+}
+
+static bool find_in_map(const struct clr *clr, uint64_t address, struct code_range *range)
+{
+	uint64_t node = clr_global(clr, RANGES_SLOT);
 	struct fragment fragment;
 
 	for (int shift = TOP_SHIFT; shift >= BOTTOM_SHIFT; shift -= 8)
@@ -34,6 +68,12 @@ bool code_find_range(const struct clr *clr, uint64_t address, struct code_range 
 			       range->start <= address && address < range->end;
 	}
 	return false;
+}
+
+bool code_find_range(const struct clr *clr, uint64_t address, struct code_range *range)
+{
+	return clr->layout->has_range_list ? find_in_list(clr, address, range)
+					   : find_in_map(clr, address, range);
 }
 
 enum code_result code_find(const struct clr *clr, const struct code_range *range, uint64_t address,

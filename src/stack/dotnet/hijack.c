@@ -9,7 +9,6 @@ enum {
 	CALL_SIZE = 16, /* after the prologue: two vector registers are saved, and a call is made */
 	FRAME_SIZE = 104, /* at that call, up to the slot of the return address */
 	TRAMPOLINE_SIZE = 66,
-	RECORD_TO_OS_ID = 144, /* from Thread::m_pvHJRetAddr to m_OSThreadId */
 };
 
 /* As a Thread keeps it: a return address, and where on the stack it was. */
@@ -17,7 +16,7 @@ struct record {
 	uint64_t original, slot;
 };
 
-/* It has no symbol, so it is known by its prologue: that of versions 8 and 9, and that of 10. */
+/* It has no symbol, so it is known by its prologue: that of versions up to 9, and that of 10. */
 static const char *const prologues[] = {
 	"\x50\x55\x53\x41\x57\x41\x56\x41\x55\x41\x54\x52\x50\x48\x89\xe7\x48\x8d\x64\x24\xd8",
 	"\x50\x55\x53\x41\x57\x41\x56\x41\x55\x41\x54\x51\x52\x50\x48\x89\xe7\x48\x8d\x64\x24\xe0",
@@ -66,8 +65,8 @@ static bool find_in_thread(struct place_cache *places, struct clr_threads *threa
 	uint64_t os_id = clr_threads_find(threads, places->clr, walk->sample->own_tid, clock_now());
 
 	return os_id &&
-	       memory_read_now(places->clr->memory, os_id - RECORD_TO_OS_ID, record,
-			       sizeof(*record)) &&
+	       memory_read_now(places->clr->memory, os_id - places->clr->layout->hijack_to_os_id,
+			       record, sizeof(*record)) &&
 	       record->slot >= walk->sp - 8 && record->slot <= walk->sp + reach &&
 	       is_managed(places, record->original);
 }

@@ -31,4 +31,6 @@ libthreadtop_a_SOURCES += \
 	src/stack/dotnet/threads.c \
 	src/stack/dotnet/threads.h \
 	src/stack/dotnet/unwind.c \
-	src/stack/dotnet/unwind.h
+	src/stack/dotnet/unwind.h \
+	src/stack/dotnet/wait.c \
+	src/stack/dotnet/wait.h

@@ -11,12 +11,11 @@ enum {
 	KIND_IMPORTED = 2,
 	KIND_DYNAMIC = 7,
 
-	/* MethodDescChunk, which its methods follow and which holds the top half of their tokens */
+	/* MethodDescChunk, which its methods follow and which holds the top part of their tokens */
 	CHUNK_TYPE = 0,
 	CHUNK_TOKEN = 18,
 	CHUNK_SIZE = 24,
-	TOKEN_BITS = 12,
-	TOKEN_MASK = (1 << TOKEN_BITS) - 1,
+	ROW_BITS = 24,
 
 	/* MethodTable */
 	TYPE_FLAGS = 8,
@@ -37,8 +36,8 @@ enum {
 };
 
 /*
- * In version 8, TYPE_MODULE is the module that loaded the type: List<Item> may be Item's. Then the
- * defining one is in the last of five optional slots, two before the virtual table and the rest
+ * Up to version 8, TYPE_MODULE is the module that loaded the type: List<Item> may be Item's. Then
+ * the defining one is in the last of five optional slots, two before the virtual table and the rest
  * after.
  */
 static uint64_t module_from_slots(const struct clr *clr, uint64_t type)
@@ -71,6 +70,15 @@ static struct pe_image image_of(const struct clr *clr, uint64_t module)
 	};
 }
 
+uint32_t method_type_row(const struct clr *clr, uint64_t type, struct pe_image *image)
+{
+	*image = image_of(clr, clr->layout->has_optional_slots
+				       ? module_from_slots(clr, type)
+				       : clr_pointer(clr, type, TYPE_MODULE));
+	/* The row shares a word with the flags. */
+	return clr_field(clr, type, TYPE_FLAGS, 4) >> clr->layout->type_row_shift;
+}
+
 static const char *dynamic_name(const struct clr *clr, uint64_t descriptor)
 {
 	uint64_t address = clr_pointer(clr, descriptor, clr->layout->dynamic_name);
@@ -87,6 +95,7 @@ bool method_read(const struct clr *clr, uint64_t descriptor, struct method *meth
 	uint64_t chunk = descriptor - 8 * index - CHUNK_SIZE;
 	uint64_t type = clr_pointer(clr, chunk, CHUNK_TYPE);
 	unsigned kind = clr_field(clr, descriptor, METHOD_FLAGS, 2) & KIND_MASK;
+	unsigned bits = clr->layout->token_bits;
 
 	*method = (struct method){ .imported = kind == KIND_IMPORTED };
 	if (kind == KIND_DYNAMIC) {
@@ -94,12 +103,9 @@ bool method_read(const struct clr *clr, uint64_t descriptor, struct method *meth
 		return method->own_name;
 	}
 
-	method->row = (clr_field(clr, chunk, CHUNK_TOKEN, 2) & TOKEN_MASK) << TOKEN_BITS |
-		      (clr_field(clr, descriptor, METHOD_TOKEN, 2) & TOKEN_MASK);
-	/* The type's row shares a word with its flags. */
-	method->type_row = clr_field(clr, type, TYPE_FLAGS, 4) >> clr->layout->type_row_shift;
-	method->image = image_of(clr, clr->layout->has_optional_slots
-					      ? module_from_slots(clr, type)
-					      : clr_pointer(clr, type, TYPE_MODULE));
+	method->row = (clr_field(clr, chunk, CHUNK_TOKEN, 2) << bits |
+		       clr_field(clr, descriptor, METHOD_TOKEN, 2) % (1U << bits)) %
+		      (1U << ROW_BITS);
+	method->type_row = method_type_row(clr, type, &method->image);
 	return method->image.bytes.size;
 }

@@ -15,3 +15,5 @@ struct method {
 
 /* False if it has no name to be found, as in an assembly that Reflection.Emit has built. */
 bool method_read(const struct clr *clr, uint64_t descriptor, struct method *method);
+/* The row in TypeDef of a MethodTable, and the image that has that row, which may be empty. */
+uint32_t method_type_row(const struct clr *clr, uint64_t type, struct pe_image *image);

@@ -1,25 +1,23 @@
 /* .NET: finds the runtime in a process and its version, and serves the walker. */
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "model/note.h"
 #include "stack/dotnet/hijack.h"
 #include "stack/dotnet/step.h"
-#include "stack/dotnet/threads.h"
+#include "stack/dotnet/wait.h"
 #include "util/clock.h"
 #include "util/i18n.h"
 #include "util/intern.h"
 #include "util/text.h"
 
-#ifdef __x86_64__
-#define IS_X86_64 true
-#else
-#define IS_X86_64 false
-#endif
-
 enum {
 	MOST_DATA_BYTES = 1 << 20,
+	CORE_3 = 3, /* .NET Core 3, whose files have the version 4.700 */
 };
+
+#define SEARCH_INTERVAL_NS (20 * NS_PER_MS)
 
 struct dotnet {
 	struct target *target;
@@ -28,16 +26,8 @@ struct dotnet {
 	struct clr_stepper stepper;
 	struct clr_threads threads;
 	struct hijack hijack;
+	uint64_t bss, bss_size, next_search_ns; /* for finding the globals */
 };
-
-/* The program is the lowest file that is mapped from its start. */
-static const struct mapping *find_program(const mapping_vec *maps)
-{
-	vec_each(mapping, maps)
-		if (!mapping->offset && mapping->path[0] == '/' && !clr_owns_mapping(mapping))
-			return mapping;
-	return NULL;
-}
 
 /*
  * A single-file program has the runtime linked in. Other programs are spared the search of their
@@ -45,7 +35,7 @@ static const struct mapping *find_program(const mapping_vec *maps)
  */
 static const struct mapping *find_single_file(struct target *target)
 {
-	const struct mapping *program = find_program(target_maps(target));
+	const struct mapping *program = target_program(target);
 	unsigned places = 0;
 
 	if (!program)
@@ -84,6 +74,8 @@ static unsigned find_major(struct target *target, const struct mapping *runtime)
 	data = xcalloc(size + 1, 1);
 	if (address && memory_read_now(target_memory(target), address, data, size))
 		major = number_after(data, size, "@(#)Version ");
+	if (major == 4)
+		major = number_after(data, size, "@(#)Version 4.") == 700 ? CORE_3 : 0;
 	free(data);
 	return major ? major
 		     : number_after(runtime->path, strlen(runtime->path),
@@ -94,16 +86,24 @@ static void explain_refusal(const struct dotnet *dotnet, unsigned major)
 {
 	const char *note;
 
-	if (!IS_X86_64)
+	if (!ARCH_IS_X86_64)
 		note = note_make(N_("Only native frames are shown: .NET is read on x86-64 alone."));
 	else if (!major || clr_layout_of(major))
 		note = note_make(
 			N_("Only native frames are shown: this build of .NET is not known."));
 	else
 		note = note_make(N_("Only native frames are shown: this is .NET %u, and threadtop "
-				    "reads 8, 9 and 10."),
+				    "reads 3.1 to 10."),
 				 major);
 	target_add_note(dotnet->target, note);
+}
+
+static uint64_t library_start(const mapping_vec *maps, const struct mapping *runtime)
+{
+	vec_each(mapping, maps)
+		if (mapping->path == runtime->path && !mapping->offset)
+			return mapping->start;
+	return 0;
 }
 
 static void *attach(struct target *target)
@@ -120,6 +120,8 @@ static void *attach(struct target *target)
 	dotnet->target = target;
 	dotnet->clr.memory = target_memory(target);
 	dotnet->clr.globals = target_symbol(target, runtime, "g_dacTable", NULL);
+	dotnet->clr.library = library_start(target_maps(target), runtime);
+	dotnet->bss = target_section(target, runtime, ".bss", &dotnet->bss_size);
 	dotnet->hijack.text_start = target_section(target, runtime, ".text", &text_size);
 	dotnet->hijack.text_end = dotnet->hijack.text_start + text_size;
 	dotnet->stepper.places.clr = &dotnet->clr;
@@ -127,16 +129,19 @@ static void *attach(struct target *target)
 
 	major = find_major(target, runtime);
 	/* The loader may not have mapped the library's data yet. */
-	if (!major && dotnet->clr.globals && !clr_global(&dotnet->clr, 0)) {
+	if (!major && dotnet->clr.globals && !memory_u64(dotnet->clr.memory, dotnet->clr.globals)) {
 		free(dotnet);
 		return NULL;
 	}
-	snprintf(description, sizeof(description), ".NET %u", major);
+	snprintf(description, sizeof(description), ".NET %s%u", major <= CORE_3 ? "Core " : "",
+		 major);
 	dotnet->description = intern(major ? description : ".NET");
-	if (IS_X86_64 && dotnet->clr.globals)
+	if (ARCH_IS_X86_64 && (dotnet->clr.globals || major == CORE_3))
 		dotnet->clr.layout = clr_layout_of(major);
 	if (!dotnet->clr.layout)
 		explain_refusal(dotnet, major);
+	else if (!dotnet->clr.globals)
+		dotnet->clr.globals = clr_find_globals(&dotnet->clr, dotnet->bss, dotnet->bss_size);
 	return dotnet;
 }
 
@@ -156,7 +161,13 @@ static const char *describe(void *state)
 
 static void begin(void *state)
 {
-	place_cache_age(&((struct dotnet *)state)->stepper.places);
+	struct dotnet *dotnet = state;
+
+	place_cache_age(&dotnet->stepper.places);
+	if (dotnet->clr.layout && !dotnet->clr.globals && clock_now() >= dotnet->next_search_ns) {
+		dotnet->clr.globals = clr_find_globals(&dotnet->clr, dotnet->bss, dotnet->bss_size);
+		dotnet->next_search_ns = clock_now() + SEARCH_INTERVAL_NS;
+	}
 }
 
 static enum step step(void *state, struct walk *walk)
@@ -184,6 +195,16 @@ static const char *thread_name(void *state, pid_t own_tid, UNUSED uint64_t threa
 	return clr_threads_name(&dotnet->threads, &dotnet->clr, own_tid, clock_now());
 }
 
+static void read_wait(void *state, const struct waiter *waiter, struct wait_reading *reading)
+{
+	struct dotnet *dotnet = state;
+	struct clr_wait_reader reader = { &dotnet->clr, &dotnet->threads,
+					  &dotnet->stepper.places.assemblies, clock_now() };
+
+	if (dotnet->clr.layout && waiter->registers->syscall == SYS_futex)
+		clr_wait_read(&reader, waiter, reading);
+}
+
 const struct runtime_ops dotnet_runtime = {
 	.attach = attach,
 	.detach = detach,
@@ -192,4 +213,5 @@ const struct runtime_ops dotnet_runtime = {
 	.step = step,
 	.intercept = intercept,
 	.thread_name = thread_name,
+	.read_wait = read_wait,
 };

@@ -125,6 +125,14 @@ const char *names_method(const struct metadata *metadata, uint32_t type, uint32_
 	return name.failed ? NULL : intern(name.text);
 }
 
+void names_type(const struct metadata *metadata, uint32_t type, char *out, size_t size)
+{
+	struct dotted_name name = { .failed = type > metadata->rows[METADATA_TYPE_DEF] };
+
+	append_type(&name, metadata, type);
+	text_copy(out, size, name.failed ? "" : name.text);
+}
+
 const char *names_module(const struct metadata *metadata)
 {
 	char name[MOST_NAME];

@@ -4,10 +4,7 @@
 #include "util/macros.h"
 
 enum {
-	/* ReadyToRunInfo */
-	INFO_MODULE = 0,
-	INFO_HEADER = 16,
-	INFO_COMPOSITE = 40, /* that of the image that holds the code: itself, as a rule */
+	INFO_MODULE = 0, /* of a ReadyToRunInfo */
 
 	/* READYTORUN_HEADER */
 	SIGNATURE = 0x525452, /* "RTR" */
@@ -128,8 +125,11 @@ enum code_result precompiled_find(const struct clr *clr, const struct code_range
 				  uint64_t address, struct code *code)
 {
 	uint64_t own_info = clr_pointer(clr, range->module, clr->layout->module_precompiled);
-	uint64_t info = clr_pointer(clr, own_info, INFO_COMPOSITE);
-	uint64_t header = clr_pointer(clr, info, INFO_HEADER);
+	/* That of the image that holds the code: as a rule, the same. */
+	uint64_t info = clr->layout->info_composite
+				? clr_pointer(clr, own_info, clr->layout->info_composite)
+				: own_info;
+	uint64_t header = clr_pointer(clr, info, clr->layout->info_header);
 	struct span functions, cold;
 	int64_t index;
 

@@ -65,10 +65,9 @@ static void push_import(struct place_cache *places, struct walk *walk, const str
 		if (call[CALL_SP] != walk->sp || call[CALL_RETURN] != walk->pc)
 			continue;
 		import = place_import(places, caller, call[CALL_METHOD]);
-		/*
-		 * Version 8 has one more word: the method is in the first unless a stub is shared.
-		 */
-		if (!import && places->clr->layout->major == 8)
+		/* Up to 8 it has one more word, and the method is in the first unless a stub is
+		 * shared. */
+		if (!import && places->clr->layout->major <= 8)
 			import = place_import(places, caller, call[CALL_METHOD - 1]);
 		if (import)
 			walk_push(walk, import);
@@ -106,12 +105,13 @@ static void push(struct open_funclet *funclet, struct walk *walk, const struct p
 					       walk->sp, walk->r[ABI_FP], place->method_start };
 }
 
-/* The collector's write barriers are copied to the runtime's own memory, and listed nowhere. */
-static bool is_barrier(const struct walk *walk)
+/* The collector's write barriers are listed nowhere; nor, up to version 7, are most stubs. */
+static bool is_unlisted_stub(const struct clr *clr, const struct walk *walk)
 {
 	const struct mapping *mapping = maps_find(target_maps(walk->target), walk->pc);
 
-	return mapping && clr_owns_mapping(mapping);
+	return mapping && (clr_owns_mapping(mapping) ||
+			   (clr->layout->has_range_list && walk->interrupted && !mapping->path[0]));
 }
 
 /* Stubs have no unwind records. They call nothing, and push at most a few words. */
@@ -153,7 +153,9 @@ enum step clr_step(struct clr_stepper *stepper, struct walk *walk)
 	case PLACE_STUB:
 		return leave_stub(&stepper->places, walk);
 	case PLACE_FOREIGN:
-		return is_barrier(walk) ? leave_stub(&stepper->places, walk) : STEP_NOT_MINE;
+		return is_unlisted_stub(stepper->places.clr, walk)
+			       ? leave_stub(&stepper->places, walk)
+			       : STEP_NOT_MINE;
 	default:
 		return STEP_LOST;
 	}

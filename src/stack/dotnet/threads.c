@@ -7,7 +7,10 @@
 
 enum {
 	MOST_THREADS = 1 << 16,
+	SPARE_LINKS = 64, /* for threads that start while the list is read */
 
+	FIRST_LINK_TO_COUNT = 24, /* ThreadStore::m_ThreadCount */
+	MANAGED_ID_TO_LINK = 96,
 	OS_ID_TO_HANDLE = 8, /* Thread::m_ExposedObject, which leads to the managed Thread */
 	THREAD_NAME = 24,    /* System.Threading.Thread._name */
 	STRING_LENGTH = 8,
@@ -50,15 +53,43 @@ static bool drop_outdated(void *item, void *now_ns)
 	return true;
 }
 
-static void scan(struct clr_threads *threads, const struct clr *clr, uint64_t now_ns)
+static uint64_t first_link(const struct clr *clr)
 {
 	uint64_t store = clr_pointer(clr, clr_global(clr, clr->layout->thread_store_slot), 0);
-	uint64_t link = clr_pointer(clr, store, clr->layout->store_first_link);
+
+	return clr_pointer(clr, store, clr->layout->store_first_link);
+}
+
+/* The number of threads that the store counts, dead ones included, bounds a list that loops. */
+static unsigned most_links(const struct clr *clr)
+{
+	uint64_t store = clr_pointer(clr, clr_global(clr, clr->layout->thread_store_slot), 0);
+	uint64_t count =
+		clr_field(clr, store, clr->layout->store_first_link + FIRST_LINK_TO_COUNT, 4);
+
+	return MIN(count + SPARE_LINKS, MOST_THREADS);
+}
+
+uint64_t clr_threads_find_managed(const struct clr *clr, uint32_t id)
+{
+	uint64_t link = first_link(clr);
+
+	for (unsigned left = most_links(clr); link && left;
+	     link = clr_pointer(clr, link, 0), left--)
+		if (memory_u32(clr->memory, link - MANAGED_ID_TO_LINK) == id)
+			return link + clr->layout->link_to_os_id;
+	return 0;
+}
+
+static void scan(struct clr_threads *threads, const struct clr *clr, uint64_t now_ns)
+{
+	uint64_t link = first_link(clr);
+	unsigned most = most_links(clr);
 	unsigned count = 0;
 
 	hash_remove_if(&threads->by_tid, drop_outdated, &now_ns);
 	/* New threads come last, so they replace dead ones that had the same id. */
-	for (; link && count < MOST_THREADS; link = clr_pointer(clr, link, 0), count++) {
+	for (; link && count < most; link = clr_pointer(clr, link, 0), count++) {
 		uint64_t os_id = link + clr->layout->link_to_os_id;
 
 		remember(threads, memory_u32(clr->memory, os_id), (struct entry){ .os_id = os_id });

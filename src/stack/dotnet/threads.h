@@ -18,6 +18,8 @@ struct clr_threads {
 /* Where the thread's id lies within the runtime's Thread; 0 if it has none. */
 uint64_t clr_threads_find(struct clr_threads *threads, const struct clr *clr, uint32_t tid,
 			  uint64_t now_ns);
+/* The same for a managed id, in version 10. It reads the whole list. */
+uint64_t clr_threads_find_managed(const struct clr *clr, uint32_t id);
 /* Valid until the next call; NULL for a thread that has no name, or is not the runtime's. */
 const char *clr_threads_name(struct clr_threads *threads, const struct clr *clr, pid_t own_tid,
 			     uint64_t now_ns);

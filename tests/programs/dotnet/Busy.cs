@@ -83,14 +83,22 @@ static class Busy
             action();
     }
 
+#if FROM_6
+    static long CompiledMethods() => JitInfo.GetCompiledMethodCount();
+#else
+    // Nothing counts them, so this ends the warming after two turns.
+    static int asked;
+    static long CompiledMethods() => Math.Min(++asked, 4);
+#endif
+
     static void Main(string[] args)
     {
         Action action = args[0] switch { "split" => Split, "mixed" => Mixed, _ => Calls };
         new Thread(() => Work(action)) { Name = "busy", IsBackground = true }.Start();
         // The mixed work is left to be sampled while it is being compiled again.
-        for (long seen = -1; args[0] != "mixed" && seen != JitInfo.GetCompiledMethodCount();)
+        for (long seen = -1; args[0] != "mixed" && seen != CompiledMethods();)
         {
-            seen = JitInfo.GetCompiledMethodCount();
+            seen = CompiledMethods();
             Thread.Sleep(300);
         }
         if (args[0] == "calls")

@@ -110,14 +110,14 @@ static unsafe class Cases
         return bytes[size / 2];
     }
 
-    [InlineArray(600_000)] struct Large { byte first; }
+    struct Large { public fixed byte Bytes[600_000]; }
 
     [MethodImpl(NoInlining)]
     static int LargeFrame()
     {
         var large = new Large();
-        large[Environment.ProcessorCount] = 1;
-        return Truth.Park() + large[Environment.ProcessId % 100];
+        large.Bytes[Environment.ProcessorCount] = 1;
+        return Truth.Park() + large.Bytes[Environment.TickCount & 63];
     }
 
     [MethodImpl(NoInlining)]
@@ -174,7 +174,7 @@ static unsafe class Cases
     {
         var method = new DynamicMethod("MadeAtRunTime", typeof(int), null);
         CallPark(method.GetILGenerator());
-        return method.CreateDelegate<Func<int>>();
+        return (Func<int>)method.CreateDelegate(typeof(Func<int>));
     }
 
     public static Func<int> Built()
@@ -183,7 +183,7 @@ static unsafe class Cases
             .DefineDynamicModule("Built").DefineType("Proxy");
         var attributes = MethodAttributes.Public | MethodAttributes.Static;
         CallPark(type.DefineMethod("Call", attributes, typeof(int), null).GetILGenerator());
-        return type.CreateType().GetMethod("Call").CreateDelegate<Func<int>>();
+        return (Func<int>)type.CreateType().GetMethod("Call").CreateDelegate(typeof(Func<int>));
     }
 
     static void CallPark(ILGenerator code)
@@ -203,9 +203,10 @@ static unsafe class Cases
         var copy = path == "" ? typeof(Cases).Assembly
             : new AssemblyLoadContext("copy", true).LoadFromStream(File.OpenRead(path));
         var call = copy.GetType("Shop.Cases").GetMethod("Call");
-        return call.CreateDelegate<Func<Func<int>, int>>()(callee) + 1;
+        return ((Func<Func<int>, int>)call.CreateDelegate(typeof(Func<Func<int>, int>)))(callee) + 1;
     }
 
+#if FROM_5
     [DllImport("libc")]
     static extern void qsort(int* items, nint count, nint size, delegate* unmanaged<int*, int*, int> by);
 
@@ -218,6 +219,7 @@ static unsafe class Cases
         var items = stackalloc int[2];
         qsort(items, 2, sizeof(int), &Compare);
     }
+#endif
 
     delegate int Comparer(nint a, nint b);
 
@@ -248,7 +250,9 @@ static class Program
         ["iterator"] = () => Cases.Iterate().Sum(),
         ["async"] = () => Await().Wait(),
         ["dynamic method"] = () => Cases.Emitted(),
+#if FROM_5
         ["through C"] = () => Cases.ThroughC(),
+#endif
         ["имя потока длиннее пятнадцати байт 🧵"] = () => Truth.Park(),
     };
 
@@ -263,11 +267,19 @@ static class Program
         ["collectible assembly from bytes"] = () => Cases.InCopy(Truth.Park),
     };
 
+#if FROM_6
+    static long CompiledMethods() => JitInfo.GetCompiledMethodCount();
+#else
+    // Nothing counts them, so this ends the warming after two turns.
+    static int asked;
+    static long CompiledMethods() => Math.Min(++asked, 4);
+#endif
+
     static void WarmUp()
     {
-        for (long compiled = -1; compiled != JitInfo.GetCompiledMethodCount();)
+        for (long compiled = -1; compiled != CompiledMethods();)
         {
-            compiled = JitInfo.GetCompiledMethodCount();
+            compiled = CompiledMethods();
             for (int round = 0; round < 2; round++)
             {
                 foreach (var action in Warm.Values)
@@ -291,8 +303,8 @@ static class Program
         new Thread(() => Task.Run(() =>
         {
             Thread.CurrentThread.Name = "pool";
-            Truth.Park();
-        })).Start();
+            // The StackTrace of 3.1 gives the line after this call, so let that be the same one.
+            Truth.Park(); })).Start();
         Truth.Arrived.Wait();
         // Moves the threads' objects and names.
         GC.Collect(2, GCCollectionMode.Forced, true, true);

@@ -35,7 +35,7 @@ public static class Mail
         code.Emit(OpCodes.Call, typeof(Mail).GetMethod("Wait"));
         code.Emit(OpCodes.Ldc_I4_1);
         code.Emit(OpCodes.Ret);
-        var call = method.CreateDelegate<Func<int>>();
+        var call = (Func<int>)method.CreateDelegate(typeof(Func<int>));
         // An empty heap of code would be given up, and its addresses not used again.
         first ??= call;
         call();
