@@ -10,6 +10,7 @@
 
 #include "cli/spelling.h"
 #include "cli/value.h"
+#include "model/origin.h"
 #include "proc/caller.h"
 #include "util/i18n.h"
 #include "util/intern.h"
@@ -21,14 +22,54 @@ enum {
 
 struct key {
 	const char *section, *name;
-	const struct value_type *type; /* NULL for a rule of a category */
+	const struct value_type *type; /* NULL for a rule, which may be given many times */
 	size_t offset;		       /* in struct settings */
+	void (*add_rule)(struct settings *settings, const struct key *key, const char *text);
 	enum category category;
 	enum category_subject subject;
 };
 
+static void add_category(struct settings *settings, const struct key *key, const char *text)
+{
+	if (!settings->tree.rules)
+		settings->tree.rules = category_rules_new();
+	category_rules_add(settings->tree.rules, key->category, key->subject, text);
+}
+
+static void add_idle(struct settings *settings, const struct key *key, const char *text)
+{
+	if (!settings->tree.idle_rules)
+		settings->tree.idle_rules = idle_rules_new(NULL);
+	idle_rules_add(settings->tree.idle_rules, key->subject, text);
+}
+
+/* A list that commas or blanks separate, whose items may be quoted or in brackets as in TOML. */
+static void add_prefixes(const char *list, void (*add)(const char *prefix))
+{
+	static const char separators[] = ", \t\"'";
+	size_t brackets = list[0] == '[' && text_ends_with(list, "]");
+	char *copy = xstrndup(list + brackets, strlen(list) - 2 * brackets), *rest = copy;
+
+	for (const char *prefix; (prefix = strsep(&rest, separators));)
+		if (*prefix)
+			add(prefix);
+	free(copy);
+}
+
+static void add_application(UNUSED struct settings *settings, UNUSED const struct key *key,
+			    const char *text)
+{
+	add_prefixes(text, origin_add_application);
+}
+
+static void add_library(UNUSED struct settings *settings, UNUSED const struct key *key,
+			const char *text)
+{
+	add_prefixes(text, origin_add_library);
+}
+
 #define SETTING(kind, field) .type = &(kind), .offset = offsetof(struct settings, field)
-#define RULE(of, by) .category = (of), .subject = (by)
+#define RULE(of, by) .add_rule = add_category, .category = (of), .subject = (by)
 
 static const struct key keys[] = {
 	{ "display", "color", SETTING(value_boolean, color) },
@@ -48,6 +89,11 @@ static const struct key keys[] = {
 	{ "tree", "yellow", SETTING(value_percent, tree.yellow_percent) },
 	{ "tree", "red", SETTING(value_percent, tree.red_percent) },
 	{ "tree", "min_percent", SETTING(value_percent, tree.min_percent) },
+	{ "tree", "application", .add_rule = add_application },
+	{ "tree", "library", .add_rule = add_library },
+	{ "idle", "frame", .add_rule = add_idle, .subject = CATEGORY_BY_FRAME },
+	{ "idle", "file", .add_rule = add_idle, .subject = CATEGORY_BY_FILE },
+	{ "idle", "thread", .add_rule = add_idle, .subject = CATEGORY_BY_THREAD },
 	{ "categories", "web_frame", RULE(CATEGORY_WEB, CATEGORY_BY_FRAME) },
 	{ "categories", "web_file", RULE(CATEGORY_WEB, CATEGORY_BY_FILE) },
 	{ "categories", "web_thread", RULE(CATEGORY_WEB, CATEGORY_BY_THREAD) },
@@ -135,9 +181,7 @@ static bool set_key(struct reader *reader, const struct key *key, const char *te
 	if (!*text)
 		return error_set(&reader->mistake, _("'%s' has no value"), key->name);
 	if (!key->type) {
-		if (!settings->tree.rules)
-			settings->tree.rules = category_rules_new();
-		category_rules_add(settings->tree.rules, key->category, key->subject, text);
+		key->add_rule(settings, key, text);
 		return true;
 	}
 	if (!key->type->parse(key->type, text, field, &reader->mistake))

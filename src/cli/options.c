@@ -7,6 +7,7 @@
 #include "cli/config.h"
 #include "cli/flags.h"
 #include "cli/spelling.h"
+#include "model/secrets.h"
 #include "util/clock.h"
 #include "util/i18n.h"
 #include "util/text.h"
@@ -273,6 +274,8 @@ static bool check_together(const struct options *options, struct error *err)
 		return error_set(err, _("give only one of --json and --prometheus"));
 	if (options->diff && options->files.count != 2)
 		return error_set(err, _("--diff needs two files, OLD and NEW"));
+	if (options->diff && options->format == REPORT_TRACE)
+		return error_set(err, _("a trace shows one profile, so it takes no --diff"));
 	if ((options->only_failed || options->min_latency_ns) && !options->settings.latency)
 		return error_set(err, _("--failed and --min-latency need the latency probes, which "
 					"--no-latency or a config file has turned off"));
@@ -291,6 +294,9 @@ static bool apply_flags(struct options *options, const struct arguments *argumen
 	vec_each(given, &arguments->flags)
 		if (!apply_flag(options, given, err))
 			return false;
+	options->format_given = find_given(arguments, "format");
+	if (options->settings.full_command)
+		secrets_reveal();
 	if (find_given(arguments, "interval") && !find_given(arguments, "budget"))
 		options->settings.budget_percent = 0;
 	return true;

@@ -65,6 +65,8 @@ struct options {
 
 	/* report, view. The tree settings are in `settings`. */
 	enum report_format format;
+	bool format_given;
+	const char *value;	 /* --value, or NULL */
 	bool diff;		 /* then there are two files */
 	VEC(const char *) files; /* at least one */
 };

@@ -95,6 +95,8 @@ char *remote_command(const struct options *options, uint64_t duration_ns)
 	/* The user's own shell words, such as "sudo -n threadtop". */
 	fprintf(out, " sh %s profile -o -", program && *program ? program : "threadtop");
 	write_sampling(out, &options->settings, duration_ns);
+	if (options->settings.full_command)
+		fputs(" --full-command", out);
 	write_scope(out, &options->scope);
 	if (fclose(out))
 		error_die(_("out of memory"));

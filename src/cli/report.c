@@ -2,6 +2,8 @@
 #include "format/report.h"
 
 #include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -10,34 +12,65 @@
 #include "ui/ui.h"
 #include "util/i18n.h"
 #include "util/text.h"
+#include "util/units.h"
 
 struct loaded {
 	struct profile *profile;
 	struct profile *old; /* of a diff, or NULL */
 };
 
-static bool load(const struct options *options, struct loaded *loaded, struct error *err)
-{
-	const char *const *paths = options->files.at;
-	size_t count = options->files.count;
-
-	*loaded = (struct loaded){ 0 };
-	if (options->diff) {
-		loaded->old = load_profiles(paths++, 1, err);
-		count--;
-		if (!loaded->old)
-			return false;
-	}
-	loaded->profile = load_profiles(paths, count, err);
-	if (!loaded->profile)
-		profile_free(loaded->old);
-	return loaded->profile;
-}
-
 static void unload(struct loaded *loaded)
 {
 	profile_free(loaded->profile);
 	profile_free(loaded->old);
+}
+
+static bool check_time(const struct options *options, const struct profile *profile,
+		       const char *name, struct error *err)
+{
+	const struct tree_settings *settings = &options->settings.tree;
+
+	if (!tree_settings_have_period(settings) && options->format != REPORT_TRACE)
+		return true;
+	if (!profile->has_time && profile->samples.count)
+		return error_set(err,
+				 _("%s has no time: it does not say when each sample was taken, "
+				   "which --from, --to, --last and a trace need; record it again"),
+				 name);
+	if (settings->from_ns &&
+	    tree_settings_period(settings, profile).first >= profile_end(profile))
+		return error_set(err, _("--from is past the end of %s, which lasts %s"), name,
+				 units_duration((int64_t)profile->duration_ns).text);
+	return true;
+}
+
+static bool load_both(const struct options *options, struct loaded *loaded, struct error *err)
+{
+	const char *const *paths = options->files.at;
+	size_t count = options->files.count;
+
+	if (options->diff) {
+		loaded->old = load_value(paths, 1, options->value, err);
+		if (!loaded->old || !check_time(options, loaded->old, paths[0], err))
+			return false;
+		paths++;
+		count--;
+	}
+	loaded->profile = load_value(paths, count, options->value, err);
+	return loaded->profile &&
+	       check_time(options, loaded->profile, count > 1 ? _("the merged profile") : paths[0],
+			  err) &&
+	       (!loaded->old ||
+		load_check_alike(loaded->old, paths[-1], loaded->profile, paths[0], err));
+}
+
+static bool load(const struct options *options, struct loaded *loaded, struct error *err)
+{
+	*loaded = (struct loaded){ 0 };
+	if (load_both(options, loaded, err))
+		return true;
+	unload(loaded);
+	return false;
 }
 
 static int write_report(const struct options *options, struct output *output, struct error *err)
@@ -63,15 +96,48 @@ static int write_report(const struct options *options, struct output *output, st
 	return written ? STATUS_OK : STATUS_FAILURE;
 }
 
+/* By device and inode, so also through a link or another spelling of the path. */
+static bool check_output_is_no_input(const struct options *options, struct error *err)
+{
+	struct stat output, input;
+
+	if (!options->output || !strcmp(options->output, "-") || stat(options->output, &output) ||
+	    !S_ISREG(output.st_mode))
+		return true;
+	vec_each(path, &options->files)
+		if (!(strcmp(*path, "-") ? stat(*path, &input) : fstat(STDIN_FILENO, &input)) &&
+		    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+			return error_set(err,
+					 _("-o %s would replace the profile that is being read; "
+					   "give another name"),
+					 options->output);
+	return true;
+}
+
+/* The format never follows from the name, since scripts rely on that. */
+static void warn_of_suffix(const struct options *options)
+{
+	for (enum report_format format = REPORT_FOLDED;
+	     options->output && !options->format_given && format < REPORT_FORMAT_COUNT; format++)
+		if (text_ends_with(options->output, report_format_suffix(format)))
+			error_warn(_("%s holds plain text; add --format %s for what its name "
+				     "suggests"),
+				   options->output, report_format_name(format));
+}
+
 int command_report(const struct options *options, struct error *err)
 {
 	struct output output;
 	int status;
 
+	if (!check_output_is_no_input(options, err))
+		return STATUS_USAGE;
 	if (!output_open(&output, options->output ? options->output : "-", err))
 		return STATUS_FAILURE;
 	status = write_report(options, &output, err);
 	output_abandon(&output);
+	if (status == STATUS_OK)
+		warn_of_suffix(options);
 	return status;
 }
 

@@ -269,6 +269,45 @@ static const char *group_word(int value)
 	return tree_group_name(value);
 }
 
+/* Beside the activities, in place of the unknown one and after the last. */
+enum {
+	ACTIVITIES_ALL = ACTIVITY_UNKNOWN,
+	ACTIVITIES_ACTIVE = ACTIVITY_COUNT,
+};
+
+static const char *activity_word(int value)
+{
+	if (value == ACTIVITIES_ALL)
+		return "all";
+	return value == ACTIVITIES_ACTIVE ? "active" : activity_name(value);
+}
+
+/* A flag that is given twice adds to its list. */
+static bool parse_activities(const struct value_type *type, const char *text, void *field,
+			     struct error *err)
+{
+	char *copy = xstrdup(text), *rest = copy, *word;
+	unsigned int *bits = field;
+	bool all = false;
+	int value;
+
+	while ((word = strsep(&rest, ",")) &&
+	       parse_choice(type, word + strspn(word, " "), &value, err)) {
+		*bits |= value == ACTIVITIES_ACTIVE ? TREE_ACTIVE : 1U << value;
+		all |= value == ACTIVITIES_ALL;
+	}
+	if (all || *bits == (TREE_ACTIVE | 1U << ACTIVITY_IDLE))
+		*bits = 0;
+
+	bool valid = !word;
+
+	free(copy);
+	return valid;
+}
+
+const struct value_type value_activities = { .parse = parse_activities,
+					     .word = activity_word,
+					     .word_count = ACTIVITIES_ACTIVE + 1 };
 const struct value_type value_on = { .parse = parse_switch };
 const struct value_type value_off = { .parse = parse_switch };
 const struct value_type value_boolean = { .parse = parse_boolean, .show = show_boolean };

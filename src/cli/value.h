@@ -37,6 +37,7 @@ extern const struct value_type value_percent;	   /* double */
 extern const struct value_type value_budget;	   /* double; "off" is 0 */
 extern const struct value_type value_column, value_format;
 extern const struct value_type value_category, value_state, value_group;
+extern const struct value_type value_activities; /* unsigned int, as in the tree settings */
 
 /* "all, running, waiting", for a choice. The caller frees it. */
 char *value_list_words(const struct value_type *type);

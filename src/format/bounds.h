@@ -13,6 +13,8 @@ enum {
 	BOUND_DEPTH = 65536,	 /* frames of one stack, with the inlined ones */
 	BOUND_FRAMES = 1 << 28,	 /* of all stacks */
 	BOUND_RECORDS = 1 << 24, /* sample records, or lines */
+	BOUND_RUNS = 1 << 26,	 /* of all samples */
+	BOUND_DECIMALS = 6,	 /* of a count in folded stacks; more are rounded */
 	BOUND_NOTES = 100,
 };
 

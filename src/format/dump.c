@@ -1,8 +1,6 @@
 /* What the text and the JSON of a dump share. */
 #include "format/dump.h"
 
-#include "model/secrets.h"
-
 void dump_frames(const struct stack *stack, const struct tree_settings *settings, frame_vec *frames)
 {
 	bool native = !stack || settings->native || !stack_has_managed(stack);
@@ -18,12 +16,4 @@ void dump_frames(const struct stack *stack, const struct tree_settings *settings
 		for (uint32_t j = 0; j < list->count; j++)
 			vec_push(frames, &list->at[j]);
 	}
-}
-
-char *dump_command_line(const struct process *process, const struct settings *settings)
-{
-	if (!process->command_line)
-		return NULL;
-	return settings->full_command ? xstrdup(process->command_line)
-				      : secrets_mask(process->command_line);
 }

@@ -26,5 +26,3 @@ typedef VEC(const struct frame *) frame_vec;
 /* Refills `frames` with those that the settings show, innermost first. `stack` may be NULL. */
 void dump_frames(const struct stack *stack, const struct tree_settings *settings,
 		 frame_vec *frames);
-/* Masked unless the settings say otherwise. The caller frees it. NULL where it is unknown. */
-char *dump_command_line(const struct process *process, const struct settings *settings);

@@ -1,5 +1,5 @@
 #include "format/dump.h"
-#include "util/text.h"
+#include "model/secrets.h"
 
 static void put_id(struct json_writer *json, const char *key, pid_t id)
 {
@@ -89,7 +89,7 @@ static void put_threads(struct json_writer *json, const struct process *process,
 			const struct column_view *view)
 {
 	const struct thread_list *list = process->thread_list;
-	char *command = dump_command_line(process, view->settings);
+	char *command = secrets_mask(process->command_line);
 
 	json_put_string(json, "command", command);
 	free(command);

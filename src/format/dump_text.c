@@ -4,6 +4,7 @@
 #include "format/field.h"
 #include "format/thread_groups.h"
 #include "model/frame_text.h"
+#include "model/secrets.h"
 #include "model/when.h"
 #include "util/i18n.h"
 #include "util/text.h"
@@ -93,16 +94,9 @@ static void write_findings(const struct page *page, const process_vec *rows)
 {
 	size_t found = 0, unseen = 0;
 
-	for (enum finding_id id = 0; id < FINDING_COUNT; id++) {
-		vec_each(row, rows) {
-			vec_each(finding, &(*row)->findings) {
-				if (finding->id != id)
-					continue;
-				table_write_finding(page->out, *row, finding, page->style.text);
-				found++;
-			}
-		}
-	}
+	for (enum finding_id id = 0; id < FINDING_COUNT; id++)
+		vec_each(row, rows)
+			found += table_write_findings(page->out, *row, id, page->style.text);
 	vec_each(row, rows)
 		unseen += (*row)->alive && (!(*row)->thread_list || (*row)->unreadable);
 	if (!found)
@@ -268,7 +262,7 @@ static void write_parked(const struct page *page, const struct parked_group *gro
 static void write_heading(const struct page *page, const struct process *process)
 {
 	const char *details[] = { process->runtime, process->user, process->unit };
-	char *command = dump_command_line(process, page->view->settings);
+	char *command = secrets_mask(process->command_line);
 
 	end_line(page);
 	PUT(page, "%s %d  ", process->comm, process->pid);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/note.h"
+#include "model/secrets.h"
 #include "util/clock.h"
 #include "util/i18n.h"
 #include "util/text.h"
@@ -38,7 +39,7 @@ static char *describe_interval(const struct profile *profile)
 static void add_recording(fact_vec *facts, const struct profile *profile)
 {
 	if (profile->command)
-		add(facts, _("Command"), xstrdup(profile->command));
+		add(facts, _("Command"), secrets_mask(profile->command));
 	if (profile->host)
 		add(facts, _("Host"), xstrdup(profile->host));
 	if (profile->collected_ns)
@@ -47,6 +48,18 @@ static void add_recording(fact_vec *facts, const struct profile *profile)
 		add(facts, _("Duration"), xstrdup(units_duration(profile->duration_ns).text));
 	if (profile->interval_ns)
 		add(facts, _("Interval"), describe_interval(profile));
+	if (profile->interval_ns && profile->samples.count && !profile->has_time)
+		add(facts, _("Time"),
+		    xstrdup(_("none: the file does not say when each sample was taken")));
+	if (profile->forgotten)
+		add(facts, _("Time"),
+		    xasprintf(_("the samples of the first %s are counted, but have no time"),
+			      units_duration((int64_t)(profile->forgotten * profile->interval_ns))
+				      .text));
+	if (profile->decimals)
+		add(facts, _("Counts"),
+		    xasprintf(_("the file's, times 1%0*d, to make whole numbers"),
+			      (int)profile->decimals, 0));
 }
 
 static char *describe_selected(uint64_t selected, const struct profile *profile)
@@ -97,6 +110,14 @@ static void add_view(fact_vec *facts, const struct tree *tree)
 			      units_grouped(tree->omitted).text, tree->settings.min_percent));
 }
 
+static bool has_activities(const struct profile *profile)
+{
+	vec_each(sample, &profile->samples)
+		if (!(*sample)->labels.activity && (*sample)->labels.state != SAMPLE_PARKED)
+			return false;
+	return true;
+}
+
 fact_vec facts_of(const struct report *report, const struct tree *tree)
 {
 	const struct profile *profile = report->profile;
@@ -106,7 +127,7 @@ fact_vec facts_of(const struct report *report, const struct tree *tree)
 	add(&facts, _("Samples"), describe_selected(tree->total, profile));
 	if (tree->parked)
 		add(&facts, _("Parked"),
-		    xasprintf(_("%s more, of greenlets and tasks, with percentages of their own"),
+		    xasprintf(_("%s more, that have no thread, with percentages of their own"),
 			      units_grouped(tree->parked).text));
 	add_losses(&facts, profile);
 	if (report->old)
@@ -116,6 +137,10 @@ fact_vec facts_of(const struct report *report, const struct tree *tree)
 				    profile->samples.at[0]->labels.state == SAMPLE_UNKNOWN))
 		add(&facts, _("Note"),
 		    xstrdup(_("The file does not say which samples were running.")));
+	if ((report->settings.activities || report->settings.group_by == TREE_GROUP_ACTIVITY) &&
+	    !has_activities(profile))
+		add(&facts, _("Note"),
+		    xstrdup(_("The file has no activities; only idle threads can be told apart.")));
 	for (size_t i = 0; i < profile->notes.count; i++)
 		add(&facts, _("Note"), xstrdup(note_translated(profile->notes.at[i])));
 	return facts;
@@ -131,10 +156,10 @@ void facts_free(fact_vec *facts)
 char *facts_title(const struct report *report)
 {
 	const struct profile *profile = report->profile;
-	char *program = NULL, *title;
+	char *program = secrets_mask(profile->command), *title;
 
-	if (profile->command)
-		program = xstrndup(profile->command, strcspn(profile->command, " "));
+	if (program)
+		program[strcspn(program, " ")] = '\0';
 	if (program && profile->host)
 		title = xasprintf(report->old ? _("Change in the profile of %s on %s")
 					      : _("Profile of %s on %s"),
@@ -144,4 +169,11 @@ char *facts_title(const struct report *report)
 	free(program);
 	text_make_printable(title);
 	return title;
+}
+
+char *facts_finding_subject(const struct profile_finding *entry)
+{
+	if (entry->host)
+		return xasprintf(_("%s %d on %s"), entry->process ?: "-", entry->pid, entry->host);
+	return xasprintf("%s %d", entry->process ?: "-", entry->pid);
 }

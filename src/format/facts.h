@@ -16,3 +16,5 @@ void facts_free(fact_vec *facts);
 
 /* "Profile of java on web-3", safe to print. The caller frees it. */
 char *facts_title(const struct report *report);
+/* "java 380", or "java 380 on web-3"; not yet safe to print. The caller frees it. */
+char *facts_finding_subject(const struct profile_finding *entry);

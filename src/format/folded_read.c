@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <string.h>
 
 #include "format/bounds.h"
@@ -10,10 +11,25 @@ struct span {
 	size_t length;
 };
 
+/* A count as it is written: 1.5 is 15 with one decimal. */
+struct count {
+	uint64_t digits;
+	unsigned int decimals;
+};
+
+enum column {
+	COLUMN_UNSAID, /* the only one, unless every line turns out to have two */
+	COLUMN_ONLY,
+	COLUMN_OLD,
+	COLUMN_NEW,
+};
+
 struct reader {
 	struct input *input;
 	struct profile *profile;
 	size_t line_number;
+	enum column column;
+	bool has_single;       /* some line has only one number at its end */
 	struct hash locations; /* by the hash of the name */
 	VEC(const struct location *) stack;
 };
@@ -54,21 +70,95 @@ static void trim_end(struct span *span)
 		span->length--;
 }
 
-/* Takes the count off the end of the line. One that overflows reads as the largest. */
-static bool take_count(struct span *line, uint64_t *count)
+static size_t skip_digits_back(const char *text, size_t end)
 {
-	size_t start = line->length;
+	while (end && isdigit((unsigned char)text[end - 1]))
+		end--;
+	return end;
+}
 
-	while (start && line->text[start - 1] >= '0' && line->text[start - 1] <= '9')
-		start--;
-	if (!start || start == line->length || !is_space(line->text[start - 1]))
+/* What overflows becomes the largest. */
+static uint64_t times_ten_plus(uint64_t number, unsigned int digit)
+{
+	return number > BOUND_TOTAL ? UINT64_MAX - 1 : 10 * number + digit;
+}
+
+/* Takes the count off the end of the line. */
+static bool take_count(struct span *line, struct count *count)
+{
+	const char *text = line->text;
+	size_t end = line->length, start = skip_digits_back(text, end), point = end;
+
+	if (start && text[start - 1] == '.') {
+		point = start - 1;
+		start = skip_digits_back(text, point);
+	}
+	if (!start || end - start <= (point < end) || !is_space(text[start - 1]))
 		return false;
-	*count = 0;
-	for (size_t i = start; i < line->length; i++)
-		*count = *count > BOUND_TOTAL ? UINT64_MAX : 10 * *count + (line->text[i] - '0');
+	while (end > point + 1 && text[end - 1] == '0')
+		end--;
+	*count = (struct count){ 0 };
+	for (size_t i = start; i < end; i++) {
+		if (i > point + BOUND_DECIMALS) {
+			count->digits += text[i] >= '5';
+			break;
+		}
+		if (i != point)
+			count->digits = times_ten_plus(count->digits, text[i] - '0');
+		count->decimals += i > point;
+	}
 	line->length = start;
 	trim_end(line);
 	return true;
+}
+
+static bool take_column(struct reader *reader, struct span *line, struct count *count)
+{
+	struct count old;
+
+	if (!take_count(line, count))
+		return false;
+
+	struct span rest = *line;
+	bool has_two = take_count(&rest, &old);
+
+	reader->has_single |= !has_two;
+	if (reader->column < COLUMN_OLD)
+		return true;
+	if (!has_two)
+		return input_fail(reader->input,
+				  _("line %zu has one count, so --value does not apply"),
+				  reader->line_number);
+	*line = rest;
+	if (reader->column == COLUMN_OLD)
+		*count = old;
+	return true;
+}
+
+/* Brings the count and the profile to the same number of decimals. */
+static bool align(struct reader *reader, struct count *count)
+{
+	struct profile *profile = reader->profile;
+
+	while (profile->decimals < count->decimals) {
+		if (!input_count_stack(reader->input, 0, 9 * profile->total))
+			return false;
+		profile_raise_decimals(profile, profile->decimals + 1);
+	}
+	for (; count->decimals < profile->decimals; count->decimals++)
+		count->digits = times_ten_plus(count->digits, 0);
+	return true;
+}
+
+/* A frame may start with '#' too, as in Ruby; but then its line has a count, and more than a word.
+ */
+static bool is_comment(struct span line)
+{
+	struct count count;
+
+	return line.text[0] == '#' && (line.length == 1 || line.text[1] == ' ' ||
+				       (!memchr(line.text, ';', line.length) &&
+					(line.text[1] != '<' || !take_count(&line, &count))));
 }
 
 static bool is_named(const void *item, const void *wanted)
@@ -114,14 +204,14 @@ static void read_stack(struct reader *reader, struct span line)
 static bool read_line(struct reader *reader, struct span line)
 {
 	static const struct sample_labels unlabelled = { .state = SAMPLE_UNKNOWN };
-	uint64_t count;
+	struct count count;
 
 	if (reader->line_number == 1 && line.length >= 3 && !memcmp(line.text, "\xef\xbb\xbf", 3))
 		line = (struct span){ line.text + 3, line.length - 3 };
 	trim_end(&line);
-	if (!line.length || (line.text[0] == '#' && (line.length == 1 || line.text[1] == ' ')))
+	if (!line.length || is_comment(line))
 		return true;
-	if (!take_count(&line, &count))
+	if (!take_column(reader, &line, &count))
 		return reader->profile->samples.count
 			       ? input_fail(reader->input,
 					    _("line %zu does not end in a count of samples; "
@@ -129,22 +219,45 @@ static bool read_line(struct reader *reader, struct span line)
 					    reader->line_number)
 			       : input_fail_foreign(reader->input);
 	read_stack(reader, line);
-	if (!input_count_stack(reader->input, reader->stack.count, count))
+	if (!align(reader, &count) ||
+	    !input_count_stack(reader->input, reader->stack.count, count.digits))
 		return false;
-	profile_add(reader->profile, &unlabelled, reader->stack.at, reader->stack.count, count);
+	profile_add(reader->profile, &unlabelled, reader->stack.at, reader->stack.count,
+		    count.digits);
 	return true;
 }
 
-bool folded_read(struct input *input, struct profile *profile)
+static bool choose_column(struct reader *reader, const char *value)
+{
+	static const char *const names[] = {
+		[COLUMN_ONLY] = "samples", [COLUMN_OLD] = "old", [COLUMN_NEW] = "new"
+	};
+
+	for (enum column column = COLUMN_ONLY; value && column <= COLUMN_NEW; column++)
+		if (!strcasecmp(value, names[column]))
+			reader->column = column;
+	return !value || reader->column ||
+	       input_fail(reader->input, _("it has no value '%s'; --value takes one of: %s"), value,
+			  "samples, old, new");
+}
+
+bool folded_read(struct input *input, struct profile *profile, const char *value)
 {
 	struct reader reader = { .input = input, .profile = profile };
 	struct span line = { 0 };
 
+	if (!choose_column(&reader, value))
+		return false;
 	while (next_line(&reader, &line) && read_line(&reader, line))
 		;
 	hash_free(&reader.locations, NULL);
 	vec_free(&reader.stack);
 	if (!profile->samples.count)
 		return input_fail(input, _("the file is empty: it holds no stacks"));
+	if (reader.column == COLUMN_UNSAID && !reader.has_single)
+		return input_fail(input,
+				  _("every line has two counts, as in a difference of profiles; "
+				    "choose one with --value old or --value new, or give --value "
+				    "samples if the first number is part of the name"));
 	return !input_has_failed(input);
 }

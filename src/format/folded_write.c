@@ -46,17 +46,31 @@ static const char *spell(struct writer *writer, const struct step *step)
 	return *spelling;
 }
 
-static void write_line(struct writer *writer, const struct counted_path *counted, bool diff,
-		       FILE *out)
+static void write_count(uint64_t count, unsigned int decimals, FILE *out)
+{
+	uint64_t scale = 1;
+
+	for (unsigned int i = 0; i < decimals; i++)
+		scale *= 10;
+	fprintf(out, " %" PRIu64, count / scale);
+	for (; decimals && count % 10 == 0; decimals--, scale /= 10)
+		count /= 10;
+	if (decimals)
+		fprintf(out, ".%0*" PRIu64, (int)decimals, count % scale);
+}
+
+static void write_line(struct writer *writer, const struct counted_path *counted,
+		       const struct report *report, FILE *out)
 {
 	for (uint32_t i = 0; i < counted->path.length; i++) {
 		if (i)
 			putc_unlocked(';', out);
 		fputs_unlocked(spell(writer, &writer->steps[counted->path.steps[i]]), out);
 	}
-	if (diff)
-		fprintf(out, " %" PRIu64, counted->old_count);
-	fprintf(out, " %" PRIu64 "\n", counted->count);
+	if (report->old)
+		write_count(counted->old_count, report->old->decimals, out);
+	write_count(counted->count, report->profile->decimals, out);
+	putc_unlocked('\n', out);
 }
 
 void folded_write(const struct report *report, FILE *out)
@@ -77,7 +91,7 @@ void folded_write(const struct report *report, FILE *out)
 		qsort_r(writer.paths.all.at, writer.paths.all.count, sizeof(*writer.paths.all.at),
 			compare_paths, (void *)writer.steps);
 	for (size_t i = 0; i < writer.paths.all.count && !ferror(out); i++)
-		write_line(&writer, writer.paths.all.at[i], report->old, out);
+		write_line(&writer, writer.paths.all.at[i], report, out);
 
 	for (size_t i = 0; i < step_count; i++)
 		free(writer.spellings[i]);

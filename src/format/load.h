@@ -11,6 +11,12 @@
 
 /* Merges the files, of which there is at least one. "-" is standard input. */
 struct profile *load_profiles(const char *const *paths, size_t count, struct error *err);
+/* The same, with the value that --value names; NULL for each file's default. */
+struct profile *load_value(const char *const *paths, size_t count, const char *value,
+			   struct error *err);
+/* Fails unless the two count the same thing, so that they can be merged or compared. */
+bool load_check_alike(const struct profile *first, const char *first_name,
+		      const struct profile *second, const char *second_name, struct error *err);
 /* `name` is for messages. */
 struct profile *load_stream(FILE *stream, const char *name, struct error *err);
 /* Quickly: the description and `total` are there, but the samples may not be. */

@@ -1,7 +1,6 @@
 libthreadtop_a_SOURCES += \
 	src/format/base64.c \
 	src/format/base64.h \
-	src/format/mail.c \
 	src/format/bounds.h \
 	src/format/child.c \
 	src/format/child.h \
@@ -10,16 +9,21 @@ libthreadtop_a_SOURCES += \
 	src/format/folded.h \
 	src/format/folded_read.c \
 	src/format/folded_write.c \
+	src/format/foreign.c \
+	src/format/foreign.h \
 	src/format/html.c \
 	src/format/html.h \
 	src/format/input.c \
 	src/format/input.h \
 	src/format/load.c \
 	src/format/load.h \
+	src/format/mail.c \
 	src/format/mail.h \
 	src/format/output.c \
 	src/format/output.h \
 	src/format/pprof.h \
+	src/format/pprof_extras.c \
+	src/format/pprof_extras.h \
 	src/format/pprof_read.c \
 	src/format/pprof_split.c \
 	src/format/pprof_split.h \
@@ -30,7 +34,9 @@ libthreadtop_a_SOURCES += \
 	src/format/store.c \
 	src/format/store.h \
 	src/format/text_tree.c \
-	src/format/text_tree.h
+	src/format/text_tree.h \
+	src/format/trace.c \
+	src/format/trace.h
 
 EXTRA_DIST += src/format/page.css src/format/page.js src/format/pprof.proto
 

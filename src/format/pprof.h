@@ -5,10 +5,11 @@
 #include "model/category.h"
 
 /*
+ * `value` names the one to read, or is NULL for the file's default.
  * With `summary_only`, the samples of a file of ours are not decoded, and a large one is not read
  * to its end; the profile has its description and `total`.
  */
-bool pprof_read(struct input *input, struct profile *profile, bool summary_only);
+bool pprof_read(struct input *input, struct profile *profile, const char *value, bool summary_only);
 
 /* The counts of `old`, unless it is NULL, are written as negative. `rules` may be NULL. */
 void pprof_write(const struct profile *profile, const struct profile *old,

@@ -4,12 +4,18 @@
 
 #include "format/bounds.h"
 #include "format/pprof.h"
+#include "format/pprof_extras.h"
 #include "format/pprof_split.h"
 #include "format/pprof_words.h"
 #include "model/note.h"
 #include "util/i18n.h"
 #include "util/intern.h"
 #include "util/text.h"
+#include "util/units.h"
+
+enum {
+	MOST_TYPES_LISTED = 16,
+};
 
 /* A bad index fails the input and gives a harmless value, so only loops need to check for it. */
 struct reader {
@@ -19,6 +25,11 @@ struct reader {
 	const Pprof__Profile *tables;
 	uint64_t version; /* 0 for another tool's file */
 	enum sample_state usual_state;
+	const char *wanted_value;
+	size_t value; /* the index of the one that is read */
+	run_vec runs;
+	size_t runs_handled;
+	bool untimed; /* the runs of some sample do not account for its count */
 
 	const char **strings;			    /* interned when first used */
 	const char *label_keys[PPROF_LABEL_COUNT];  /* interned */
@@ -78,6 +89,14 @@ static void read_own_comment(struct reader *reader, const char *comment)
 		profile->host = intern(value);
 	if ((value = value_of(comment, "command")))
 		profile->command = intern(value);
+	if ((value = value_of(comment, "forgotten")))
+		profile->forgotten = MIN(strtoull(value, NULL, 10), UINT32_MAX);
+	if ((value = value_of(comment, "decimals")))
+		profile->decimals = MIN(strtoull(value, NULL, 10), BOUND_DECIMALS);
+	if ((value = value_of(comment, "finding")))
+		pprof_decode_finding(value, profile);
+	if ((value = value_of(comment, "stripped")))
+		profile_note_stripped(profile, intern(value));
 	if ((value = value_of(comment, "note")))
 		add_note(reader, value);
 	for (size_t i = 0; i < ARRAY_SIZE(pprof_figures); i++)
@@ -86,21 +105,71 @@ static void read_own_comment(struct reader *reader, const char *comment)
 				strtoull(value, NULL, 10);
 }
 
+static const char *type_at(struct reader *reader, size_t index)
+{
+	return string_at(reader, reader->tables->sample_types[index]->type_string) ?: "-";
+}
+
+/* The caller frees it. */
+static char *list_types(struct reader *reader)
+{
+	char *list = xstrdup(type_at(reader, 0));
+
+	for (size_t i = 1; i < MIN(reader->tables->n_sample_types, MOST_TYPES_LISTED); i++) {
+		char *longer = xasprintf("%s, %s", list, type_at(reader, i));
+
+		free(list);
+		list = longer;
+	}
+	return list;
+}
+
+/* Where the file names no default, pprof takes its last value; but counts of samples read best. */
+static void choose_value(struct reader *reader)
+{
+	size_t count = reader->tables->n_sample_types;
+	const char *name =
+		reader->wanted_value ?: string_at(reader, reader->tables->default_type_string);
+
+	for (reader->value = 0; reader->value < count; reader->value++)
+		if (!strcasecmp(type_at(reader, reader->value), name ?: "samples"))
+			return;
+	reader->value = count - 1;
+	if (!reader->wanted_value)
+		return;
+
+	char *list = list_types(reader);
+
+	input_fail(reader->input, _("it has no value '%s'; --value takes one of: %s"), name, list);
+	free(list);
+}
+
 static void read_types(struct reader *reader)
 {
 	const Pprof__ValueType *period = reader->tables->period_type;
-	const Pprof__ValueType *first = reader->tables->sample_types[0];
-	const char *type = string_at(reader, first->type_string);
-	const char *unit = string_at(reader, first->unit_string);
+	struct profile *profile = reader->profile;
 
-	if (period && string_is(reader, period->unit_string, "nanoseconds"))
-		reader->profile->interval_ns = MAX(reader->tables->period, 0);
+	choose_value(reader);
 	reader->usual_state = period && string_is(reader, period->type_string, "cpu")
 				      ? SAMPLE_RUNNING
 				      : SAMPLE_UNKNOWN;
-	if (type && strcmp(type, "samples") != 0)
-		add_note(reader, note_make(N_("The counts are the file's first value: %s (%s)."),
-					   type, unit ? unit : "-"));
+	if (!strcmp(type_at(reader, reader->value), "samples")) {
+		if (period && string_is(reader, period->unit_string, "nanoseconds"))
+			profile->interval_ns = MAX(reader->tables->period, 0);
+		return;
+	}
+	profile->value = intern(type_at(reader, reader->value));
+	profile->unit = string_at(reader, reader->tables->sample_types[reader->value]->unit_string);
+	if (reader->tables->n_sample_types > 1) {
+		char *list = list_types(reader);
+
+		add_note(reader, note_make(N_("The counts are %s (%s). --value takes one of: %s."),
+					   profile->value, profile->unit ?: "-", list));
+		free(list);
+	} else {
+		add_note(reader, note_make(N_("The counts are %s (%s)."), profile->value,
+					   profile->unit ?: "-"));
+	}
 }
 
 static bool read_description(struct reader *reader)
@@ -252,6 +321,32 @@ static void read_label(struct reader *reader, const Pprof__Label *label,
 		labels->wait = text;
 	else if (key == keys[PPROF_LABEL_CATEGORY] && text)
 		labels->category = category_parse(text);
+	else if (key == keys[PPROF_LABEL_ACTIVITY] && text)
+		labels->activity = activity_parse(text);
+	else if (key == keys[PPROF_LABEL_WAIT_KIND] && text)
+		labels->wait_kind = wait_kind_parse(text);
+	else if (key == keys[PPROF_LABEL_PEER])
+		labels->peer = text;
+}
+
+static bool read_runs(struct reader *reader, const Pprof__Sample *message, struct sample *sample)
+{
+	struct profile *profile = reader->profile;
+	uint64_t count = message->values[reader->value];
+
+	if (!reader->version || !profile->interval_ns)
+		return true;
+	if (!pprof_decode_runs(message->runs, message->n_runs, count, &reader->runs))
+		return pprof_fail_damaged(reader->input);
+	/* Runs that a repeated sample has already are handled again in merging. */
+	reader->runs_handled += reader->runs.count + sample->runs.count;
+	if (reader->runs_handled > BOUND_RUNS)
+		return input_fail(reader->input, _("it is too large: the limit on its runs is %s"),
+				  units_grouped(BOUND_RUNS).text);
+	runs_add(&sample->runs, reader->runs.at, reader->runs.count);
+	profile->has_time |= reader->runs.count > 0;
+	reader->untimed |= !profile->forgotten && runs_count(&reader->runs, PERIOD_ALL) != count;
+	return true;
 }
 
 static bool read_sample(struct reader *reader, const Pprof__Sample *sample)
@@ -261,7 +356,7 @@ static bool read_sample(struct reader *reader, const Pprof__Sample *sample)
 
 	if (sample->n_values != reader->tables->n_sample_types)
 		return pprof_fail_damaged(reader->input);
-	if (sample->values[0] < 0)
+	if (sample->values[reader->value] < 0)
 		return input_fail(reader->input,
 				  _("it has negative counts, as a difference of profiles does; "
 				    "give the two profiles to --diff instead"));
@@ -274,11 +369,13 @@ static bool read_sample(struct reader *reader, const Pprof__Sample *sample)
 	}
 	for (size_t i = 0; i < sample->n_labels; i++)
 		read_label(reader, sample->labels[i], &labels);
-	if (!input_count_stack(reader->input, frames, sample->values[0]))
-		return false;
-	profile_add(reader->profile, &labels, reader->stack.at, sample->n_location_ids,
-		    sample->values[0]);
-	return true;
+
+	uint64_t count = sample->values[reader->value];
+
+	return input_count_stack(reader->input, frames, count) &&
+	       read_runs(reader, sample,
+			 profile_add(reader->profile, &labels, reader->stack.at,
+				     sample->n_location_ids, count));
 }
 
 static void read_samples(struct reader *reader)
@@ -291,6 +388,12 @@ static void read_samples(struct reader *reader)
 	while (!input_has_failed(reader->input) &&
 	       (sample = pprof_split_next_sample(&reader->split, reader->input)))
 		read_sample(reader, sample);
+	if (reader->profile->has_time && !reader->untimed)
+		return;
+	reader->profile->has_time = false;
+	reader->profile->forgotten = 0;
+	vec_each(each, &reader->profile->samples)
+		vec_free(&(*each)->runs);
 }
 
 /* Whether the start of the file is one of ours, whose description comes first. */
@@ -304,9 +407,9 @@ static bool starts_as_ours(struct reader *reader)
 		      strlen(mark));
 }
 
-bool pprof_read(struct input *input, struct profile *profile, bool summary_only)
+bool pprof_read(struct input *input, struct profile *profile, const char *value, bool summary_only)
 {
-	struct reader reader = { .input = input, .profile = profile };
+	struct reader reader = { .input = input, .profile = profile, .wanted_value = value };
 
 	if (summary_only && starts_as_ours(&reader))
 		read_description(&reader);
@@ -319,6 +422,7 @@ bool pprof_read(struct input *input, struct profile *profile, bool summary_only)
 	hash_free(&reader.functions, NULL);
 	hash_free(&reader.locations, NULL);
 	vec_free(&reader.numbered);
+	vec_free(&reader.runs);
 	vec_free(&reader.frames);
 	vec_free(&reader.stack);
 	return !input_has_failed(input);

@@ -20,11 +20,15 @@ enum pprof_label {
 	PPROF_LABEL_STATE,
 	PPROF_LABEL_WAIT,
 	PPROF_LABEL_CATEGORY,
+	PPROF_LABEL_ACTIVITY,
+	PPROF_LABEL_WAIT_KIND,
+	PPROF_LABEL_PEER,
 	PPROF_LABEL_COUNT,
 };
 
 static const char *const pprof_labels[PPROF_LABEL_COUNT] = {
-	"host", "process", "pid", "thread", "tid", "state", "wait", "category",
+	"host", "process",  "pid",	"thread",    "tid",  "state",
+	"wait", "category", "activity", "wait_kind", "peer",
 };
 
 static const char *const pprof_states[SAMPLE_UNKNOWN] = {

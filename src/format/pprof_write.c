@@ -10,8 +10,11 @@
 
 #include "format/pprof.h"
 #include "format/pprof.pb-c.h"
+#include "format/pprof_extras.h"
 #include "format/pprof_words.h"
 #include "model/numbering.h"
+#include "model/secrets.h"
+#include "model/selection.h"
 #include "util/i18n.h"
 #include "util/intern.h"
 #include "util/text.h"
@@ -27,7 +30,10 @@ struct writer {
 	z_stream zlib;
 	VEC(uint8_t) packed;
 	struct category_rules *rules;
+	struct idle_rules *idle_rules;
 	uint64_t interval_ns;
+	bool with_time;
+	number_vec runs;
 	struct hash strings, mappings, functions, locations; /* the numbers given so far */
 	int64_t label_keys[PPROF_LABEL_COUNT];
 	VEC(uint64_t) stack;
@@ -193,6 +199,7 @@ static void list_labels(struct writer *writer, const struct profile *profile,
 			const struct sample *sample, struct label_list *list)
 {
 	const struct sample_labels *labels = &sample->labels;
+	struct idle_answer answer = selection_classify(writer->idle_rules, sample);
 	const char *texts[PPROF_LABEL_COUNT] = {
 		[PPROF_LABEL_HOST] = labels->host ? labels->host : profile->host,
 		[PPROF_LABEL_PROCESS] = labels->process,
@@ -201,6 +208,9 @@ static void list_labels(struct writer *writer, const struct profile *profile,
 			labels->state == SAMPLE_UNKNOWN ? NULL : pprof_states[labels->state],
 		[PPROF_LABEL_WAIT] = labels->wait,
 		[PPROF_LABEL_CATEGORY] = category_name(category_of(writer->rules, sample)),
+		[PPROF_LABEL_ACTIVITY] = activity_name(answer.activity),
+		[PPROF_LABEL_WAIT_KIND] = wait_kind_name(answer.kind),
+		[PPROF_LABEL_PEER] = labels->peer,
 	};
 	int64_t numbers[PPROF_LABEL_COUNT] = {
 		[PPROF_LABEL_PID] = labels->pid,
@@ -233,6 +243,11 @@ static void write_sample(struct writer *writer, const struct profile *profile,
 	message.values = values;
 	message.n_labels = list.count;
 	message.labels = list.at;
+	if (writer->with_time) {
+		pprof_encode_runs(&sample->runs, &writer->runs);
+		message.n_runs = writer->runs.count;
+		message.runs = writer->runs.at;
+	}
 	EMIT_ONE(writer, samples, &message);
 }
 
@@ -263,6 +278,15 @@ static void write_figure(struct writer *writer, const char *key, uint64_t value)
 	write_comment(writer, key, digits);
 }
 
+static void write_finding(struct writer *writer, const struct profile_finding *entry)
+{
+	char *fields = pprof_encode_finding(entry);
+
+	EMIT_ONE(writer, comment_strings,
+		 string_index_taking(writer, xasprintf(PPROF_PREFIX "finding=%s", fields)));
+	free(fields);
+}
+
 static Pprof__ValueType value_type(struct writer *writer, const char *type, const char *unit)
 {
 	Pprof__ValueType message = PPROF__VALUE_TYPE__INIT;
@@ -275,9 +299,11 @@ static Pprof__ValueType value_type(struct writer *writer, const char *type, cons
 /* All of this comes before the samples, so that a list of files need not read them through. */
 static void write_description(struct writer *writer, const struct profile *profile)
 {
-	Pprof__ValueType count = value_type(writer, "samples", "count");
+	Pprof__ValueType count = profile->value ? value_type(writer, profile->value, profile->unit)
+						: value_type(writer, "samples", "count");
 	Pprof__ValueType wall = value_type(writer, "wall", "nanoseconds");
 	Pprof__Profile part = PPROF__PROFILE__INIT;
+	char *command = secrets_mask(profile->command);
 
 	part.n_sample_types = writer->interval_ns ? 2 : 1;
 	part.sample_types = (Pprof__ValueType *[]){ &count, &wall };
@@ -293,9 +319,21 @@ static void write_description(struct writer *writer, const struct profile *profi
 		write_figure(writer, pprof_figures[i].key,
 			     *(const uint64_t *)((const char *)profile + pprof_figures[i].offset));
 	write_comment(writer, "host", profile->host);
-	write_comment(writer, "command", profile->command);
-	for (size_t i = 0; i < profile->notes.count; i++)
-		write_comment(writer, "note", profile->notes.at[i]);
+	write_comment(writer, "command", command);
+	free(command);
+	if (writer->with_time && profile->forgotten)
+		write_figure(writer, "forgotten", profile->forgotten);
+	if (profile->decimals)
+		write_figure(writer, "decimals", profile->decimals);
+	vec_each(entry, &profile->findings)
+		write_finding(writer, entry);
+	vec_each(note, &profile->notes) {
+		/* The paths make the same note again, which is then read only once. */
+		if (*note == profile->stripped_note)
+			vec_each(path, &profile->stripped)
+				write_comment(writer, "stripped", *path);
+		write_comment(writer, "note", *note);
+	}
 }
 
 void pprof_write(const struct profile *profile, const struct profile *old,
@@ -304,6 +342,8 @@ void pprof_write(const struct profile *profile, const struct profile *old,
 	struct writer writer = {
 		.out = out,
 		.rules = rules ? rules : category_rules_new(),
+		.idle_rules = idle_rules_new(NULL),
+		.with_time = profile->has_time && !old,
 		.interval_ns =
 			!old || old->interval_ns == profile->interval_ns ? profile->interval_ns : 0,
 	};
@@ -325,6 +365,8 @@ void pprof_write(const struct profile *profile, const struct profile *old,
 	deflateEnd(&writer.zlib);
 	if (!rules)
 		category_rules_free(writer.rules);
+	idle_rules_free(writer.idle_rules);
+	vec_free(&writer.runs);
 	vec_free(&writer.packed);
 	vec_free(&writer.stack);
 	hash_free(&writer.strings, NULL);

@@ -5,6 +5,7 @@
 #include "format/output.h"
 #include "format/pprof.h"
 #include "format/text_tree.h"
+#include "format/trace.h"
 #include "model/excerpt.h"
 
 static void write_selected_pprof(const struct report *report, FILE *out);
@@ -17,6 +18,7 @@ static const struct {
 	[REPORT_FOLDED] = { "folded", ".folded", folded_write },
 	[REPORT_HTML] = { "html", ".html", html_write },
 	[REPORT_PPROF] = { "pprof", ".pb.gz", write_selected_pprof },
+	[REPORT_TRACE] = { "trace", ".json", trace_write },
 };
 
 static void write_selected_pprof(const struct report *report, FILE *out)

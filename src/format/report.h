@@ -10,6 +10,7 @@ enum report_format {
 	REPORT_FOLDED,
 	REPORT_HTML,
 	REPORT_PPROF,
+	REPORT_TRACE,
 	REPORT_FORMAT_COUNT,
 };
 
@@ -19,9 +20,9 @@ struct report {
 	struct tree_settings settings;
 };
 
-/* "tree", "folded", "html", "pprof" */
+/* "tree", "folded", "html", "pprof", "trace" */
 const char *report_format_name(enum report_format format);
-/* ".txt", ".folded", ".html", ".pb.gz" */
+/* ".txt", ".folded", ".html", ".pb.gz", ".json" */
 const char *report_format_suffix(enum report_format format);
 
 /* A failure to write shows in ferror(out). For the clipboard, use open_memstream(). */

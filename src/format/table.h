@@ -15,8 +15,11 @@ struct table_style {
 /* As on the screen, followed by every finding in full and a blank line. */
 void table_write_text(FILE *out, const struct column_view *view, struct table_style style);
 /* After a blank line: the finding's line, evidence and remedy. */
-void table_write_finding(FILE *out, const struct process *process, const struct finding *finding,
+void table_write_finding(FILE *out, const char *subject, const struct finding *finding,
 			 struct table_style style);
+/* The same for a process's findings of one kind, or with FINDING_COUNT of all. Returns how many. */
+size_t table_write_findings(FILE *out, const struct process *process, enum finding_id id,
+			    struct table_style style);
 /* One object and a newline. */
 void table_write_json(FILE *out, const struct column_view *view);
 /* The same, where `more` adds members to the object of each process. */

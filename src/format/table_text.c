@@ -154,8 +154,7 @@ static void write_row(struct page *page, const struct process *process)
 		put_at(page, 0, "!", TONE_BAD);
 	for (size_t i = 0; i < page->count; i++) {
 		column_cell(page->places[i].id, process, page->view, &cell);
-		if (page->places[i].id == COLUMN_COMMAND_LINE &&
-		    !page->view->settings->full_command)
+		if (page->places[i].id == COLUMN_COMMAND_LINE)
 			mask_cell(&cell);
 		put_cell(page, &page->places[i], cell.text, process->alive ? cell.tone : TONE_DIM);
 	}
@@ -176,13 +175,12 @@ static void write_paragraph(struct page *page, const char *sentences)
 	free(copy);
 }
 
-void table_write_finding(FILE *out, const struct process *process, const struct finding *finding,
+void table_write_finding(FILE *out, const char *subject, const struct finding *finding,
 			 struct table_style style)
 {
 	struct page page = { .out = out, .style = style };
 	struct finding_words words = finding_describe(finding);
-	char *line = xasprintf("! %s %d [%s]: %s", process->comm, process->pid,
-			       finding_name(finding->id), words.text);
+	char *line = xasprintf("! %s [%s]: %s", subject, finding_name(finding->id), words.text);
 
 	text_make_printable(line);
 	end_line(&page);
@@ -192,6 +190,23 @@ void table_write_finding(FILE *out, const struct process *process, const struct 
 	write_paragraph(&page, words.remedy);
 	free(line);
 	finding_words_free(&words);
+}
+
+size_t table_write_findings(FILE *out, const struct process *process, enum finding_id id,
+			    struct table_style style)
+{
+	size_t count = 0;
+
+	vec_each(finding, &process->findings) {
+		char subject[sizeof(process->comm) + 16];
+
+		if (id != FINDING_COUNT && id != finding->id)
+			continue;
+		snprintf(subject, sizeof(subject), "%s %d", process->comm, process->pid);
+		table_write_finding(out, subject, finding, style);
+		count++;
+	}
+	return count;
 }
 
 void table_write_text(FILE *out, const struct column_view *view, struct table_style style)
@@ -207,8 +222,7 @@ void table_write_text(FILE *out, const struct column_view *view, struct table_st
 	vec_each(row, &rows)
 		write_row(&page, *row);
 	vec_each(row, &rows)
-		vec_each(finding, &(*row)->findings)
-			table_write_finding(out, *row, finding, style);
+		table_write_findings(out, *row, FINDING_COUNT, style);
 	end_line(&page);
 	vec_free(&rows);
 }

@@ -4,12 +4,14 @@
 
 #include "format/facts.h"
 #include "format/field.h"
+#include "format/table.h"
 #include "util/i18n.h"
 #include "util/text.h"
 
 enum {
 	/* Deeper nodes give their depth as a number, or a mail reader would wrap every line. */
 	DEEPEST_INDENT = 24,
+	FINDING_WIDTH = 78,
 };
 
 static void write_head(const struct report *report, const struct tree *tree, FILE *out)
@@ -23,6 +25,13 @@ static void write_head(const struct report *report, const struct tree *tree, FIL
 		width = MAX(width, field_width(fact->name));
 	vec_each(fact, &facts)
 		fprintf(out, "%-*s  %s\n", field_pad(fact->name, width), fact->name, fact->value);
+	vec_each(entry, &report->profile->findings) {
+		char *subject = facts_finding_subject(entry);
+
+		table_write_finding(out, subject, &entry->finding,
+				    (struct table_style){ .width = FINDING_WIDTH });
+		free(subject);
+	}
 	putc('\n', out);
 	facts_free(&facts);
 	free(title);

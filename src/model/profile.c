@@ -9,6 +9,7 @@
 
 enum {
 	MOST_STRIPPED = 32,
+	MOST_FINDINGS = 200,
 	LONGEST_LIST = 1000, /* bytes of the hosts, or the commands, of merged profiles */
 };
 
@@ -88,6 +89,64 @@ void profile_add_again(struct profile *profile, struct sample *sample, uint64_t 
 		profile->cut += count;
 }
 
+#define SWAP(a, b)                                                                                 \
+	do {                                                                                       \
+		typeof(a) kept_ = (a);                                                             \
+		(a) = (b);                                                                         \
+		(b) = kept_;                                                                       \
+	} while (0)
+
+void profile_swap_samples(struct profile *profile, struct profile *other)
+{
+	SWAP(profile->samples, other->samples);
+	SWAP(profile->stacks, other->stacks);
+	SWAP(profile->index, other->index);
+	SWAP(profile->storage, other->storage);
+	SWAP(profile->total, other->total);
+	SWAP(profile->cut, other->cut);
+}
+
+void profile_raise_decimals(struct profile *profile, unsigned int decimals)
+{
+	for (; profile->decimals < decimals; profile->decimals++)
+		vec_each(sample, &profile->samples)
+			profile_add_again(profile, *sample, 9 * (*sample)->count);
+}
+
+void profile_keep_finding(struct profile *profile, const struct profile_finding *entry)
+{
+	struct profile_finding copy = *entry;
+	size_t at = 0;
+
+	copy.finding = finding_copy(&entry->finding);
+	vec_each(earlier, &profile->findings) {
+		if (earlier->pid == copy.pid && earlier->host == copy.host &&
+		    earlier->finding.id == copy.finding.id) {
+			copy.first_ns = MIN(copy.first_ns, earlier->first_ns);
+			copy.last_ns = MAX(copy.last_ns, earlier->last_ns);
+			finding_free(&earlier->finding);
+			*earlier = copy;
+			return;
+		}
+		at += earlier->finding.id <= copy.finding.id;
+	}
+	vec_push(&profile->findings, copy);
+	for (size_t i = profile->findings.count - 1; i > at; i--)
+		SWAP(profile->findings.at[i], profile->findings.at[i - 1]);
+	if (profile->findings.count > MOST_FINDINGS)
+		finding_free(&profile->findings.at[--profile->findings.count].finding);
+}
+
+void profile_add_finding(struct profile *profile, pid_t pid, const char *process,
+			 const struct finding *finding)
+{
+	profile_keep_finding(profile, &(struct profile_finding){ .pid = pid,
+								 .process = process,
+								 .finding = *finding,
+								 .first_ns = profile->duration_ns,
+								 .last_ns = profile->duration_ns });
+}
+
 void profile_note(struct profile *profile, const char *line)
 {
 	const char *kept = intern(line);
@@ -147,8 +206,13 @@ void profile_note_stripped(struct profile *profile, const char *path)
 
 static void copy_notes(struct profile *profile, const struct profile *from)
 {
-	for (size_t i = 0; i < from->notes.count; i++)
-		profile_note(profile, from->notes.at[i]);
+	vec_each(note, &from->notes) {
+		if (*note != from->stripped_note)
+			profile_note(profile, *note);
+		else
+			vec_each(path, &from->stripped)
+				profile_note_stripped(profile, *path);
+	}
 }
 
 void profile_describe_as(struct profile *profile, const struct profile *model)
@@ -161,7 +225,12 @@ void profile_describe_as(struct profile *profile, const struct profile *model)
 	profile->longest_interval_ns = model->longest_interval_ns;
 	profile->dropped = model->dropped;
 	profile->missed_ticks = model->missed_ticks;
+	profile->value = model->value;
+	profile->unit = model->unit;
+	profile->decimals = model->decimals;
 	copy_notes(profile, model);
+	vec_each(entry, &model->findings)
+		profile_keep_finding(profile, entry);
 }
 
 static const char *add_to_list(const char *list, const char *item)
@@ -183,14 +252,56 @@ static const char *add_to_list(const char *list, const char *item)
 	return list;
 }
 
-/* Recordings that were made side by side last as long as the longer; others add up. */
-static void merge_times(struct profile *profile, const struct profile *more)
-{
-	bool overlap = more->collected_ns < profile->collected_ns + profile->duration_ns &&
-		       profile->collected_ns < more->collected_ns + more->duration_ns;
+/* Where each of two profiles starts within the merged one. */
+struct placing {
+	uint64_t own_ns, more_ns;
+};
 
-	profile->duration_ns = overlap ? MAX(profile->duration_ns, more->duration_ns)
-				       : profile->duration_ns + more->duration_ns;
+/* Recordings that were made side by side stay so; the time between others is left out. */
+static struct placing place_in_time(const struct profile *profile, const struct profile *more)
+{
+	uint64_t own_span = profile->duration_ns, more_span = more->duration_ns;
+
+	if (more->collected_ns && more->collected_ns < profile->collected_ns)
+		return (struct placing){ MIN(profile->collected_ns - more->collected_ns, more_span),
+					 0 };
+	if (more->collected_ns && profile->collected_ns)
+		return (struct placing){ 0, MIN(more->collected_ns - profile->collected_ns,
+						own_span) };
+	return (struct placing){ 0, own_span };
+}
+
+/* Moves all that has a time so much later; or forgets the runs, if the profile has lost its time.
+ */
+static void delay(struct profile *profile, uint64_t delay_ns)
+{
+	uint32_t start = profile_interval_at(profile, delay_ns);
+
+	vec_each(entry, &profile->findings) {
+		entry->first_ns += delay_ns;
+		entry->last_ns += delay_ns;
+	}
+	vec_each(sample, &profile->samples) {
+		if (!profile->has_time)
+			vec_free(&(*sample)->runs);
+		vec_each(run, &(*sample)->runs)
+			run->start += start;
+	}
+	profile->forgotten =
+		profile->has_time && profile->forgotten ? profile->forgotten + start : 0;
+}
+
+static bool keeps_time(const struct profile *profile, const struct profile *more)
+{
+	if (!profile->samples.count || !more->samples.count)
+		return more->samples.count ? more->has_time : profile->has_time;
+	return profile->has_time && more->has_time && profile->interval_ns == more->interval_ns;
+}
+
+static void merge_times(struct profile *profile, const struct profile *more, struct placing placing)
+{
+	profile->duration_ns =
+		MAX(placing.own_ns + profile->duration_ns, placing.more_ns + more->duration_ns);
 	if (!profile->collected_ns ||
 	    (more->collected_ns && more->collected_ns < profile->collected_ns))
 		profile->collected_ns = more->collected_ns;
@@ -207,19 +318,44 @@ static void merge_times(struct profile *profile, const struct profile *more)
 
 void profile_merge(struct profile *profile, const struct profile *more, const char *host)
 {
-	merge_times(profile, more);
+	struct placing placing = place_in_time(profile, more);
+	uint64_t span = (uint64_t)profile_end(profile) + profile_end(more);
+
+	profile->has_time = keeps_time(profile, more) && span < UINT32_MAX / 2;
+	merge_times(profile, more, placing);
+	delay(profile, placing.own_ns);
+	profile->value = more->value;
+	profile->unit = more->unit;
+	profile->decimals = more->decimals;
 	profile->host = add_to_list(profile->host, host ? host : more->host);
 	profile->command = add_to_list(profile->command, more->command);
 	profile->dropped += more->dropped;
 	profile->missed_ticks += more->missed_ticks;
 	copy_notes(profile, more);
+	vec_each(each, &more->findings) {
+		struct profile_finding entry = *each;
+
+		entry.host = host ?: entry.host ?: more->host;
+		entry.first_ns += placing.more_ns;
+		entry.last_ns += placing.more_ns;
+		profile_keep_finding(profile, &entry);
+	}
+
+	uint32_t start = profile_interval_at(profile, placing.more_ns);
+
+	if (profile->has_time && more->forgotten)
+		profile->forgotten = MAX(profile->forgotten, start + more->forgotten);
 	for (size_t i = 0; i < more->samples.count; i++) {
 		const struct sample *sample = more->samples.at[i];
 		struct sample_labels labels = sample->labels;
 
-		if (host || !labels.host)
-			labels.host = host ? host : more->host;
-		profile_add(profile, &labels, sample->stack->at, sample->stack->depth,
-			    sample->count);
+		labels.host = host ?: labels.host ?: more->host;
+
+		struct sample *row = profile_add(profile, &labels, sample->stack->at,
+						 sample->stack->depth, sample->count);
+
+		if (profile->has_time)
+			runs_add_moved(&row->runs, &sample->runs,
+				       (struct period){ 0, UINT32_MAX - start }, start);
 	}
 }

@@ -47,18 +47,29 @@ struct run {
 	uint32_t threads; /* 1, but where threads were folded */
 };
 
+typedef VEC(struct run) run_vec;
+
+/* The intervals from `first` up to, but without, `end`. */
+struct period {
+	uint32_t first, end;
+};
+
+#define PERIOD_ALL ((struct period){ 0, UINT32_MAX })
+
 /* A finding, and its process. */
 struct profile_finding {
 	pid_t pid;
 	const char *process;
 	struct finding finding;
+	const char *host;	    /* NULL unless profiles were merged */
+	uint64_t first_ns, last_ns; /* when it was seen, from the profile's start */
 };
 
 struct sample {
 	const struct stack *stack;
 	struct sample_labels labels;
 	uint64_t count;
-	VEC(struct run) runs; /* when it was counted, by `start`; empty in a profile with no time */
+	run_vec runs; /* when it was counted: in order, with no overlap; empty with no time */
 };
 
 struct profile {
@@ -77,9 +88,14 @@ struct profile {
 	const char *stripped_note;
 
 	bool has_time;	    /* its samples have runs */
-	uint32_t forgotten; /* runs that ended before this interval were dropped; counts stay */
-	VEC(struct profile_finding)
-	findings; /* owned; those that held at any time, gravest first */
+	uint32_t forgotten; /* the runs before this interval were dropped; counts stay */
+	size_t folded_rows; /* how many samples profile_append() left when it last folded them */
+	/* Owned: those that held at any time, gravest first. */
+	VEC(struct profile_finding) findings;
+
+	/* What another tool's counts are, such as "inuse_space" in "bytes"; NULL for samples. */
+	const char *value, *unit;
+	unsigned int decimals; /* a file's counts had so many, and were scaled to whole numbers */
 
 	VEC(struct sample *) samples;
 	struct stack_pool stacks;
@@ -97,9 +113,14 @@ struct sample *profile_add(struct profile *profile, const struct sample_labels *
 void profile_add_again(struct profile *profile, struct sample *sample, uint64_t count);
 /* Counts it in each of the run's intervals, and sets `has_time`. */
 void profile_add_run(struct profile *profile, struct sample *sample, struct run run);
-/* Keeps a copy, in place of an earlier one of that kind for that process. */
+/*
+ * Keeps a copy, in place of an earlier one of that kind for that process. It counts as seen at the
+ * profile's present `duration_ns`.
+ */
 void profile_add_finding(struct profile *profile, pid_t pid, const char *process,
 			 const struct finding *finding);
+/* The same, for an entry that says when it was seen. */
+void profile_keep_finding(struct profile *profile, const struct profile_finding *entry);
 /*
  * Adds later samples of the same sampling. To keep the size flat it folds the rows of threads that
  * have ended, and forgets old runs; so pointers to its samples and stacks do not outlast the call.
@@ -110,7 +131,38 @@ void profile_note(struct profile *profile, const char *line);
 /* Adds an interned path to the one note that lists stripped files. */
 void profile_note_stripped(struct profile *profile, const char *path);
 
-/* Adds all that is in `more`. Its samples are labelled with `host`, unless that is NULL. */
+/*
+ * Adds all that is in `more`, which counts the same value. Its samples are labelled with `host`,
+ * unless that is NULL. Time is kept where both have it at one interval: recordings that were made
+ * side by side stay so, and others follow one another with no gap.
+ */
 void profile_merge(struct profile *profile, const struct profile *more, const char *host);
 /* Copies what describes a recording: all but the samples and their sums. */
 void profile_describe_as(struct profile *profile, const struct profile *model);
+/* Exchanges the samples, stacks and sums of two profiles. */
+void profile_swap_samples(struct profile *profile, struct profile *other);
+/* Scales the counts of a profile with no time, unless it has so many decimals already. */
+void profile_raise_decimals(struct profile *profile, unsigned int decimals);
+
+/* The first interval that starts at that time from the profile's start, or later. */
+uint32_t profile_interval_at(const struct profile *profile, uint64_t offset_ns);
+/* The interval after its last. */
+uint32_t profile_end(const struct profile *profile);
+
+static inline uint32_t run_end(struct run run)
+{
+	return run.start + run.length;
+}
+
+/* The part within the period; its length may be 0. */
+struct run run_clip(struct run run, struct period period);
+/* The samples that they stand for within the period. */
+uint64_t runs_count(const run_vec *runs, struct period period);
+/* With PERIOD_ALL its whole count, also where runs are missing or forgotten. */
+uint64_t sample_count_within(const struct sample *sample, struct period period);
+/* These three change no count. `more` is in order and has no overlap within itself. */
+void runs_add(run_vec *runs, const struct run *more, size_t count);
+/* Adds what `more` has within the period, moved so that the period begins at `start`. */
+void runs_add_moved(run_vec *runs, const run_vec *more, struct period period, uint32_t start);
+/* Drops what lies before interval `first`. */
+void runs_forget(run_vec *runs, uint32_t first);

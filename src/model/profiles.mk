@@ -10,6 +10,7 @@ libthreadtop_a_SOURCES += \
 	src/model/paths.h \
 	src/model/profile.c \
 	src/model/profile.h \
+	src/model/profile_append.c \
 	src/model/runs.c \
 	src/model/secrets.c \
 	src/model/secrets.h \

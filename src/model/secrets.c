@@ -43,12 +43,13 @@ static const struct client {
 	const char *program; /* a wildcard */
 	const char *letters;
 	bool only_attached; /* "-p word" asks for the password, and names a database */
+	bool once;	    /* the options that follow are another program's */
 	bool after_colon;   /* the value is "user:password" */
 } clients[] = {
 	{ "mysql*", .letters = "p", .only_attached = true },
 	{ "mariadb*", .letters = "p", .only_attached = true },
 	{ "mongo*", .letters = "p" },
-	{ "sshpass", .letters = "p" },
+	{ "sshpass", .letters = "p", .once = true },
 	{ "redis-*", .letters = "a" },
 	{ "valkey-*", .letters = "a" },
 	{ "ldap*", .letters = "w" },
@@ -70,6 +71,8 @@ struct masker {
 	const struct client *client; /* the latest that was named */
 	enum expected expected;
 };
+
+static bool revealed;
 
 static void emit(struct masker *masker, const char *text, size_t length)
 {
@@ -131,10 +134,8 @@ static bool names_secret(const char *start, const char *end)
 /* Of the value at `value`. Only within a URL or a list does one end before its word does. */
 static size_t value_length(const char *word, const char *value)
 {
-	const char *name = value - 1, *close;
+	const char *name = value - 1;
 
-	if (*value && strchr("\"'", *value) && (close = strchr(value + 1, *value)))
-		return close + 1 - value;
 	while (name > word && is_name_character(name[-1]))
 		name--;
 	if (name > word && strchr("?&;", name[-1]))
@@ -162,6 +163,17 @@ static size_t password_length(const char *word, const char *colon)
 	return digits && strchr("/?,", colon[1 + digits]) ? 0 : at - colon - 1;
 }
 
+/* A colon after a path separates a list, such as a class path. */
+static bool is_assignment(const char *word, const char *sign)
+{
+	const char *name = sign;
+
+	while (name > word && is_name_character(name[-1]))
+		name--;
+	return *sign == '=' ||
+	       (!text_starts_with(sign, "://") && (name <= word + 1 || name[-1] != '/'));
+}
+
 static void mask_within(struct masker *masker, const char *word)
 {
 	const char *kept = word;
@@ -173,7 +185,7 @@ static void mask_within(struct masker *masker, const char *word)
 			continue;
 		if (*c == ':')
 			length = password_length(kept, c);
-		if (!length && c[1] && !text_starts_with(c, "://") && names_secret(kept, c))
+		if (!length && c[1] && is_assignment(word, c) && names_secret(kept, c))
 			length = value_length(kept, c + 1);
 		if (!length && *c == '=' && is_listed(token_shapes, c + 1))
 			length = strlen(c + 1);
@@ -206,6 +218,8 @@ static bool mask_client_option(struct masker *masker, const char *word)
 		masker->expected = EXPECT_USER_PAIR;
 	if (!client || word[0] != '-' || !word[1] || !strchr(client->letters, word[1]))
 		return false;
+	if (client->once)
+		masker->client = NULL;
 	if (!word[2]) {
 		emit(masker, word, 2);
 		if (!client->only_attached)
@@ -271,12 +285,19 @@ static size_t word_length(const struct masker *masker, const char *text)
 	return close ? close - text + strcspn(close, " \t\n") : length;
 }
 
+void secrets_reveal(void)
+{
+	revealed = true;
+}
+
 char *secrets_mask(const char *command_line)
 {
 	struct masker masker = { 0 };
 
 	if (!command_line)
 		return NULL;
+	if (revealed)
+		return xstrdup(command_line);
 	for (const char *rest = command_line; *rest;) {
 		size_t length = strspn(rest, " \t\n");
 

@@ -7,3 +7,6 @@
  * and words shaped like well-known tokens. NULL gives NULL. Masking twice changes nothing more.
  */
 char *secrets_mask(const char *command_line);
+
+/* For --full-command: from now on secrets_mask() only copies. Call it before any thread starts. */
+void secrets_reveal(void);

@@ -3,6 +3,7 @@
 #include <regex.h>
 #include <string.h>
 
+#include "model/frame_text.h"
 #include "model/numbering.h"
 #include "util/i18n.h"
 #include "util/intern.h"
@@ -24,6 +25,7 @@ struct selection {
 	struct tree_settings settings;
 	unsigned int style;
 	struct category_rules *own_rules;
+	struct idle_rules *idle_rules; /* its own; NULL where no activity is asked for */
 	regex_t regex;
 	bool has_regex;
 
@@ -47,6 +49,9 @@ struct selection *selection_new(const struct tree_settings *settings, unsigned i
 	selection->style = style;
 	if (!settings->rules)
 		selection->settings.rules = selection->own_rules = category_rules_new();
+	if (style & SELECTION_ACTIVITIES || settings->activities ||
+	    settings->group_by == TREE_GROUP_ACTIVITY)
+		selection->idle_rules = idle_rules_new(settings->idle_rules);
 	if (settings->thread)
 		selection->has_regex =
 			!regcomp(&selection->regex, settings->thread, REG_EXTENDED | REG_NOSUB);
@@ -56,6 +61,8 @@ struct selection *selection_new(const struct tree_settings *settings, unsigned i
 void selection_free(struct selection *selection)
 {
 	category_rules_free(selection->own_rules);
+	if (selection->idle_rules)
+		idle_rules_free(selection->idle_rules);
 	if (selection->has_regex)
 		regfree(&selection->regex);
 	vec_free(&selection->steps);
@@ -110,6 +117,60 @@ static bool takes(struct selection *selection, const struct sample *sample)
 	       (!settings->category || settings->category == category_of(settings->rules, sample));
 }
 
+/* What the name of a system call alone says of a wait. */
+static enum wait_kind kind_of_call(const char *call)
+{
+	static const struct {
+		const char *prefix;
+		enum wait_kind kind;
+	} calls[] = {
+		{ "GIL", WAIT_GIL },	     { "GVL", WAIT_GVL },
+		{ "futex", WAIT_FUTEX },     { "epoll_", WAIT_EVENTS },
+		{ "accept", WAIT_ACCEPT },   { "rt_sigtimedwait", WAIT_SIGNAL },
+		{ "nanosleep", WAIT_SLEEP }, { "clock_nanosleep", WAIT_SLEEP },
+	};
+
+	for (size_t i = 0; call && i < ARRAY_SIZE(calls); i++)
+		if (text_starts_with(call, calls[i].prefix))
+			return calls[i].kind;
+	return WAIT_OTHER;
+}
+
+struct idle_answer selection_classify(struct idle_rules *rules, const struct sample *sample)
+{
+	const struct sample_labels *labels = &sample->labels;
+	struct idle_question question = { labels->activity, labels->wait_kind, labels->thread,
+					  sample->stack };
+
+	if (labels->activity)
+		return idle_classify(rules, &question);
+	if (labels->state != SAMPLE_WAITING)
+		return (struct idle_answer){ ACTIVITY_UNKNOWN, WAIT_NONE };
+	question.kind = kind_of_call(labels->wait);
+	question.activity = wait_activity(question.kind);
+
+	struct idle_answer answer = idle_classify(rules, &question);
+
+	return answer.activity == ACTIVITY_IDLE || question.activity == ACTIVITY_LOCK
+		       ? answer
+		       : (struct idle_answer){ ACTIVITY_UNKNOWN, WAIT_NONE };
+}
+
+/* Applies the settings that change a sample, to a copy. False if that leaves none of it. */
+static bool narrow(struct selection *selection, struct sample *sample, struct period period)
+{
+	unsigned int activities = selection->settings.activities;
+
+	sample->count = sample_count_within(sample, period);
+	if (sample->count && selection->idle_rules) {
+		struct idle_answer answer = selection_classify(selection->idle_rules, sample);
+
+		sample->labels.activity = answer.activity;
+		sample->labels.wait_kind = answer.kind;
+	}
+	return sample->count && (!activities || activities & 1U << sample->labels.activity);
+}
+
 static uint32_t add_step(struct selection *selection, struct step step)
 {
 	step.name_id = numbering_of(&selection->name_ids, (uintptr_t)step.name);
@@ -127,10 +188,7 @@ static const char *intern_taking(char *text)
 
 static const char *spell(const struct selection *selection, const struct frame *frame)
 {
-	if (!selection->settings.lines || !frame->file || !frame->line)
-		return frame->name;
-	return intern_taking(
-		xasprintf("%s (%s:%u)", frame->name, text_basename(frame->file), frame->line));
+	return selection->settings.lines ? intern_taking(frame_text(frame)) : frame->name;
 }
 
 static struct place find_place(struct selection *selection, const struct location *location)
@@ -206,6 +264,8 @@ static const char *group_name(const struct selection *selection, const struct pr
 			return NULL;
 		return in_words(selection,
 				labels->state == SAMPLE_RUNNING ? N_("running") : N_("waiting"));
+	case TREE_GROUP_ACTIVITY:
+		return activity_name(labels->activity);
 	case TREE_GROUP_PROCESS:
 		return process_name(selection, labels);
 	default:
@@ -273,13 +333,14 @@ void selection_each(struct selection *selection, const struct profile *profile,
 {
 	/* The threads of a pool share their stack, and most often their headings too. */
 	struct path *latest = xcalloc(profile->stacks.stacks.count + 1, sizeof(*latest));
+	struct period period = tree_settings_period(&selection->settings, profile);
 
 	for (size_t i = 0; i < profile->samples.count; i++) {
-		const struct sample *sample = profile->samples.at[i];
+		struct sample copy = *profile->samples.at[i], *sample = &copy;
 		struct path *path = &latest[sample->stack->id];
 		uint32_t headings[MOST_HEADINGS], count;
 
-		if (!takes(selection, sample))
+		if (!takes(selection, sample) || !narrow(selection, sample, period))
 			continue;
 		count = find_headings(selection, profile, sample, headings);
 		if (!path->steps || path->headings != count ||

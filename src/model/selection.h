@@ -26,6 +26,7 @@ struct path {
 enum selection_style {
 	SELECTION_TRANSLATED = 1 << 0, /* headings are for people */
 	SELECTION_COMPARED = 1 << 1,   /* they leave out PIDs, which differ from run to run */
+	SELECTION_ACTIVITIES = 1 << 2, /* visited samples have the labels of selection_classify() */
 };
 
 struct selection;
@@ -33,10 +34,19 @@ struct selection;
 struct selection *selection_new(const struct tree_settings *settings, unsigned int style);
 void selection_free(struct selection *selection);
 
-/* Calls `visit` for each selected sample. Paths hold until the selection is freed. */
+/*
+ * Calls `visit` for each selected sample, with a copy whose `count` is that within the period; its
+ * `runs` are all of the sample's. Paths hold until the selection is freed.
+ */
 typedef void selection_visit_fn(const struct sample *sample, struct path path, void *context);
 void selection_each(struct selection *selection, const struct profile *profile,
 		    selection_visit_fn *visit, void *context);
+
+/*
+ * A sample's activity and kind of wait, once the rules have seen its stack. Where its file has no
+ * activities, only idleness and the GIL or GVL can be told; the rest is ACTIVITY_UNKNOWN.
+ */
+struct idle_answer selection_classify(struct idle_rules *rules, const struct sample *sample);
 
 /* The array moves when selection_each() goes on. `count` may be NULL. */
 const struct step *selection_steps(const struct selection *selection, size_t *count);

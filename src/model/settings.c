@@ -25,5 +25,8 @@ void settings_free(struct settings *settings)
 {
 	if (settings->tree.rules)
 		category_rules_free(settings->tree.rules);
+	if (settings->tree.idle_rules)
+		idle_rules_free(settings->tree.idle_rules);
 	settings->tree.rules = NULL;
+	settings->tree.idle_rules = NULL;
 }

@@ -27,7 +27,7 @@ struct settings {
 	double budget_percent; /* of a core; 0 for no limit */
 	const char *directory; /* of saved profiles; NULL where the caller has no home */
 
-	struct tree_settings tree; /* its `rules`, NULL unless a file adds some, are owned here */
+	struct tree_settings tree; /* its rules, NULL unless a file adds some, are owned here */
 };
 
 /* The defaults, with no `directory`. */

@@ -19,6 +19,7 @@ enum tree_group {
 	TREE_GROUP_STATE,
 	TREE_GROUP_PROCESS,
 	TREE_GROUP_HOST,
+	TREE_GROUP_ACTIVITY,
 	TREE_GROUP_COUNT,
 };
 
@@ -28,8 +29,7 @@ struct tree_settings {
 	const char *thread;	 /* an extended regular expression, interned; or NULL */
 	pid_t tid;		 /* one thread; 0 for all */
 	unsigned int activities; /* a bit for each enum activity that is shown; 0 for all */
-	/* The period, from the profile's start; or with `last_ns`, so much up to its end. 0 is
-	 * open. */
+	/* The period: from the profile's start, or the last so much of it. 0 leaves an end open. */
 	uint64_t from_ns, to_ns, last_ns;
 	bool lines, invert, native, kernel;
 	bool parked; /* add parked greenlets and tasks, under a root of their own */
@@ -40,6 +40,9 @@ struct tree_settings {
 	struct idle_rules *idle_rules;	    /* borrowed; NULL for the built-in ones */
 	struct category_rules *rules;	    /* borrowed; NULL for the built-in ones */
 };
+
+/* For `activities`: all but idle. */
+#define TREE_ACTIVE (((1U << ACTIVITY_COUNT) - 1) & ~(1U << ACTIVITY_IDLE))
 
 #define TREE_SETTINGS_DEFAULT                                                                      \
 	((struct tree_settings){ .min_percent = 0.05, .yellow_percent = 10, .red_percent = 30 })
@@ -52,3 +55,12 @@ const char *tree_group_name(enum tree_group group);
 bool tree_settings_check(const struct tree_settings *settings, struct error *err);
 /* The flags that would give these settings, "" for the defaults. The caller frees it. */
 char *tree_settings_describe(const struct tree_settings *settings);
+
+static inline bool tree_settings_have_period(const struct tree_settings *settings)
+{
+	return settings->from_ns || settings->to_ns || settings->last_ns;
+}
+
+/* The intervals of that profile that are shown. All of one that has no time. */
+struct period tree_settings_period(const struct tree_settings *settings,
+				   const struct profile *profile);

@@ -91,6 +91,7 @@ Host       web-3
 Collected  2026-01-31 14:02:11 UTC
 Duration   5.0s
 Interval   100ms
+Time       none: the file does not say when each sample was taken
 Samples    100
 
  TOTAL   SELF   RUN  SAMPLES
