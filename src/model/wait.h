@@ -65,8 +65,9 @@ struct wait {
 
 	/* Who holds the lock, or is waited for. A process that holds it as a whole has no `tid`. */
 	pid_t holder_pid, holder_tid;
-	bool probable;	  /* the holder is inferred, so can never make a deadlock */
-	bool holder_gone; /* it has ended, or was left behind by a fork */
+	bool probable;	      /* the holder is inferred, so can never make a deadlock */
+	bool holder_gone;     /* it has ended, or was left behind by a fork */
+	char holder_name[64]; /* of one with no thread: ended, or an unmounted virtual thread */
 	/* If it was left behind, the process in which it lives; or 0. */
 	pid_t forked_from;
 
@@ -76,6 +77,10 @@ struct wait {
 	pid_t peer_pids[WAIT_MOST_PEERS];
 	unsigned int peer_count;
 	bool all_peers; /* nobody else could end the wait */
+
+	/* Where only the runtime knows the descriptor: it, and its events as for poll(); or 0. */
+	int fd;
+	short fd_events;
 };
 
 /* "mutex", "monitor", "file-lock", ...; NULL for WAIT_NONE. */

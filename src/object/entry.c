@@ -5,15 +5,6 @@
 
 #include "object/layout.h"
 
-static bool is_musl(Elf *elf)
-{
-	/* The first is in its loader, the second in a static program. */
-	Elf64_Sym symbol;
-
-	return image_find_symbol(elf, "__dls3", &symbol) ||
-	       image_find_symbol(elf, "__init_libc", &symbol);
-}
-
 static bool find(Elf *elf, struct entry_point *entry)
 {
 	struct layout layout;
@@ -29,7 +20,7 @@ static bool find(Elf *elf, struct entry_point *entry)
 	if (!segment || !segment->executable)
 		return false;
 	entry->file_offset = symbol.st_value - segment->address + segment->offset;
-	entry->musl = is_musl(elf);
+	entry->musl = image_is_musl(elf);
 	return true;
 }
 

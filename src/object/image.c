@@ -300,3 +300,12 @@ bool image_find_symbol(Elf *elf, const char *name, Elf64_Sym *found)
 	return find_in_table(image_symbols(elf, SHT_DYNSYM), name, found) ||
 	       find_in_table(image_symbols(elf, SHT_SYMTAB), name, found);
 }
+
+bool image_is_musl(Elf *elf)
+{
+	/* The first is in its loader, the second in a static program. */
+	Elf64_Sym symbol;
+
+	return image_find_symbol(elf, "__dls3", &symbol) ||
+	       image_find_symbol(elf, "__init_libc", &symbol);
+}

@@ -59,3 +59,5 @@ struct symbol_table image_symbols(Elf *elf, uint32_t type);
 const char *image_symbol_name(const struct symbol_table *table, const Elf64_Sym *symbol);
 /* Finds a symbol that the file defines, in either table. */
 bool image_find_symbol(Elf *elf, const char *name, Elf64_Sym *found);
+/* Whether it is musl's C library, or a program with that linked in. */
+bool image_is_musl(Elf *elf);

@@ -36,4 +36,6 @@ libthreadtop_a_SOURCES += \
 	src/object/spans.c \
 	src/object/spans.h \
 	src/object/symbols.c \
-	src/object/symbols.h
+	src/object/symbols.h \
+	src/object/waiting.c \
+	src/object/waiting.h

@@ -46,6 +46,7 @@ bool maps_parse_line(char *line, struct mapping *mapping)
 		return false;
 	mapping->writable = line[1] == 'w';
 	mapping->executable = line[2] == 'x';
+	mapping->shared = line[3] == 's';
 	line += 5;
 	if (!take_number(&line, 16, ' ', &mapping->offset) ||
 	    !take_number(&line, 16, ':', &major) || !take_number(&line, 16, ' ', &minor))

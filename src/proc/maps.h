@@ -11,7 +11,7 @@ struct mapping {
 	uint64_t start, end, offset;
 	dev_t device;
 	uint64_t inode;
-	bool executable, writable;
+	bool executable, writable, shared;
 	bool deleted;
 	const char *path; /* interned; in the process's own root; "" if anonymous */
 };

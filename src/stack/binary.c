@@ -90,6 +90,7 @@ static void free_binary(struct binaries *cache, struct binary *binary)
 	free_spots(&binary->spots);
 	free_spots(&binary->brief_spots);
 	hash_free(&binary->extents, NULL);
+	waiting_free(binary->waiting);
 	arena_free(&binary->storage);
 	namer_release_subject(cache->namer, binary->subject);
 	free(binary);
@@ -249,6 +250,9 @@ enum binary_status binary_acquire(struct mapped *mapped)
 {
 	struct open_file *file;
 
+	/* .NET keeps its generated code in this, and changes the mappings all the time. */
+	if (text_starts_with(mapped->mapping->path, "/memfd:doublemapper"))
+		return BINARY_FOREIGN;
 	if (!mapped->mapping->inode && strcmp(mapped->mapping->path, "[vdso]") != 0)
 		return BINARY_FOREIGN;
 
@@ -367,6 +371,16 @@ uint64_t binary_function_start(const struct mapped *mapped, uint64_t address)
 	const struct span *function = spans_find(functions, address);
 
 	return function ? function->start : 0;
+}
+
+const struct waiting_functions *binary_waiting_functions(const struct mapped *mapped)
+{
+	struct binary *binary = mapped->binary;
+	int fd = binary->waiting ? -1 : descriptor_of(mapped);
+
+	if (fd >= 0)
+		binary->waiting = waiting_read(fd);
+	return binary->waiting;
 }
 
 static struct extent read_extent(int fd, const char *name, bool section)

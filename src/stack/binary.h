@@ -8,6 +8,7 @@
 #include "object/layout.h"
 #include "object/rule.h"
 #include "object/spans.h"
+#include "object/waiting.h"
 #include "proc/maps.h"
 #include "stack/namer.h"
 #include "util/hash.h"
@@ -32,6 +33,7 @@ struct binary {
 	struct hash spots, brief_spots, extents;
 	struct arena storage;
 	struct subject *subject;
+	struct waiting_functions *waiting; /* NULL until it is asked for */
 
 	/* While new addresses keep turning up. */
 	struct rulebook *rulebook;
@@ -73,3 +75,5 @@ const struct spot *binary_spot(const struct mapped *mapped, uint64_t address, bo
 uint64_t binary_symbol(const struct mapped *mapped, const char *name, uint64_t *size);
 uint64_t binary_section(const struct mapped *mapped, const char *name, uint64_t *size);
 uint64_t binary_function_start(const struct mapped *mapped, uint64_t address);
+/* NULL if the file can no longer be read. */
+const struct waiting_functions *binary_waiting_functions(const struct mapped *mapped);

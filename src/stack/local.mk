@@ -23,6 +23,10 @@ libthreadtop_a_SOURCES += \
 	src/stack/target.h \
 	src/stack/wait.c \
 	src/stack/wait.h \
+	src/stack/wait_file.c \
+	src/stack/wait_futex.c \
+	src/stack/wait_io.c \
+	src/stack/wait_peers.c \
 	src/stack/walk.c \
 	src/stack/walk.h
 

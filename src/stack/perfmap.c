@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "proc/maps.h"
-#include "util/file.h"
+#include "proc/tasks.h"
 #include "util/hash.h"
 
 enum {
@@ -45,28 +45,16 @@ struct perf_map {
 	size_t new_links; /* in this round: one short line can make thousands */
 };
 
-/* The file is named for the id that the process has in its own PID namespace. */
-static pid_t own_pid(pid_t pid)
-{
-	char status[8192];
-
-	file_read(status, sizeof(status), "/proc/%d/status", pid);
-
-	char *line = strstr(status, "\nNSpid:");
-
-	if (!line)
-		return pid;
-	*strchrnul(line + 1, '\n') = '\0';
-	return strtol(strrchr(line, '\t') ?: line, NULL, 10);
-}
-
 struct perf_map *perf_map_open(pid_t pid)
 {
 	struct perf_map *map = xcalloc(1, sizeof(*map));
+	struct task_ids ids;
 
 	map->pid = pid;
+	/* The file is named for the id that the process has in its own PID namespace. */
 	if (pid)
-		snprintf(map->path, sizeof(map->path), "/tmp/perf-%d.map", own_pid(pid));
+		snprintf(map->path, sizeof(map->path), "/tmp/perf-%d.map",
+			 tasks_read_ids(pid, &ids) ? ids.own_tid : pid);
 	return map;
 }
 

@@ -30,6 +30,8 @@ struct recent_spot {
 struct walker {
 	struct namer *namer;
 	struct binaries *binaries;
+	struct sockets *sockets;
+	struct openers *openers;
 	uint64_t layouts;
 	struct recent_spot recent[RECENT_SPOTS];
 
@@ -65,7 +67,6 @@ struct target {
 
 	VEC(struct attachment) runtimes;
 	struct perf_map *perf_map;
-	struct sockets *sockets;
 	VEC(const char *) notes;
 };
 

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "proc/openers.h"
 #include "proc/sockets.h"
 #include "stack/perfmap.h"
 #include "stack/state.h"
@@ -23,6 +24,8 @@ struct walker *walker_new(void (*named)(void *context), void *context)
 
 	walker->namer = namer_new(named, context);
 	walker->binaries = binaries_new(walker->namer);
+	walker->sockets = sockets_new();
+	walker->openers = openers_new();
 	walker->kernel = namer_add_subject(NULL);
 	return walker;
 }
@@ -31,6 +34,8 @@ void walker_free(struct walker *walker)
 {
 	if (!walker)
 		return;
+	sockets_free(walker->sockets);
+	openers_free(walker->openers);
 	binaries_free(walker->binaries);
 	namer_release_subject(walker->namer, walker->kernel);
 	namer_free(walker->namer);
@@ -42,7 +47,11 @@ void walker_free(struct walker *walker)
 
 void walker_work(struct walker *walker)
 {
-	binaries_trim(walker->binaries, clock_now());
+	uint64_t now = clock_now();
+
+	binaries_trim(walker->binaries, now);
+	sockets_trim(walker->sockets, now);
+	openers_trim(walker->openers, now);
 	namer_work(walker->namer);
 }
 
@@ -72,7 +81,6 @@ void target_close(struct target *target)
 	regions_replace(target, &(mapping_vec){ 0 });
 	free(target->regions);
 	perf_map_close(target->perf_map);
-	sockets_free(target->sockets);
 	memory_close(target->memory);
 	vec_free(&target->runtimes);
 	vec_free(&target->notes);

@@ -87,8 +87,9 @@ struct wait_reading {
 void target_read_wait(struct target *target, const struct waiter *waiter,
 		      struct wait_reading *reading);
 /*
- * Adds the processes behind a wait for a pipe, a socket, a file lock or a child. That takes a
- * search of the machine, which the walker's targets share for a second: ask only for long waits.
+ * Adds the processes behind a wait for a pipe, a socket, a file lock, a child or a lock in shared
+ * memory, and settles a WAIT_OTHER on a new socket. That takes a search of the machine, which the
+ * walker's targets share: ask only for waits that have lasted a second.
  */
 void target_find_peers(struct target *target, const struct waiter *waiter, struct wait *wait);
 
@@ -142,5 +143,8 @@ uint64_t target_section(struct target *target, const struct mapping *mapping, co
 			uint64_t *size);
 /* Where the function that holds an address starts, by .eh_frame; or 0. Cache it if it is hot. */
 uint64_t target_function_start(struct target *target, uint64_t address);
+/* Reads the wait as that of a poll() on one descriptor. Leaves `call` and `endless` alone. */
+void target_read_descriptor(struct target *target, pid_t tid, int fd, short events,
+			    struct wait *wait);
 /* Adds a line in English, as from note_make(), for target_note(); unless it is there. */
 void target_add_note(struct target *target, const char *line);

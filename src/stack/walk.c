@@ -264,11 +264,25 @@ static bool holds_still(struct walk *walk)
 	return follow(walk) != STEP_TORN && fingerprint(walk) == first && is_seam_intact(walk);
 }
 
+static void mark_kernel_worker(struct walk *walk)
+{
+	static const struct frame mark = { .name = "[io_uring]", .kind = FRAME_MARK };
+
+	walk->frames.count = walk->pc = walk->sp = 0;
+	walk->cut = false;
+	walk->wait = walk->note = NULL;
+	walk_push(walk, location_of(0, &mark, 1));
+}
+
 static bool is_sound(struct walk *walk)
 {
 	const struct raw_sample *sample = walk->sample;
 	struct target *target = walk->target;
 
+	if (walk_is_kernel_worker(&sample->registers)) {
+		mark_kernel_worker(walk);
+		return true;
+	}
 	if (follow(walk) == STEP_TORN ||
 	    (sample->kind == RAW_RUNNING && walk->read_live && !holds_still(walk)))
 		return false;
@@ -337,7 +351,7 @@ enum walk_outcome target_walk(struct target *target, const struct raw_sample *sa
 	result->depth = at - walker->result.at;
 	result->wait = walk->wait;
 	result->note = walk->note;
-	if (!result->wait && !sample->runnable)
+	if (!result->wait && !sample->runnable && !walk_is_kernel_worker(&sample->registers))
 		result->wait = wait_call_name(sample->registers.syscall);
 	return walk->cut ? WALK_CUT : WALK_WHOLE;
 }

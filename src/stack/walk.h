@@ -40,6 +40,12 @@ struct walk {
 	size_t window_size;
 };
 
+/* The threads of io_uring belong to a process, but never run its code. */
+static inline bool walk_is_kernel_worker(const struct abi_registers *registers)
+{
+	return !registers->pc && !registers->r[ABI_SP];
+}
+
 /* Reads the stack: from the sample's copy, and beyond it from the process where that is sound. */
 bool walk_read(struct walk *walk, uint64_t address, void *out, size_t size);
 /* Appends a frame with the present `pc` and `sp`. */

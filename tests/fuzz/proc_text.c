@@ -1,13 +1,15 @@
-/* The text of /proc: mountinfo, cgroup, status, stat, maps, socket tables and kallsyms. */
+/* The text of /proc: mountinfo, cgroup, status, stat, fdinfo, maps, socket tables and kallsyms. */
 #include <string.h>
 
 #include "object/symbols.h"
 #include "probe/procfs.h"
 #include "proc/census.h"
 #include "proc/cgroup.h"
+#include "proc/descriptor.h"
 #include "proc/limits.h"
 #include "proc/maps.h"
 #include "proc/sockets.h"
+#include "proc/tasks.h"
 #include "proc/unit.h"
 
 static void parse_stream(FILE *stream)
@@ -33,12 +35,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	procfs_parse_stat(text, &(struct abi_facts){ 0 });
 	census_parse_status(text, &(struct census_status){ 0 });
+	tasks_parse_ids(text, &(struct task_ids){ 0 });
 	unit_title(text);
 
 	/* These change their text. */
 	maps_parse_line(memcpy(copy, text, bytes), &(struct mapping){ 0 });
-	sockets_parse_line("tcp", memcpy(copy, text, bytes), &(struct socket_row){ 0 });
-	sockets_parse_line("unix", memcpy(copy, text, bytes), &(struct socket_row){ 0 });
+	sockets_parse_line(SOCKET_TCP, memcpy(copy, text, bytes), &(struct socket){ 0 });
+	sockets_parse_line(SOCKET_UNIX, memcpy(copy, text, bytes), &(struct socket){ 0 });
+	descriptor_parse_info(memcpy(copy, text, bytes), &(struct descriptor_info){ 0 });
 	cgroup_parse_mount(memcpy(copy, text, bytes), &(struct cgroup_mount){ 0 });
 	cgroup_parse_place(memcpy(copy, text, bytes));
 	free(text);
