@@ -12,6 +12,7 @@
 enum {
 	PAGE = 4096,
 	MOST_PAGES = 2048,
+	MOST_PIECES = 256,
 };
 
 struct page {
@@ -86,6 +87,36 @@ void memory_close(struct memory *memory)
 bool memory_read_now(struct memory *memory, uint64_t address, void *out, size_t size)
 {
 	return address + size >= address && memory->read(memory->context, address, out, size);
+}
+
+/* How many of the first pieces one system call has read whole. */
+static size_t read_leading(struct memory *memory, struct memory_piece *pieces, size_t count)
+{
+	struct iovec here[MOST_PIECES] = { 0 }, there[MOST_PIECES] = { 0 };
+	size_t done = 0;
+
+	count = MIN(count, MOST_PIECES);
+	for (size_t i = 0; i < count; i++) {
+		here[i] = (struct iovec){ pieces[i].out, pieces[i].size };
+		there[i] = (struct iovec){ (void *)pieces[i].address, pieces[i].size };
+	}
+	for (ssize_t left = process_vm_readv(memory->tid, here, count, there, count, 0);
+	     done < count && left > 0 && (size_t)left >= pieces[done].size; done++) {
+		left -= (ssize_t)pieces[done].size;
+		pieces[done].read = true;
+	}
+	return done;
+}
+
+void memory_read_pieces(struct memory *memory, struct memory_piece *pieces, size_t count)
+{
+	for (size_t at = 0, done; at < count; at += MAX(done, 1)) {
+		struct memory_piece *next = &pieces[at];
+
+		done = memory->read == read_process ? read_leading(memory, next, count - at) : 0;
+		if (!done)
+			next->read = memory_read_now(memory, next->address, next->out, next->size);
+	}
 }
 
 void memory_forget(struct memory *memory)

@@ -16,6 +16,16 @@ void memory_close(struct memory *memory);
 /* All or nothing, straight from the process. */
 bool memory_read_now(struct memory *memory, uint64_t address, void *out, size_t size);
 
+struct memory_piece {
+	uint64_t address;
+	void *out;
+	size_t size;
+	bool read;
+};
+
+/* Each piece all or nothing, in order and straight from the process, with few system calls. */
+void memory_read_pieces(struct memory *memory, struct memory_piece *pieces, size_t count);
+
 /* All or nothing, from whole pages that are kept until memory_forget(). */
 bool memory_read(struct memory *memory, uint64_t address, void *out, size_t size);
 /* Through the same pages; 0 where it cannot be read. */

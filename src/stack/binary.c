@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "object/functions.h"
-#include "object/golang.h"
 #include "object/rulebook.h"
 #include "stack/naming.h"
 #include "util/clock.h"
@@ -171,7 +170,6 @@ static struct binary *binary_of_file(struct binaries *cache, int fd, const char 
 		binary->identity = identity;
 		binary->path = path;
 		binary->build_id = id;
-		binary->go_version = go_version(elf);
 		binary->is_c_library = maps_is_c_library(path);
 		binary->subject = namer_add_subject(path);
 		layout_read(elf, &binary->layout);

@@ -25,7 +25,6 @@ struct binary {
 	const char *path; /* interned; where it was first seen */
 	struct layout layout;
 	struct build_id build_id;
-	const char *go_version; /* "Go 1.19", interned; or NULL */
 	bool is_c_library;
 
 	size_t users;

@@ -5,8 +5,6 @@ libthreadtop_a_SOURCES += \
 	src/stack/binary.h \
 	src/stack/expression.c \
 	src/stack/expression.h \
-	src/stack/goroutine.c \
-	src/stack/goroutine.h \
 	src/stack/namer.c \
 	src/stack/namer.h \
 	src/stack/naming.c \
@@ -44,3 +42,4 @@ include src/stack/python/local.mk
 include src/stack/ruby/local.mk
 include src/stack/java/local.mk
 include src/stack/dotnet/local.mk
+include src/stack/go/local.mk

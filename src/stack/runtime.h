@@ -52,4 +52,5 @@ struct runtime_ops {
 	bool (*plan)(void *state, struct abi_plan *plan);
 };
 
-extern const struct runtime_ops python_runtime, ruby_runtime, java_runtime, dotnet_runtime;
+extern const struct runtime_ops python_runtime, ruby_runtime, java_runtime, dotnet_runtime,
+	go_runtime;

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "stack/expression.h"
-#include "stack/goroutine.h"
 #include "stack/state.h"
 
 enum {
@@ -139,7 +138,7 @@ static enum step step_by_runtime(struct walk *walk, const struct rule *rule)
 	vec_each(runtime, &walk->target->runtimes)
 		if (runtime->ops->step_rule)
 			return runtime->ops->step_rule(runtime->state, walk, rule);
-	return goroutine_step(walk, rule);
+	return STEP_LOST;
 }
 
 enum step step_by_rule(struct walk *walk, const struct rule *rule)

@@ -16,6 +16,7 @@ static const struct runtime_ops *const all_runtimes[] = {
 	&dotnet_runtime,
 	&python_runtime,
 	&ruby_runtime,
+	&go_runtime,
 };
 
 struct walker *walker_new(void (*named)(void *context), void *context)
@@ -203,6 +204,13 @@ void target_begin(struct target *target)
 	target_attach_if_due(target);
 }
 
+const struct rule *target_rule(struct target *target, uint64_t address)
+{
+	const struct spot *spot = regions_spot(target, address);
+
+	return spot ? &spot->rule : NULL;
+}
+
 const struct location *target_locate(struct target *target, uint64_t address)
 {
 	const struct spot *spot = regions_spot(target, address);
@@ -240,9 +248,6 @@ const char *target_runtime(const struct target *target)
 
 	for (size_t i = 0; !name && i < target->runtimes.count; i++)
 		name = target->runtimes.at[i].ops->describe(target->runtimes.at[i].state);
-	for (size_t i = 0; !name && i < target->maps.count; i++)
-		if (target->regions[i].binary)
-			name = target->regions[i].binary->go_version;
 	return name;
 }
 

@@ -141,6 +141,8 @@ uint64_t target_symbol(struct target *target, const struct mapping *mapping, con
 /* Where a section (".bss") of that file lies in the process, or 0. */
 uint64_t target_section(struct target *target, const struct mapping *mapping, const char *name,
 			uint64_t *size);
+/* How to step from an address in an ELF file, until the next call; or NULL. */
+const struct rule *target_rule(struct target *target, uint64_t address);
 /* Where the function that holds an address starts, by .eh_frame; or 0. Cache it if it is hot. */
 uint64_t target_function_start(struct target *target, uint64_t address);
 /* Reads the wait as that of a poll() on one descriptor. Leaves `call` and `endless` alone. */

@@ -220,7 +220,7 @@ static enum step follow(struct walk *walk)
 	walk->known = UINT32_MAX;
 	walk->interrupted = true;
 	walk->serial++;
-	walk->frames.count = walk->window_size = walk->go_thread_sp = 0;
+	walk->frames.count = walk->window_size = 0;
 	walk->doubtful = walk->read_live = false;
 	walk->wait = walk->note = NULL;
 

@@ -33,9 +33,8 @@ struct walk {
 	uint64_t serial;
 
 	/* The walker's own. */
-	bool doubtful;	       /* a frame had no rule, so each return address must follow a call */
-	bool read_live;	       /* the copy did not hold all that was read */
-	uint64_t go_thread_sp; /* of the next callback from C into Go, going outward */
+	bool doubtful;	/* a frame had no rule, so each return address must follow a call */
+	bool read_live; /* the copy did not hold all that was read */
 	uint64_t window_address;
 	size_t window_size;
 };
