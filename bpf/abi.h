@@ -278,6 +278,14 @@ struct abi_event {
 	char comm[16];
 };
 
+/* A process that stands in the way of planting or removing a probe. */
+struct abi_hazard {
+	__u64 lock; /* 0 unless its mmap lock is held; the same for as long as that hold lasts */
+	__u32 pid;
+	__u32 traced;
+	char comm[16];
+};
+
 /* Sampling. */
 
 enum {

@@ -21,6 +21,8 @@
 #define TASK_NOLOAD 0x400
 #define TASK_NEW 0x800
 #define TASK_FROZEN 0x8000 /* from 6.1 */
+#define RWSEM_WRITER 0x1
+#define RWSEM_OWNER_FLAGS 0x7
 #define RWSEM_WRITER_OR_WAITERS 0x7
 #define MAX_RT_PRIO 100
 #define PIDNS_ADDING (1U << 31)
@@ -149,7 +151,20 @@ struct super_block {
 	__u32 s_dev;
 };
 
+struct rb_root {
+	struct rb_node *rb_node;
+};
+
+struct rb_root_cached {
+	struct rb_root rb_root;
+};
+
+struct address_space {
+	struct rb_root_cached i_mmap;
+};
+
 struct inode {
+	struct address_space *i_mapping;
 	unsigned long i_ino;
 	struct super_block *i_sb;
 };
@@ -181,6 +196,47 @@ struct path {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	void *private_data;
+};
+
+struct fdtable {
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+/* From 5.15. Before that, a probe's link is the perf event's own descriptor. */
+struct bpf_perf_link {
+	struct file *perf_file;
+};
+
+struct trace_event_call {
+	int flags;
+};
+
+struct perf_event {
+	struct trace_event_call *tp_event;
+};
+
+struct trace_probe_event {
+	struct trace_event_call call;
+	struct list_head probes;
+};
+
+struct trace_probe {
+	struct list_head list;
+};
+
+struct uprobe {
+	struct inode *inode;
+};
+
+struct trace_uprobe {
+	struct inode *inode;   /* until 6.11 */
+	struct uprobe *uprobe; /* from 6.12 */
+	struct trace_probe tp;
 };
 
 struct fs_struct {
@@ -231,7 +287,7 @@ struct percpu_counter {
 };
 
 struct rw_semaphore {
-	atomic_long_t count; /* not with PREEMPT_RT */
+	atomic_long_t count, owner; /* not with PREEMPT_RT */
 };
 
 struct mm_struct {
@@ -283,7 +339,7 @@ struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
 	void *stack;
-	unsigned int flags;
+	unsigned int flags, ptrace;
 	int on_cpu;
 	int prio;
 	struct sched_entity se;
@@ -300,6 +356,7 @@ struct task_struct {
 	const struct cred *real_cred;
 	char comm[16];
 	struct fs_struct *fs;
+	struct files_struct *files;
 	struct nsproxy *nsproxy;
 	struct signal_struct *signal;
 	struct css_set *cgroups;

@@ -36,15 +36,6 @@ struct interp_copy interp;
 __u64 stack_address, stack_size;
 __u8 stack[ABI_RUNNING_STACK_BYTES + PAGE];
 
-static __always_inline __u32 state_of(struct task_struct *task, const enum pointer kind)
-{
-	struct task_struct___older *older = (void *)task;
-
-	if (bpf_core_field_exists(task->__state))
-		return FIELD(kind, task, __state);
-	return FIELD(kind, older, state);
-}
-
 static __always_inline __s32 cpu_of(struct task_struct *task)
 {
 	struct task_struct___older *older = (void *)task;
@@ -130,7 +121,7 @@ static __always_inline void read_times(struct task_struct *task, const enum poin
 /* In this order, a thread that has been on a CPU since the last call shows in one or the other. */
 static __always_inline void read_motion(struct task_struct *task, const enum pointer kind)
 {
-	thread.state = state_of(task, kind);
+	thread.state = task_state(task, kind);
 	thread.cpu = cpu_of(task);
 	thread.sleeps = FIELD(kind, task, nvcsw);
 	thread.switches = thread.sleeps + FIELD(kind, task, nivcsw);

@@ -6,6 +6,7 @@
 #include "mappings.bpf.h"
 #include "route.bpf.h"
 #include "scope.bpf.h"
+#include "uprobes.bpf.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -192,7 +193,8 @@ int on_enter(struct user_registers *registers)
 	struct task_struct *task = task_current();
 	__u32 tid = bpf_get_current_pid_tgid();
 	struct abi_process_key key;
-	struct abi_activity *activity = scope_activity(task, UNTYPED, &key, 0);
+	struct abi_activity *activity =
+		probes_planted ? scope_activity(task, UNTYPED, &key, 0) : NULL;
 
 	if (!activity)
 		return 0;

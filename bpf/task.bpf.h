@@ -96,6 +96,15 @@ static __always_inline bool task_process_key(struct task_struct *task, const enu
 	return key->pid;
 }
 
+static __always_inline __u32 task_state(struct task_struct *task, const enum pointer kind)
+{
+	struct task_struct___older *older = (void *)task;
+
+	if (bpf_core_field_exists(task->__state))
+		return FIELD(kind, task, __state);
+	return FIELD(kind, older, state);
+}
+
 static __always_inline __u64 task_thread_pointer(struct task_struct *task)
 {
 #ifdef __TARGET_ARCH_x86

@@ -3,7 +3,8 @@
  *
  * The kernel takes the mmap lock of every process that maps a file when a probe goes into it or
  * comes out. So that work is done on a thread of the planter's own, and only while it looks safe.
- * Any thread may call. Only planter_cover() and planter_close() can block.
+ * Any thread may call. Only planter_cover() and planter_close() can block; where no thread can be
+ * created, so can planter_turn() and planter_tend(), which then do the work.
  */
 #pragma once
 
@@ -30,6 +31,9 @@ struct planter_status {
 	/* Why latency is unknown for some or all, and the cure; translated and interned; or NULL.
 	 */
 	const char *notice;
+	/* Goes up when a shared probe goes unused. A program that was covered may then need it
+	 * again. */
+	uint32_t removals;
 };
 
 enum libc {
@@ -53,6 +57,8 @@ struct planter *planter_new(struct spawns *spawns, const struct planter_options 
  * program; the caller then covers each process again. Turning it off removes every probe.
  */
 void planter_turn(struct planter *planter, bool on);
+/* To be called about once a second. */
+void planter_tend(struct planter *planter);
 struct planter_status planter_status(struct planter *planter);
 
 /* Reads the process's files, and asks for the probes that it needs, if turned on. */
@@ -62,7 +68,8 @@ void planter_forget(struct planter *planter, pid_t pid);
 /* Whether pthread_create in this file is musl's. */
 bool planter_is_musl(struct planter *planter, const struct mapping *mapping);
 
-/* Turns it off, and waits until every probe is out. On a sick machine that may take any time. */
+/* Turns it off, and waits until every probe is out. That takes as long as a process is stuck
+ * holding its mmap lock, or a debugger stays attached to a probed one. */
 void planter_close(struct planter *planter);
 /* After planter_close(), once no thread is in any other call. */
 void planter_free(struct planter *planter);

@@ -15,10 +15,12 @@ libthreadtop_a_SOURCES += \
 	src/probe/spawns.c \
 	src/probe/spawns.h \
 	src/probe/types.c \
-	src/probe/types.h
+	src/probe/types.h \
+	src/probe/uprobes.c \
+	src/probe/uprobes.h
 
 include src/probe/probes.mk
 
 # BUILT_SOURCES does not cover "make threadtop" in a clean tree.
 src/probe/spawns.$(OBJEXT) src/probe/latency.$(OBJEXT) src/probe/sampler.$(OBJEXT) \
-	src/probe/kernel_names.$(OBJEXT): $(BPF_SKELETONS)
+	src/probe/kernel_names.$(OBJEXT) src/probe/uprobes.$(OBJEXT): $(BPF_SKELETONS)

@@ -91,6 +91,8 @@ static void configure(struct spawn_bpf *bpf, const struct spawns_options *option
 	bpf->rodata->counting = options->counting;
 	bpf_program__set_autoload(bpf->progs.on_enter, options->counting);
 	bpf_program__set_autoload(bpf->progs.on_return, options->counting);
+	bpf_program__set_autoload(bpf->progs.list_hazards, options->counting);
+	bpf_program__set_autoload(bpf->progs.identify_probe, options->counting);
 	bpf_program__set_autoload(bpf->progs.on_rename, options->counting);
 	bpf_program__set_autoload(bpf->progs.on_first_of_route,
 				  options->counting && features_can_find_mappings());
@@ -134,6 +136,19 @@ struct spawns *spawns_open(const struct spawns_options *options, struct error *e
 		return spawns;
 	spawns_close(spawns);
 	return NULL;
+}
+
+void spawns_detach(struct spawns *spawns)
+{
+	struct spawn_bpf *bpf = spawns->bpf;
+	struct bpf_link **links[] = { &bpf->links.on_new_task, &bpf->links.on_first_of_route,
+				      &bpf->links.on_exit_task, &bpf->links.on_exec,
+				      &bpf->links.on_rename };
+
+	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
+		bpf_link__destroy(*links[i]);
+		*links[i] = NULL;
+	}
 }
 
 void spawns_close(struct spawns *spawns)

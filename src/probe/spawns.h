@@ -28,8 +28,10 @@ bool spawns_scope_add_name(struct abi_scope *scope, const char *name);
 
 struct spawns;
 
-/* Loads and attaches the tracepoints. The probes of latency.h come separately. */
+/* Loads and attaches the tracepoints. The probes of uprobes.h come separately. */
 struct spawns *spawns_open(const struct spawns_options *options, struct error *err);
+/* Stops counting, and leaves what planter_close() needs. */
+void spawns_detach(struct spawns *spawns);
 void spawns_close(struct spawns *spawns);
 
 /* Descriptors that become readable when a ring wants draining. */
