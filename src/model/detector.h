@@ -14,3 +14,9 @@ void detectors_free(struct detectors *detectors);
  * second whatever the refresh interval, or four times a second while this returns true.
  */
 bool detectors_run(struct detectors *detectors, struct table *table);
+
+/*
+ * For where there is no finding: what was checked, and then what could not be, in all of a table
+ * or in `only`. Translated sentences, of which the first fits a line. The caller frees them.
+ */
+char *detectors_describe_checks(const struct table *table, const struct process *only);

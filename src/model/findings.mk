@@ -1,6 +1,23 @@
 libthreadtop_a_SOURCES += \
+	src/model/cpu_users.c \
+	src/model/cpu_users.h \
 	src/model/detector.c \
 	src/model/detector.h \
+	src/model/detectors/convoy.c \
+	src/model/detectors/deadlock.c \
+	src/model/detectors/facts.c \
+	src/model/detectors/facts.h \
+	src/model/detectors/gil.c \
+	src/model/detectors/look.c \
+	src/model/detectors/look.h \
+	src/model/detectors/loops.c \
+	src/model/detectors/loops.h \
+	src/model/detectors/orphaned.c \
+	src/model/detectors/parked_leak.c \
+	src/model/detectors/stall.c \
+	src/model/detectors/starved.c \
+	src/model/detectors/stuck.c \
+	src/model/detectors/throttled.c \
 	src/model/finding.c \
 	src/model/finding.h \
 	src/model/idle.c \

@@ -105,7 +105,9 @@ static const struct rule rules[] = {
 	{ PYTHON, STANDING_RUNTIME,
 	  .files = PATTERNS("threading.py", "queue.py", "socket.py", "socketserver.py", "ssl.py",
 			    "selectors.py", "subprocess.py", "concurrent/futures/*", "asyncio/*",
-			    "multiprocessing/*", "logging/*", "http/client.py", "http/server.py") },
+			    "multiprocessing/*", "logging/*", "contextlib.py", "runpy.py",
+			    "urllib/*", "PyInstaller/*", "pyimod0*", "pyi_rth_*", "http/client.py",
+			    "http/server.py") },
 
 	{ RUBY, STANDING_RUNTIME,
 	  .names = PATTERNS("Thread.*", "Thread#*", "Timeout.*", "Timeout#*") },

@@ -285,6 +285,7 @@ struct wait_graph *wait_graph_new(const struct table *table)
 			if (is_busy(thread))
 				node_of(graph, process, thread);
 	}
+	graph->busy = graph->nodes.count;
 	for (size_t i = 0; i < graph->nodes.count; i++)
 		link_node(graph, graph->nodes.at[i]);
 	find_roots(graph);

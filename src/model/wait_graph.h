@@ -32,6 +32,7 @@ struct wait_graph {
 	/* Every thread that is not idle, in the table's order; then idle ones that are waited for.
 	 */
 	VEC(struct wait_node *) nodes;
+	size_t busy; /* how many are of the first sort */
 
 	const struct table *table;
 	struct hash by_tid, by_pid;
