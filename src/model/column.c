@@ -256,27 +256,26 @@ static void show_bytes(struct cell *cell, const struct cell_source *source)
 	text_copy(cell->text, sizeof(cell->text), units_bytes((int64_t)source->number).text);
 }
 
+const char *column_bar(double value, double highest, bool ascii)
+{
+	static const char *const bars[][2] = { { "▁", "_" }, { "▂", "." }, { "▃", ":" },
+					       { "▄", "-" }, { "▅", "=" }, { "▆", "+" },
+					       { "▇", "*" }, { "█", "#" } };
+
+	return bars[value > 0 ? MIN((int)ceilf((float)(7 * value / highest)), 7) : 0][ascii];
+}
+
 void column_trend_text(const struct trend *trend, int width, bool ascii, char *out)
 {
-	static const char plain[] = "_.:-=+*#";
 	int first = TREND_LENGTH - MIN(width, TREND_LENGTH);
 	float highest = 0;
 
+	*out = '\0';
 	for (int i = first; i < TREND_LENGTH; i++)
 		highest = MAX(highest, trend->rate[i]);
-	for (int i = first; i < TREND_LENGTH; i++) {
-		float rate = trend->rate[i];
-		/* The lowest bar is for none at all. */
-		int level = rate > 0 ? MIN((int)ceilf(7 * rate / highest), 7) : 0;
-
-		if (rate < 0)
-			*out++ = ' ';
-		else if (ascii)
-			*out++ = plain[level];
-		else
-			out += text_encode_utf8(0x2581 + level, out);
-	}
-	*out = '\0';
+	for (int i = first; i < TREND_LENGTH; i++)
+		out = stpcpy(out,
+			     trend->rate[i] < 0 ? " " : column_bar(trend->rate[i], highest, ascii));
 }
 
 static void show_trend(struct cell *cell, const struct cell_source *source)

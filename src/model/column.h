@@ -117,6 +117,8 @@ void column_sort(const struct table *table, enum column_id by, bool inverted, pr
 bool column_knows_failures(const struct process *process, const struct table *table);
 /* Green, yellow or red by the settings; plain for a negative, unknown latency. */
 enum tone column_latency_tone(int64_t ns, const struct settings *settings);
+/* One column of a bar chart. The lowest bar is for none at all. */
+const char *column_bar(double value, double highest, bool ascii);
 /* The newest `width` rates as bars, scaled to their highest. `out` takes 3 * width + 1 bytes. */
 void column_trend_text(const struct trend *trend, int width, bool ascii, char *out);
 /* "38s", "12m", "3h", "41d": rounded down, since a wait has lasted at least so long. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/numbering.h"
+#include "model/selection.h"
 #include "model/thread_name.h"
 #include "util/clock.h"
 
@@ -22,15 +23,15 @@ struct part {
 	double ns[ACTIVITY_COUNT];
 };
 
-static enum activity classify(const struct sample *sample, struct idle_rules *rules)
+struct idle_answer timeline_classify(const struct sample *sample, struct idle_rules *rules)
 {
-	const struct sample_labels *labels = &sample->labels;
-	struct idle_question question = { labels->activity, labels->wait_kind, labels->thread,
-					  sample->stack };
+	struct idle_answer answer = selection_classify(rules, sample);
 
-	if (!question.activity)
-		question.activity = labels->state == SAMPLE_RUNNING ? ACTIVITY_CPU : ACTIVITY_WAIT;
-	return idle_classify(rules, &question).activity;
+	if (!answer.activity && sample->labels.state == SAMPLE_RUNNING)
+		answer.activity = ACTIVITY_CPU;
+	else if (!answer.activity && sample->labels.state == SAMPLE_WAITING)
+		answer.activity = ACTIVITY_WAIT;
+	return answer;
 }
 
 static struct timeline_lane *lane_for(struct timeline *timeline, struct hash *numbers,
@@ -117,7 +118,7 @@ struct timeline *timeline_new(const struct profile *profile, struct idle_rules *
 			continue;
 
 		struct timeline_lane *lane = lane_for(timeline, &numbers, &sample->labels);
-		enum activity activity = classify(sample, rules);
+		enum activity activity = timeline_classify(sample, rules).activity;
 
 		lane->counts[activity] += sample->count;
 		vec_push(&lane->samples, (struct timeline_sample){ sample, activity });
@@ -148,14 +149,13 @@ void timeline_free(struct timeline *timeline)
 }
 
 /* The part of a run that lies within a range; it ends before it begins if there is none. */
-static struct timeline_range overlap(const struct timeline *timeline, const struct run *run,
+static struct timeline_range overlap(const struct run *run, uint64_t interval_ns,
 				     struct timeline_range range)
 {
-	uint64_t from = run->start * timeline->interval_ns;
+	uint64_t from = run->start * interval_ns;
 
 	return (struct timeline_range){ MAX(from, range.from_ns),
-					MIN(from + run->length * timeline->interval_ns,
-					    range.to_ns) };
+					MIN(from + run->length * interval_ns, range.to_ns) };
 }
 
 /* The caller frees the result. */
@@ -167,7 +167,7 @@ static struct part *measure(const struct timeline *timeline, const struct timeli
 
 	vec_each(entry, &lane->samples) {
 		vec_each(run, &entry->sample->runs) {
-			struct timeline_range left = overlap(timeline, run, all);
+			struct timeline_range left = overlap(run, timeline->interval_ns, all);
 
 			while (left.from_ns < left.to_ns) {
 				size_t i = (left.from_ns - from_ns) / part_ns;
@@ -263,17 +263,16 @@ struct timeline_range timeline_burst(const struct timeline *timeline,
 	return range;
 }
 
-static uint64_t count_within(const struct timeline *timeline, const struct sample *sample,
-			     struct timeline_range range)
+uint64_t timeline_count_sample(const struct sample *sample, uint64_t interval_ns,
+			       struct timeline_range range)
 {
 	uint64_t count = 0;
 
 	vec_each(run, &sample->runs) {
-		struct timeline_range part = overlap(timeline, run, range);
+		struct timeline_range part = overlap(run, interval_ns, range);
 
 		if (part.from_ns < part.to_ns)
-			count += ((part.to_ns - part.from_ns - 1) / timeline->interval_ns + 1) *
-				 run->threads;
+			count += ((part.to_ns - part.from_ns - 1) / interval_ns + 1) * run->threads;
 	}
 	return count;
 }
@@ -283,7 +282,8 @@ void timeline_count(const struct timeline *timeline, const struct timeline_lane 
 {
 	memset(counts, 0, ACTIVITY_COUNT * sizeof(*counts));
 	vec_each(entry, &lane->samples)
-		counts[entry->activity] += count_within(timeline, entry->sample, range);
+		counts[entry->activity] +=
+			timeline_count_sample(entry->sample, timeline->interval_ns, range);
 }
 
 const struct sample *timeline_commonest(const struct timeline *timeline,
@@ -294,7 +294,7 @@ const struct sample *timeline_commonest(const struct timeline *timeline,
 	uint64_t most[2] = { 0, 0 };
 
 	vec_each(entry, &lane->samples) {
-		uint64_t count = count_within(timeline, entry->sample, range);
+		uint64_t count = timeline_count_sample(entry->sample, timeline->interval_ns, range);
 		bool idle = entry->activity == ACTIVITY_IDLE;
 
 		if (count > most[idle]) {

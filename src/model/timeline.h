@@ -42,6 +42,12 @@ struct timeline_range {
 	uint64_t from_ns, to_ns;
 };
 
+/* What the sample's thread was doing. Of a file that does not say, it goes by the state. */
+struct idle_answer timeline_classify(const struct sample *sample, struct idle_rules *rules);
+/* How often the sample was counted within the range. */
+uint64_t timeline_count_sample(const struct sample *sample, uint64_t interval_ns,
+			       struct timeline_range range);
+
 /* It has no lanes where the profile has no time. */
 struct timeline *timeline_new(const struct profile *profile, struct idle_rules *rules);
 void timeline_free(struct timeline *timeline);

@@ -91,7 +91,12 @@ struct title title_of_command(const char *command_line)
 	return title;
 }
 
+bool title_is_likely(const struct process *process)
+{
+	return find_interpreter(process->comm);
+}
+
 struct title title_of_process(const struct process *process)
 {
-	return title_of_command(find_interpreter(process->comm) ? process->command_line : NULL);
+	return title_of_command(title_is_likely(process) ? process->command_line : NULL);
 }

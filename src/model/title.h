@@ -12,3 +12,5 @@ struct title {
 struct title title_of_command(const char *command_line);
 /* The same; but also empty where the process has a name of its own, as a script with #! has. */
 struct title title_of_process(const struct process *process);
+/* Whether its command line is worth reading for that. */
+bool title_is_likely(const struct process *process);

@@ -2,9 +2,12 @@
 
 #include <stdio.h>
 
+#include "model/frame_text.h"
 #include "util/i18n.h"
 #include "util/text.h"
 #include "util/units.h"
+
+#define IDLE_PERCENT 99.9
 
 void tree_free(struct tree *tree)
 {
@@ -35,6 +38,11 @@ double tree_change(const struct tree *tree, const struct tree_node *node)
 	return tree_percent(tree, node, node->total) - tree_old_percent(tree, node);
 }
 
+bool tree_is_idle(const struct tree_node *node)
+{
+	return node->idle && percent(node->idle, node->total) >= IDLE_PERCENT;
+}
+
 enum tree_heat tree_heat(const struct tree *tree, const struct tree_node *node)
 {
 	/*
@@ -57,7 +65,7 @@ static char *describe_place(const struct tree *tree, const struct tree_node *nod
 	if (!frame || (tree->settings.lines && frame->file && frame->line))
 		return NULL;
 	if (frame->file && frame->line)
-		return xasprintf("%s:%u", text_basename(frame->file), frame->line);
+		return frame_text_place(frame);
 	if (frame->file || frame->module)
 		return xstrdup(text_basename(frame->file ? frame->file : frame->module));
 	return NULL;

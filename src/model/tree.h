@@ -17,9 +17,10 @@ struct tree_node {
 	const char *name; /* as drawn: with --lines, "name (file:line)"; NULL in the root */
 	const struct frame *frame; /* for file, line and module; NULL in the root and in groups */
 	uint64_t total, self;
-	uint64_t running;   /* of `total`; see tree.states_known */
-	uint64_t old_total; /* in a diff, the total in the older profile */
-	uint32_t parent;    /* 0 in the root too */
+	uint64_t running;	  /* of `total`; see tree.states_known */
+	uint64_t idle, idle_self; /* of `total` and of `self` */
+	uint64_t old_total;	  /* in a diff, the total in the older profile */
+	uint32_t parent;	  /* 0 in the root too */
 	uint32_t descendants;
 	uint32_t depth;	  /* 0 in the root, 1 in the outermost frames */
 	uint32_t threads; /* distinct ones that have samples here; 0 where unknown */
@@ -61,6 +62,8 @@ double tree_percent(const struct tree *tree, const struct tree_node *node, uint6
 /* In a diff: the node's percentage in the older profile, and the points by which it has grown. */
 double tree_old_percent(const struct tree *tree, const struct tree_node *node);
 double tree_change(const struct tree *tree, const struct tree_node *node);
+/* Whether its threads only wait for work there. A stray sample of one that wakes does not count. */
+bool tree_is_idle(const struct tree_node *node);
 /* By the node's share; in a diff, by the points that it has grown. */
 enum tree_heat tree_heat(const struct tree *tree, const struct tree_node *node);
 

@@ -22,7 +22,7 @@ struct entry {
 	uint64_t count;
 	uint32_t thread, wait; /* numbers from 1; 0 for none */
 	float moved; /* in a diff, its path's change of share; on one entry of each path */
-	bool running, parked, old;
+	bool running, idle, parked, old;
 };
 
 /* Entries that begin with the same `depth` names: a node to be. */
@@ -122,6 +122,7 @@ static void add_entry(const struct sample *sample, struct path path, void *conte
 		.count = sample->count,
 		.thread = number_thread(builder, &sample->labels),
 		.running = sample->labels.state == SAMPLE_RUNNING,
+		.idle = sample->labels.activity == ACTIVITY_IDLE,
 		.parked = sample->labels.state == SAMPLE_PARKED,
 		.old = builder->reading_old,
 	};
@@ -197,8 +198,12 @@ static void count_entry(struct builder *builder, struct tree_node *node, const s
 		votes_add(&builder->by_step, entry->path.steps[node->depth - 1], entry->count);
 	if (entry->old || entry->parked != node->parked)
 		return;
-	if (is_innermost(builder->tree, entry->path, node->depth))
+	if (is_innermost(builder->tree, entry->path, node->depth)) {
 		node->self += entry->count;
+		node->idle_self += entry->idle ? entry->count : 0;
+	}
+	if (entry->idle)
+		node->idle += entry->count;
 	if (entry->running)
 		node->running += entry->count;
 	if (entry->thread)
@@ -372,7 +377,7 @@ static struct tree *try_building(const struct profile *old, const struct profile
 				 const struct tree_settings *settings)
 {
 	struct tree *tree = xmalloc(sizeof(*tree));
-	unsigned int style = SELECTION_TRANSLATED | (old ? SELECTION_COMPARED : 0);
+	unsigned int style = SELECTION_TRANSLATED | SELECTION_ACTIVITIES | (old ? SELECTION_COMPARED : 0);
 	struct builder builder = { .tree = tree, .selection = selection_new(settings, style) };
 
 	*tree = (struct tree){ .diff = old, .states_known = true, .settings = *settings };

@@ -23,7 +23,7 @@ static const struct binding bindings[] = {
 	{ NULL, ACTION_FREEZE, { 'p', 'Z' }, N_("freeze the display; collection goes on") },
 	{ NULL, ACTION_NEXT_TAB, { INPUT_TAB }, N_("go to the next tab") },
 	{ NULL, ACTION_PREVIOUS_TAB, { INPUT_BACK_TAB }, N_("go to the previous tab") },
-	{ NULL, ACTION_TAB, { '1', '2', '3', '4', '5' }, N_("go to that tab") },
+	{ NULL, ACTION_TAB, { '1', '2', '3', '4', '5', '6' }, N_("go to that tab") },
 	{ NULL, ACTION_REDRAW, { INPUT_CONTROL('L') }, N_("draw the screen again") },
 	{ NULL, ACTION_HELP, { '?', 'h', INPUT_F1 }, N_("help") },
 	{ NULL, ACTION_QUIT, { 'q', INPUT_F10 }, N_("quit") },
@@ -37,6 +37,7 @@ static const struct binding bindings[] = {
 	{ NULL, ACTION_RECORD, { 'r' }, N_("record a profile: asks for how long") },
 	{ NULL, ACTION_LATENCY, { 'L' }, N_("turn the latency probes off and on") },
 	{ NULL, ACTION_DELETE, { 'd' }, N_("delete a saved profile, after asking") },
+	{ NULL, ACTION_SERVICES, { 'F' }, N_("fold each service's processes into one row") },
 
 	{ N_("Trees"), ACTION_EXPAND, { INPUT_RIGHT, '+' }, N_("expand") },
 	{ NULL, ACTION_COLLAPSE, { INPUT_LEFT, '-' }, N_("collapse, or go to the parent") },
@@ -44,12 +45,20 @@ static const struct binding bindings[] = {
 	{ NULL, ACTION_TOGGLE_SUBTREE, { '*' }, N_("expand or collapse the whole subtree") },
 	{ NULL, ACTION_EXPAND_ALL, { 'E' }, N_("expand all") },
 	{ NULL, ACTION_COLLAPSE_ALL, { 'C' }, N_("collapse all") },
-	{ NULL, ACTION_HOTTEST, { 'H' }, N_("go down the hottest path") },
+	{ NULL, ACTION_HOTTEST, { 'H' }, N_("go down to where the time is spent") },
 	{ NULL, ACTION_ZOOM, { 'z' }, N_("zoom to this node, or out again") },
-	{ NULL, ACTION_STATE, { 'w' }, N_("show all, running or waiting threads") },
+	{ NULL, ACTION_FLAME, { 'f' }, N_("the tree as a flame graph, and back") },
+	{ NULL, ACTION_STATE, { 'w' }, N_("show all, active, running or waiting threads") },
 	{ NULL, ACTION_SETTINGS, { 't' }, N_("tree settings") },
 	{ NULL, ACTION_SHARE, { 'x' }, N_("share: a file, the clipboard or mail") },
 	{ NULL, ACTION_RESET, { '0' }, N_("start afresh, after asking") },
+
+	{ N_("Time"), ACTION_EARLIER, { '[' }, N_("step back in time; Esc returns") },
+	{ NULL, ACTION_LATER, { ']' }, N_("step forward") },
+	{ NULL, ACTION_EARLIER_FINDING, { '{' }, N_("jump to the finding before") },
+	{ NULL, ACTION_LATER_FINDING, { '}' }, N_("jump to the next finding") },
+	{ NULL, ACTION_GO_TO_TIME, { '@' }, N_("go to a time: 14:02, 10m ago") },
+	{ NULL, ACTION_COMPARE, { 'c' }, N_("on the timeline, compare two selected ranges") },
 };
 /* clang-format on */
 

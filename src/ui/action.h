@@ -36,6 +36,7 @@ enum action {
 	ACTION_RECORD,
 	ACTION_LATENCY,
 	ACTION_DELETE,
+	ACTION_SERVICES,
 
 	ACTION_EXPAND,
 	ACTION_COLLAPSE,
@@ -45,14 +46,23 @@ enum action {
 	ACTION_COLLAPSE_ALL,
 	ACTION_HOTTEST,
 	ACTION_ZOOM,
+	ACTION_FLAME,
 	ACTION_STATE,
 	ACTION_SETTINGS,
 	ACTION_SHARE,
 	ACTION_RESET,
 
+	ACTION_EARLIER,
+	ACTION_LATER,
+	ACTION_EARLIER_FINDING,
+	ACTION_LATER_FINDING,
+	ACTION_GO_TO_TIME,
+	ACTION_COMPARE,
+
 	/* These come from the mouse alone. */
 	ACTION_SORT_BY, /* with a column */
 	ACTION_CLICK,	/* on the row that it has just selected */
+	ACTION_POINT, /* a click on a canvas, where the app's pointer is; with 1, a double click */
 };
 
 struct request {
@@ -63,7 +73,7 @@ struct request {
 struct binding {
 	const char *section; /* for _(); set where one begins */
 	enum action action;
-	int keys[5]; /* the first is the one that the key bar names */
+	int keys[6]; /* the first is the one that the key bar names */
 	const char *help;
 };
 

@@ -182,6 +182,13 @@ void app_say_briefly(struct app *app, const char *text)
 	app->message_until_ns = clock_now() + MESSAGE_BRIEF_MS * NS_PER_MS;
 }
 
+void app_say_saved(struct app *app, const char *path)
+{
+	if (app->on_screen)
+		vec_push(&app->saved_paths, xstrdup(path));
+	app_say(app, _("Saved as %s"), path);
+}
+
 void app_warn(struct app *app, const char *format, ...)
 {
 	va_list args;
@@ -298,6 +305,11 @@ void app_run(struct app *app)
 	input_close();
 	terminal_close();
 	app->on_screen = false;
+	vec_each(path, &app->saved_paths) {
+		app_say_saved(app, *path);
+		free(*path);
+	}
+	vec_free(&app->saved_paths);
 	close_from(app, 0);
 	free_closed(app);
 	/* With the signals still caught, since a profile may be on its way to the disk. */

@@ -13,6 +13,9 @@
 /* Beside source_news, for `update`: the display has been frozen or thawed, or counts reset. */
 #define APP_NEWS_ALL (SOURCE_REFRESHED | SOURCE_CHANGED)
 
+/* Beside source_news: the source has gone to another time. */
+#define APP_NEWS_SOUGHT (1u << 16)
+
 /* A part of the frame on which a click asks for something. */
 struct hotspot {
 	int y, x, end;
@@ -26,6 +29,7 @@ struct app {
 		*table;	       /* held: the snapshot that every screen shows; NULL with no source */
 	bool frozen;	       /* `table` is kept, whatever the source has since */
 	uint64_t refreshed_ns; /* when the source last had a refresh, on this machine's clock */
+	size_t rewound_at;     /* how many views were open when the user left the present; or 0 */
 	struct ui_live live;
 	struct worker *worker;
 	/* For what no view takes. Returns whether it did. May be NULL. */
@@ -37,6 +41,7 @@ struct app {
 	struct search search;
 	struct note message;	   /* until the next key; its text may be NULL */
 	uint64_t message_until_ns; /* or until the first frame after this; 0 for no limit */
+	VEC(char *) saved_paths;
 	VEC(struct hotspot) hotspots;
 	struct {
 		int x, y;
@@ -71,6 +76,8 @@ uint64_t app_overdue_ns(const struct app *app);
 /* A message above the keys; on standard error once the screen has closed. */
 void app_say(struct app *app, const char *format, ...) PRINTF_LIKE(2, 3);
 void app_say_briefly(struct app *app, const char *text);
+/* Repeated once the screen has closed, where a long path is in one piece and can be copied. */
+void app_say_saved(struct app *app, const char *path);
 void app_warn(struct app *app, const char *format, ...) PRINTF_LIKE(2, 3);
 void app_clear_message(struct app *app);
 

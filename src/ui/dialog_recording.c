@@ -1,5 +1,6 @@
 /* The progress bar of a recording; in a live session also the question before it and the saving. */
 #include "format/store.h"
+#include "model/title.h"
 #include "ui/screens.h"
 #include "ui/words.h"
 #include "util/clock.h"
@@ -61,7 +62,7 @@ static void finish_save(struct job *job)
 	if (job->owner)
 		app_close(job->owner);
 	if (save->path)
-		app_say(app, _("Saved as %s"), save->path);
+		app_say_saved(app, save->path);
 	else if (job->owner && save->profile)
 		app_warn(app, _("Not saved; x writes it elsewhere. %s"), save->err.text);
 	else if (save->profile)
@@ -248,7 +249,8 @@ static const char *name_to_record(struct app *app, uint64_t process_id, struct e
 	else if (!process || !process->alive)
 		error_set(err, _("That process has ended."));
 	else if (live_may_sample(app, err))
-		name = intern(process->comm);
+		name = intern(*title_of_process(process).text ? title_of_process(process).text
+							      : process->comm);
 	table_release(table);
 	return name;
 }
@@ -256,21 +258,21 @@ static const char *name_to_record(struct app *app, uint64_t process_id, struct e
 static void start(struct view *owner, const char *answer)
 {
 	struct app *app = owner->app;
-	uint64_t process_id = app->prompt.question.about, duration_ns;
+	uint64_t about = app->prompt.question.about, duration_ns;
+	struct focus focus = { about >> 1, .service = about & 1 };
 	struct output output = { 0 };
 	struct error err;
 
 	if (!units_parse_time(answer, &duration_ns) || !duration_ns) {
-		recording_ask(owner, process_id);
+		recording_ask(owner, focus);
 		app_warn(app, _("\"%s\" is not a length of time. Try 30, 45s or 2m."), answer);
 		return;
 	}
 
-	const char *name = name_to_record(app, process_id, &err);
+	const char *name = name_to_record(app, focus.process_id, &err);
 
 	if (name && store_open(&output, app->settings.directory, name, &err) &&
-	    app->source->ops->record(app->source, &(struct focus){ .process_id = process_id },
-				     duration_ns, &err)) {
+	    app->source->ops->record(app->source, &focus, duration_ns, &err)) {
 		open_dialog(app)->output = output;
 		return;
 	}
@@ -278,7 +280,7 @@ static void start(struct view *owner, const char *answer)
 	app_warn(app, "%s", err.text);
 }
 
-void recording_ask(struct view *owner, uint64_t process_id)
+void recording_ask(struct view *owner, struct focus focus)
 {
 	struct app *app = owner->app;
 	struct error err;
@@ -288,7 +290,7 @@ void recording_ask(struct view *owner, uint64_t process_id)
 		return;
 	}
 
-	const char *name = name_to_record(app, process_id, &err);
+	const char *name = name_to_record(app, focus.process_id, &err);
 
 	if (!name) {
 		app_warn(app, "%s", err.text);
@@ -301,6 +303,6 @@ void recording_ask(struct view *owner, uint64_t process_id)
 
 	prompt_ask(owner, &(struct question){ .label = label.text,
 					      .fallback = usual.text,
-					      .about = process_id,
+					      .about = focus.process_id << 1 | focus.service,
 					      .answered = start });
 }

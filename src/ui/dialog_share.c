@@ -78,7 +78,7 @@ static void finish_share(struct job *job)
 	else if (share->choice == SHARE_MAIL)
 		app_say(share->app, _("Handed to sendmail, for %s"), share->target);
 	else if (share->choice != SHARE_CLIPBOARD)
-		app_say(share->app, _("Saved as %s"), share->target);
+		app_say_saved(share->app, share->target);
 	else if (share->app->on_screen)
 		copy_text(share->app, share->target, share->length);
 	samples_release(share->samples);
@@ -153,10 +153,14 @@ static void save_to(struct view *tree, const char *typed)
 
 static void list(struct menu *menu)
 {
+	const struct samples *samples = tree_view_samples(menu->owner);
+
 	menu_add(menu, REPORT_HTML, _("HTML file"), _("tree and flame graph, for any browser"));
 	menu_add(menu, REPORT_TREE, _("Text file"), _("the indented tree"));
 	menu_add(menu, REPORT_FOLDED, _("Folded stacks"), _("for flame graph tools"));
 	menu_add(menu, REPORT_PPROF, _("pprof file"), _("for threadtop view and go tool pprof"));
+	if (samples->profile->has_time && !samples->baseline)
+		menu_add(menu, REPORT_TRACE, _("Trace file"), _("the timeline, for Perfetto"));
 	if (!terminal_is_basic())
 		menu_add(menu, SHARE_CLIPBOARD, _("Clipboard"), _("the text, to your own machine"));
 	if (mail_is_available())

@@ -20,6 +20,8 @@ static bool act_everywhere(struct app *app, enum action action)
 		terminal_reset();
 		return true;
 	case ACTION_BACK:
+		if (rewind_return(app))
+			return true;
 		if (app->views.count > 1)
 			app_close(app_top(app));
 		else
@@ -47,13 +49,26 @@ static void dispatch(struct app *app, struct request request)
 
 static bool click_hotspot(struct app *app, const struct input *input)
 {
-	vec_each(spot, &app->hotspots) {
-		if (input->y == spot->y && input->x >= spot->x && input->x < spot->end) {
-			dispatch(app, spot->request);
+	vec_each(hotspot, &app->hotspots) {
+		if (input->y == hotspot->y && input->x >= hotspot->x && input->x < hotspot->end) {
+			dispatch(app, hotspot->request);
 			return true;
 		}
 	}
 	return false;
+}
+
+static void click_canvas(struct view *view, const struct input *input)
+{
+	struct app *app = view->app;
+	uint64_t now = clock_now();
+	bool twice = app->pointer.x == input->x && app->pointer.y == input->y &&
+		     now - app->pointer.clicked_ns < DOUBLE_CLICK_MS * NS_PER_MS;
+
+	app->pointer.clicked_ns = twice ? 0 : now;
+	app->pointer.x = input->x;
+	app->pointer.y = input->y;
+	dispatch(app, (struct request){ ACTION_POINT, twice });
 }
 
 static void click_row(struct app *app, const struct input *input)
@@ -62,16 +77,21 @@ static void click_row(struct app *app, const struct input *input)
 	uint64_t now = clock_now();
 
 	view_refresh(view);
+	if (view->canvas) {
+		click_canvas(view, input);
+		return;
+	}
 
 	size_t row = view_row_at(view, input->x, input->y);
 
 	if (row == VIEW_NO_ITEM || view->ops->no_cursor)
 		return;
 
-	bool twice =
-		row == view->cursor && now - app->pointer.clicked_ns < DOUBLE_CLICK_MS * NS_PER_MS;
+	bool twice = row == view->cursor && abs(input->x - app->pointer.x) <= 1 &&
+		     now - app->pointer.clicked_ns < DOUBLE_CLICK_MS * NS_PER_MS;
 
 	app->pointer.clicked_ns = twice ? 0 : now;
+	app->pointer.x = input->x;
 	view_select(view, view->rows.at[row]);
 	if (view_act(view, (struct request){ .action = ACTION_CLICK }))
 		app->pointer.clicked_ns = 0;
@@ -84,12 +104,16 @@ static void turn_wheel(struct app *app, long rows)
 	struct view *view = view_active(app_top(app));
 
 	view_refresh(view);
-	view_move(view, rows);
+	if (view->canvas)
+		view_act(view, (struct request){ .action = rows < 0 ? ACTION_UP : ACTION_DOWN });
+	else
+		view_move(view, rows);
 }
 
 static void hover(struct app *app, const struct input *input)
 {
-	app->dirty |= !app->pointer.hovering || app->pointer.y != input->y;
+	app->dirty |= !app->pointer.hovering || app->pointer.y != input->y ||
+		      view_active(app_top(app))->canvas;
 	app->pointer.hovering = true;
 	app->pointer.x = input->x;
 	app->pointer.y = input->y;

@@ -33,7 +33,7 @@ void grid_layout(struct grid *grid, int width)
 		const struct grid_column *column = &grid->columns[i];
 		int heading = pen_measure(heading_of(column)) + (i == grid->sort);
 
-		grid->places[i].width = MAX(column->width, heading);
+		grid->places[i].width = column->hidden ? 0 : MAX(column->width, heading);
 		spare -= grid->places[i].width ? grid->places[i].width + 1 : 0;
 	}
 	while (spare < 0 && (dropped = least_needed(grid)) >= 0) {

@@ -22,6 +22,7 @@ struct grid_column {
 	int stretch;	   /* its share of the room that is left over */
 	const char *group; /* for _(); tells it from another of the same heading; or NULL */
 	bool left;	   /* aligned left */
+	bool hidden;
 };
 
 struct grid {

@@ -22,7 +22,7 @@ enum rank {
 
 static struct input_name key_of(const struct app *app, const struct hint *hint)
 {
-	return input_name(action_first_key(hint->action), app->settings.ascii);
+	return input_name(hint->key, app->settings.ascii);
 }
 
 static int width_of(const struct app *app, const struct hint *hint)
@@ -37,7 +37,7 @@ static enum rank rank_of(const struct app *app, const hint_vec *hints, size_t i)
 		return RANK_EXIT;
 	if (hints->at[i].action == ACTION_HELP)
 		return app->views.count == 1 ? RANK_EXIT : RANK_HELP;
-	if (hints->at[i].action == ACTION_COLLAPSE)
+	if (hints->at[i].key == INPUT_LEFT)
 		return RANK_OBVIOUS;
 	return i < LEADING_HINTS ? RANK_LEADING : RANK_REST;
 }
@@ -46,7 +46,7 @@ static void draw_hint(struct app *app, const struct hint *hint, struct pen *bar)
 {
 	struct pen pen = pen_split(bar, width_of(app, hint));
 
-	app_add_hotspot(app, &pen, (struct request){ .action = hint->action });
+	app_add_hotspot(app, &pen, action_of_key(hint->key));
 	pen_text(&pen, STYLE_BOLD | STYLE_ACCENT, key_of(app, hint).text);
 	pen_format(&pen, STYLE_PLAIN, " %s", hint->label);
 	pen_split(bar, GAP);

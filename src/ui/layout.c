@@ -71,15 +71,19 @@ static void draw_wrapped(const struct layout *layout, int y, int lines, const st
 static void draw_notes(struct view *screen, struct layout *layout)
 {
 	note_vec notes = notes_of(screen);
-	int major = 0, minor = 0;
+	int major = 0, minor = 0, count = 0;
 
-	vec_each(note, &notes)
-		*(note->minor ? &minor : &major) += count_lines(note->text, layout->width);
+	vec_each(note, &notes) {
+		if (note->rank == NOTE_IN_HELP)
+			break;
+		*(note->rank ? &minor : &major) += count_lines(note->text, layout->width);
+		count++;
+	}
 
 	int wanted = major + minor;
 	int room = MIN(major + MIN(minor, MINOR_NOTE_LINES_MOST),
 		       MIN(NOTE_LINES_MOST, layout_spare_lines(layout) / 3));
-	int shown = MIN((int)notes.count, room), extra = room - shown;
+	int shown = MIN(count, room), extra = room - shown;
 
 	layout->bottom -= room;
 	for (int i = 0, y = layout->bottom; i < shown; i++) {
@@ -106,7 +110,7 @@ static size_t hovered_row(const struct view *view)
 {
 	const struct app *app = view->app;
 
-	if (!app->pointer.hovering || !has_cursor(view))
+	if (!app->pointer.hovering || !has_cursor(view) || view->canvas)
 		return VIEW_NO_ITEM;
 	return view_row_at(view, app->pointer.x, app->pointer.y);
 }
@@ -132,6 +136,10 @@ static void draw_rows(struct view *view, const struct layout *layout)
 	view_scroll(view);
 	if (!view->rows.count && view->height > 0)
 		draw_emptiness(view, layout);
+	if (view->canvas && view->rows.count) {
+		view->ops->draw_canvas(view);
+		return;
+	}
 
 	size_t hovered = hovered_row(view);
 

@@ -75,7 +75,7 @@ bool live_act(struct app *app, struct request request)
 		ask_to_reset(app);
 		return true;
 	default:
-		return false;
+		return rewind_act(app, request);
 	}
 }
 

@@ -10,6 +10,8 @@ libthreadtop_a_SOURCES += \
 	src/ui/dialog_share.c \
 	src/ui/dispatch.c \
 	src/ui/dispatch.h \
+	src/ui/flame.c \
+	src/ui/flame.h \
 	src/ui/grid.c \
 	src/ui/grid.h \
 	src/ui/input.c \
@@ -21,6 +23,8 @@ libthreadtop_a_SOURCES += \
 	src/ui/live.c \
 	src/ui/menu.c \
 	src/ui/menu.h \
+	src/ui/names.c \
+	src/ui/names.h \
 	src/ui/outline.c \
 	src/ui/outline.h \
 	src/ui/page.c \
@@ -31,6 +35,9 @@ libthreadtop_a_SOURCES += \
 	src/ui/prompt.h \
 	src/ui/remarks.c \
 	src/ui/remarks.h \
+	src/ui/rewind.c \
+	src/ui/sampled_threads.c \
+	src/ui/sampled_threads.h \
 	src/ui/samples.c \
 	src/ui/samples.h \
 	src/ui/screen_events.c \
@@ -52,16 +59,29 @@ libthreadtop_a_SOURCES += \
 	src/ui/tab_latency.c \
 	src/ui/tab_spawns.c \
 	src/ui/tab_threads.c \
+	src/ui/tab_timeline.c \
+	src/ui/table_header.c \
+	src/ui/table_header.h \
+	src/ui/tabs.c \
+	src/ui/tabs.h \
 	src/ui/terminal.c \
 	src/ui/terminal.h \
 	src/ui/thread_tree.c \
 	src/ui/thread_tree.h \
+	src/ui/time_axis.c \
+	src/ui/time_axis.h \
+	src/ui/timeline_lines.c \
+	src/ui/timeline_lines.h \
+	src/ui/tree_rows.c \
+	src/ui/tree_rows.h \
 	src/ui/tree_view.c \
 	src/ui/tree_view.h \
 	src/ui/ui.c \
 	src/ui/ui.h \
 	src/ui/view.c \
 	src/ui/view.h \
+	src/ui/wait_text.c \
+	src/ui/wait_text.h \
 	src/ui/words.c \
 	src/ui/words.h \
 	src/ui/worker.c \

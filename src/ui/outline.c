@@ -75,6 +75,14 @@ void outline_set_shape(struct outline *outline, outline_shape *shape)
 	*shape = (outline_shape){ 0 };
 }
 
+outline_shape outline_take_shape(struct outline *outline)
+{
+	outline_shape shape = outline->nodes;
+
+	outline->nodes = (outline_shape){ 0 };
+	return shape;
+}
+
 static struct hash *choices_in_force(struct outline *outline)
 {
 	return outline->kept ? &outline->filtered_choices : &outline->choices;
@@ -218,26 +226,16 @@ void outline_suggest(struct outline *outline, size_t node)
 		outline_fold(outline, node, true);
 }
 
+void outline_forget_folds(struct outline *outline)
+{
+	hash_free(&outline->choices, free);
+}
+
 void outline_reveal(struct outline *outline, size_t node)
 {
 	while ((node = outline->nodes.at[node].parent))
 		if (!outline->open[node])
 			outline_fold(outline, node, true);
-}
-
-size_t outline_descend(struct outline *outline, size_t node)
-{
-	for (;;) {
-		size_t child = node + 1, end = end_of(outline, node);
-
-		while (child < end && !outline_allows(outline, child))
-			child = end_of(outline, child);
-		if (child >= end)
-			return node;
-		if (node && !outline->open[node])
-			outline_fold(outline, node, true);
-		node = child;
-	}
 }
 
 void outline_zoom(struct outline *outline, size_t node)

@@ -38,6 +38,9 @@ void outline_free(struct outline *outline);
 /* Takes over a finished shape, and leaves `shape` empty. Call outline_filter() next. */
 void outline_set_shape(struct outline *outline, outline_shape *shape);
 
+/* Hands the shape back. Call outline_set_shape() next. */
+outline_shape outline_take_shape(struct outline *outline);
+
 typedef bool outline_match_fn(void *context, size_t node);
 
 /*
@@ -56,7 +59,7 @@ void outline_fold(struct outline *outline, size_t node, bool open);
 void outline_fold_subtree(struct outline *outline, size_t node, bool open);
 /* Opens a node unless the user has had a say on it. */
 void outline_suggest(struct outline *outline, size_t node);
+/* From the next outline_filter() on, all is closed as at first. */
+void outline_forget_folds(struct outline *outline);
 void outline_reveal(struct outline *outline, size_t node);
-/* Opens the path of first children from a node, and returns where it ends. */
-size_t outline_descend(struct outline *outline, size_t node);
 void outline_zoom(struct outline *outline, size_t node);

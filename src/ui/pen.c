@@ -20,7 +20,9 @@ static const char *const glyphs[][2] = {
 	[GLYPH_SLIVER] = { "▏", "|" },	     [GLYPH_HORIZONTAL] = { "─", "-" },
 	[GLYPH_VERTICAL] = { "│", "|" },     [GLYPH_TOP_LEFT] = { "┌", "+" },
 	[GLYPH_TOP_RIGHT] = { "┐", "+" },    [GLYPH_BOTTOM_LEFT] = { "└", "+" },
-	[GLYPH_BOTTOM_RIGHT] = { "┘", "+" },
+	[GLYPH_BOTTOM_RIGHT] = { "┘", "+" }, [GLYPH_FROM] = { "←", "<" },
+	[GLYPH_TO] = { "→", ">" },	     [GLYPH_CALLS] = { "└", "`" },
+	[GLYPH_DOT] = { "·", "." },
 };
 
 static bool use_color, use_ascii;
@@ -93,6 +95,20 @@ int pen_measure(const char *text)
 		text += cluster.length;
 	}
 	return width;
+}
+
+size_t pen_fitting(const char *text, int width)
+{
+	size_t length = 0;
+
+	while (text[length]) {
+		struct cluster cluster = next_cluster(text + length);
+
+		if ((width -= cluster.width) < 0)
+			break;
+		length += cluster.length;
+	}
+	return length;
 }
 
 int pen_room(const struct pen *pen)

@@ -31,6 +31,10 @@ enum glyph {
 	GLYPH_DESCENDING,
 	GLYPH_ASCENDING,
 	GLYPH_TIMES,
+	GLYPH_FROM,
+	GLYPH_TO,
+	GLYPH_CALLS,
+	GLYPH_DOT,
 	GLYPH_FULL,
 	GLYPH_EMPTY,
 	GLYPH_SLIVER,
@@ -54,6 +58,8 @@ bool pen_setup(bool color, bool ascii);
 const char *pen_glyph(enum glyph glyph);
 
 int pen_measure(const char *text);
+/* How many of its bytes fit in `width` columns. */
+size_t pen_fitting(const char *text, int width);
 
 int pen_room(const struct pen *pen);
 /* A pen for the next `width` columns, which this one passes over. */

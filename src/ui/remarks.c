@@ -6,6 +6,16 @@
 #include "ui/app.h"
 #include "util/i18n.h"
 
+static void insert(note_vec *notes, struct note note)
+{
+	size_t at = notes->count;
+
+	vec_push(notes, note);
+	for (; at && notes->at[at - 1].rank > note.rank; at--)
+		notes->at[at] = notes->at[at - 1];
+	notes->at[at] = note;
+}
+
 void notes_add(note_vec *notes, unsigned int style, const char *format, ...)
 {
 	char text[2048];
@@ -14,18 +24,12 @@ void notes_add(note_vec *notes, unsigned int style, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-
-	size_t at = notes->count;
-
-	vec_push(notes, (struct note){ 0 });
-	for (; at && notes->at[at - 1].minor; at--)
-		notes->at[at] = notes->at[at - 1];
-	notes->at[at] = (struct note){ .style = style, .text = xstrdup(text) };
+	insert(notes, (struct note){ style, xstrdup(text), NOTE_MAJOR });
 }
 
-void notes_add_minor(note_vec *notes, const char *text)
+void notes_add_ranked(note_vec *notes, enum note_rank rank, const char *text)
 {
-	vec_push(notes, (struct note){ STYLE_ACCENT, xstrdup(text), true });
+	insert(notes, (struct note){ STYLE_ACCENT, xstrdup(text), rank });
 }
 
 note_vec notes_of(struct view *view)
@@ -47,13 +51,20 @@ void notes_free(note_vec *notes)
 
 void hints_add(hint_vec *hints, enum action action, const char *label)
 {
-	vec_push(hints, (struct hint){ action, label });
+	vec_push(hints, (struct hint){ action, label, action_first_key(action) });
+}
+
+void hints_add_key(hint_vec *hints, int key, const char *label)
+{
+	vec_push(hints, (struct hint){ action_of_key(key).action, label, key });
 }
 
 void hints_finish(hint_vec *hints, const struct app *app)
 {
 	hints_add(hints, ACTION_HELP, _("help"));
-	if (app->views.count > 1)
+	if (app->rewound_at >= app->views.count && app->table->past)
+		hints_add(hints, ACTION_BACK, _("latest"));
+	else if (app->views.count > 1)
 		hints_add(hints, ACTION_BACK, _("back"));
 	else
 		hints_add(hints, ACTION_QUIT, _("quit"));

@@ -20,6 +20,14 @@ struct samples *samples_own(struct profile *profile)
 	return samples;
 }
 
+struct samples *samples_own_both(struct profile *profile, struct profile *baseline)
+{
+	struct samples *samples = samples_own(profile);
+
+	samples->baseline = samples->owned_baseline = baseline;
+	return samples;
+}
+
 struct samples *samples_hold(struct samples *samples)
 {
 	samples->holders++;
@@ -31,6 +39,7 @@ void samples_release(struct samples *samples)
 	if (!samples || --samples->holders)
 		return;
 	profile_free(samples->owned);
+	profile_free(samples->owned_baseline);
 	free(samples);
 }
 

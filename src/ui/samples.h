@@ -10,12 +10,15 @@ struct samples {
 	const struct profile *profile;
 	const struct profile *baseline; /* or NULL */
 	struct profile *owned;		/* `profile`, where it goes with the last holder; or NULL */
-	uint64_t version;		/* rises with each change */
+	struct profile *owned_baseline;
+	uint64_t version; /* rises with each change */
 	unsigned int holders;
+	bool wanted; /* a change waits for the other holders to let go */
 };
 
-/* Both return it with one holder. */
+/* These return it with one holder. */
 struct samples *samples_own(struct profile *profile);
+struct samples *samples_own_both(struct profile *profile, struct profile *baseline);
 struct samples *samples_borrow(const struct profile *profile, const struct profile *baseline);
 
 struct samples *samples_hold(struct samples *samples);

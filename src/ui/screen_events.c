@@ -240,7 +240,8 @@ static bool act(struct view *view, struct request request)
 
 	if (request.action != ACTION_OPEN || item == VIEW_NO_ITEM || event_of(view, item)->lost)
 		return false;
-	process_screen_open(view->app, event_of(view, item)->process_id);
+	process_screen_open(view->app,
+			    (struct focus){ .process_id = event_of(view, item)->process_id });
 	return true;
 }
 
@@ -285,6 +286,10 @@ void events_screen_open(struct app *app, pid_t pid)
 {
 	if (!app->source->ops->want_events || !app->source->ops->take_events) {
 		live_refuse(app);
+		return;
+	}
+	if (app->table->past) {
+		app_warn(app, _("Events are not kept. Esc returns to the present."));
 		return;
 	}
 	if (app->table->sight == SIGHT_PROC) {

@@ -69,9 +69,16 @@ static void put_keys(struct pane *pane, const struct view *about)
 {
 	bool ascii = about->app->settings.ascii;
 
+	for (const struct legend *entry = about->ops->legend; entry && entry->meaning; entry++) {
+		if (entry->term)
+			put_term(pane, STYLE_BOLD | STYLE_ACCENT, entry->term, _(entry->meaning));
+		else
+			put_title(pane, _(entry->meaning));
+	}
 	put_section(pane, about->outline ? ACTION_EXPAND : ACTION_SORT, ascii);
 	put_section(pane, ACTION_UP, ascii);
 	put_section(pane, about->outline ? ACTION_SORT : ACTION_EXPAND, ascii);
+	put_section(pane, ACTION_EARLIER, ascii);
 }
 
 static void put_columns(struct pane *pane, const struct grid *grid)
@@ -93,6 +100,8 @@ static void put_marks(struct pane *pane, const struct settings *settings)
 	put_term(pane, STYLE_BAD, settings->color ? _("red") : "!!", red);
 	put_term(pane, STYLE_WARNING, settings->color ? _("yellow") : "!", yellow);
 	put_term(pane, STYLE_BOLD, "!", _("in the table, a process that has a finding"));
+	put_term(pane, STYLE_BOLD, "?", _("in the table, a process that cannot be read now"));
+	put_term(pane, STYLE_BOLD, ">", _("before a time: at least so long"));
 	put_term(pane, STYLE_DIM, _("dim"), _("a process that has ended"));
 	put_term(pane, STYLE_BOLD, "-", _("unknown, which is not the same as 0"));
 	put_term(pane, STYLE_BOLD, "~", _("before a figure: estimated from samples"));

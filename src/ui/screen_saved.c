@@ -1,14 +1,13 @@
-/* A saved profile, or the change between two, on the tree. */
+/* A saved profile, or the change between two, on the tabs that it has data for. */
 #include "ui/layout.h"
 #include "ui/screens.h"
-#include "ui/tree_view.h"
+#include "ui/tabs.h"
 #include "ui/words.h"
 #include "util/i18n.h"
 #include "util/units.h"
 
 struct saved_screen {
-	struct view view;
-	struct samples *samples;
+	struct tabs tabs;
 	char *title;
 };
 
@@ -16,7 +15,11 @@ static void draw_profile(const struct profile *profile, struct pen *pen)
 {
 	struct words pace = words_format(_("every %s"), units_duration(profile->interval_ns).text);
 
-	pen_right(pen, STYLE_PLAIN, words_samples(profile->total).text);
+	if (profile->value)
+		pen_right(pen, STYLE_PLAIN,
+			  words_format("%s (%s)", profile->value, profile->unit ?: "-").text);
+	else
+		pen_right(pen, STYLE_PLAIN, words_samples(profile->total).text);
 	pen_part(pen, STYLE_PLAIN, profile->host);
 	if (profile->collected_ns)
 		pen_part(pen, STYLE_PLAIN, words_time(TIME_AND_DATE, profile->collected_ns).text);
@@ -36,7 +39,7 @@ static void draw_side(const char *label, const struct profile *profile, struct p
 static void draw_header(struct view *view, struct layout *layout)
 {
 	struct saved_screen *screen = (struct saved_screen *)view;
-	const struct samples *samples = screen->samples;
+	const struct samples *samples = screen->tabs.subject.samples;
 	struct pen pen = layout_line(layout);
 
 	pen_text(&pen, STYLE_BOLD, screen->title);
@@ -48,12 +51,21 @@ static void draw_header(struct view *view, struct layout *layout)
 	pen_part(&pen, STYLE_PLAIN, samples->profile->command);
 	pen = layout_line(layout);
 	draw_profile(samples->profile, &pen);
+	if (samples->profile->findings.count) {
+		const struct profile_finding *first = samples->profile->findings.at;
+
+		words_draw_finding(layout, first->process, first->pid, &first->finding);
+	}
+	if (screen->tabs.tab != TAB_TREE || samples->profile->has_time ||
+	    samples->profile->findings.count)
+		tabs_draw(&screen->tabs, layout_line(layout));
 }
 
-/* They concern the live session, and here would seem to concern the profile. */
-static bool act(struct view *view UNUSED, struct request request)
+/* The first two concern the live session, and here would seem to concern the profile. */
+static bool act(struct view *view, struct request request)
 {
-	return request.action == ACTION_RESET || request.action == ACTION_FREEZE;
+	return request.action == ACTION_RESET || request.action == ACTION_FREEZE ||
+	       tabs_act(view, request);
 }
 
 static void hints(struct view *view, hint_vec *bar)
@@ -63,11 +75,8 @@ static void hints(struct view *view, hint_vec *bar)
 
 static void close_screen(struct view *view)
 {
-	struct saved_screen *screen = (struct saved_screen *)view;
-
-	view_free(view->inner);
-	samples_release(screen->samples);
-	free(screen->title);
+	tabs_close(view);
+	free(((struct saved_screen *)view)->title);
 }
 
 void saved_screen_open(struct app *app, struct samples *samples, const char *title)
@@ -77,8 +86,8 @@ void saved_screen_open(struct app *app, struct samples *samples, const char *tit
 	};
 	struct saved_screen *screen = view_new(app, &ops, sizeof(*screen));
 
-	screen->samples = samples;
+	screen->tabs.subject.samples = samples;
 	screen->title = xstrdup(title ? title : "");
-	screen->view.inner = tree_view_new(app, samples, NULL);
-	app_push(&screen->view);
+	tabs_open(&screen->tabs);
+	app_push(&screen->tabs.view);
 }

@@ -5,11 +5,10 @@
 
 #include "ui/app.h"
 #include "ui/samples.h"
-#include "ui/subject.h"
 
 void table_screen_open(struct app *app);
 /* In place of any other screen above the table. */
-void process_screen_open(struct app *app, uint64_t process_id);
+void process_screen_open(struct app *app, struct focus focus);
 void process_screen_open_pid(struct app *app, pid_t pid);
 /* Of one process, or with 0 of all. */
 void events_screen_open(struct app *app, pid_t pid);
@@ -19,7 +18,7 @@ void saved_screen_open(struct app *app, struct samples *samples, const char *tit
 void help_open(struct app *app);
 
 /* Asks for how long, records the process, saves the profile and opens it. */
-void recording_ask(struct view *owner, uint64_t process_id);
+void recording_ask(struct view *owner, struct focus focus);
 /* The progress of a recording that the caller finishes. Sets `*over` unless the user quits. */
 void recording_watch(struct app *app, bool *over);
 
@@ -30,20 +29,10 @@ void live_refuse(struct app *app);
 /* Fails where the settings have turned stack sampling off. */
 bool live_may_sample(const struct app *app, struct error *err);
 
-/* The tabs of a process, in order. They read the subject, which outlives them. */
-enum tab {
-	TAB_TREE,
-	TAB_SPAWNS,
-	TAB_THREADS,
-	TAB_LATENCY,
-	TAB_FINDINGS,
-	TAB_COUNT,
-};
-
-struct view *spawns_tab_new(struct app *app, const struct subject *subject);
-struct view *threads_tab_new(struct app *app, const struct subject *subject);
-struct view *latency_tab_new(struct app *app, const struct subject *subject);
-struct view *findings_tab_new(struct app *app, const struct subject *subject);
-
-/* Narrows `settings` to the selected thread or group. False where settings cannot say which. */
-bool threads_tab_narrow(struct view *tab, struct tree_settings *settings);
+/* The keys that move a source through time. Returns whether the request was one. */
+bool rewind_act(struct app *app, struct request request);
+/* Goes back to the present, if the user left it on this screen or one above. */
+bool rewind_return(struct app *app);
+/* A line that says that the past is shown, if it is. */
+void rewind_draw_banner(struct app *app, struct layout *layout);
+void rewind_hints(const struct app *app, hint_vec *hints);

@@ -69,6 +69,16 @@ bool search_act(struct view *view, enum action action)
 	}
 }
 
+void search_retry(struct view *view)
+{
+	struct search *search = &view->app->search;
+
+	if (!search->failed || !*search->text || !view_search(view, search->text, 0))
+		return;
+	search->failed = false;
+	app_clear_message(view->app);
+}
+
 bool search_is_asking(const struct app *app)
 {
 	return app->prompt.owner && app->prompt.question.changed == search_changed;

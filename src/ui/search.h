@@ -13,5 +13,7 @@ struct search {
 
 /* Returns whether the action was about either. */
 bool search_act(struct view *view, enum action action);
+/* Tries a search that has failed again, since what is searched may have arrived meanwhile. */
+void search_retry(struct view *view);
 /* Whether the open question is the search's. */
 bool search_is_asking(const struct app *app);

@@ -1,6 +1,7 @@
 /* What is wrong with the process, the figures that show it, and what to do. */
+#include "ui/app.h"
 #include "ui/page.h"
-#include "ui/screens.h"
+#include "ui/tabs.h"
 #include "ui/words.h"
 #include "util/i18n.h"
 #include "util/units.h"
@@ -15,15 +16,17 @@ struct findings_tab {
 	const struct subject *subject;
 };
 
-static size_t put_finding(struct page *page, size_t line, int end, const struct finding *finding)
+static size_t put_finding(struct page *page, size_t line, int end, const char *about,
+			  const struct finding *finding)
 {
 	struct finding_words words = finding_describe(finding);
 	unsigned int style = words_finding_style(finding) | STYLE_BOLD;
 	const char *lead = _("What to do:");
 
 	page_put(page, line, 0, words_finding_mark_style(finding), "!");
-	line = page_wrap(page, line, INDENT, end, style,
-			 words_format("%s: %s", finding_name(finding->id), words.text).text);
+	line = page_wrap(
+		page, line, INDENT, end, style,
+		words_format("%s%s: %s", finding_name(finding->id), about, words.text).text);
 	if (*words.evidence)
 		line = page_wrap(page, line, INDENT, end, STYLE_PLAIN, words.evidence);
 	if (*words.remedy) {
@@ -54,6 +57,21 @@ static size_t put_limit(struct page *page, size_t line, int end, const struct li
 	return page_wrap(page, line, INDENT, end, STYLE_PLAIN, text.text);
 }
 
+static void put_saved(struct page *page, int end, const struct profile *profile)
+{
+	size_t line = 0;
+
+	vec_each(entry, &profile->findings) {
+		struct words about =
+			words_format(", %s%s%s %d", entry->host ?: "", entry->host ? " " : "",
+				     entry->process ?: "?", entry->pid);
+
+		line = put_finding(page, line + 1, end, about.text, &entry->finding);
+	}
+	if (!profile->findings.count)
+		page_wrap(page, 1, INDENT, end, STYLE_PLAIN, _("This profile holds no findings."));
+}
+
 static size_t arrange(struct view *view)
 {
 	struct page *page = (struct page *)view;
@@ -62,10 +80,18 @@ static size_t arrange(struct view *view)
 	size_t line = 0;
 
 	page_clear(view);
+	if (!subject->process) {
+		put_saved(page, end, subject->samples->profile);
+		return page->lines.count;
+	}
 	vec_each(finding, &subject->process->findings)
-		line = put_finding(page, line + 1, end, finding);
+		line = put_finding(page, line + 1, end, "", finding);
 	if (!subject->process->findings.count)
-		line = page_wrap(page, line + 1, INDENT, end, STYLE_GOOD, _("No findings."));
+		line = page_wrap(page, line + 1, INDENT, end, STYLE_GOOD,
+				 words_no_findings(subject->table, subject->members.count == 1
+									   ? subject->members.at[0]
+									   : subject->process)
+					 .text);
 	if (subject->process->limit.kind)
 		line = put_limit(page, line + 1, end, &subject->process->limit);
 	if (subject->table->sight != SIGHT_LATENCY)

@@ -3,8 +3,9 @@
  */
 #include <string.h>
 
+#include "ui/app.h"
 #include "ui/page.h"
-#include "ui/screens.h"
+#include "ui/tabs.h"
 #include "ui/words.h"
 #include "util/i18n.h"
 #include "util/units.h"

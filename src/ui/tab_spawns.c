@@ -2,9 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ui/app.h"
 #include "ui/grid.h"
-#include "ui/screens.h"
 #include "ui/site_tree.h"
+#include "ui/tabs.h"
 #include "ui/words.h"
 #include "util/i18n.h"
 #include "util/units.h"

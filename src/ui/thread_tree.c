@@ -2,27 +2,34 @@
 
 #include <string.h>
 
+#include "model/numbering.h"
 #include "model/origin.h"
-#include "util/intern.h"
+#include "model/thread_name.h"
 #include "util/text.h"
 
-enum {
-	NAME_MOST = 256,
-};
+#define NO_GROUP SIZE_MAX
 
 /* What is derived from one stack. Thousands of threads may share it. */
 struct digest {
-	const struct frame *caller, *innermost, *outermost;
+	const struct frame *nearest, *callee, *outermost;
 };
 
-static const struct digest *digest_of(struct hash *digests, const struct stack *stack)
+struct builder {
+	const struct thread_rows *rows;
+	struct hash digests;
+	struct hash faulty;  /* the ids of the threads that findings name */
+	struct hash numbers; /* of `threads`, by thread id */
+	thread_node_vec threads, groups;
+};
+
+static const struct digest *digest_of(struct builder *builder, const struct stack *stack)
 {
 	static const struct digest none;
 
 	if (!stack)
 		return &none;
 
-	struct digest *digest = hash_get(digests, (uintptr_t)stack);
+	struct digest *digest = hash_get(&builder->digests, (uintptr_t)stack);
 
 	if (digest)
 		return digest;
@@ -31,163 +38,299 @@ static const struct digest *digest_of(struct hash *digests, const struct stack *
 	size_t count = origin_calls(stack, &calls);
 
 	digest = xmalloc(sizeof(*digest));
-	*digest = (struct digest){ origin_of(NULL, stack).caller, count ? calls[count - 1] : NULL,
+	*digest = (struct digest){ origin_nearest(stack), origin_callee(stack),
 				   count ? calls[0] : NULL };
 	free(calls);
-	hash_put(digests, (uintptr_t)stack, digest);
+	hash_put(&builder->digests, (uintptr_t)stack, digest);
 	return digest;
 }
 
-static const char *fold(const char *name)
+static uint64_t mix_name(uint64_t key, const struct frame *frame)
 {
-	char folded[NAME_MOST];
-
-	text_copy(folded, sizeof(folded), name);
-	text_fold_digits(folded);
-	return intern(folded);
+	return hash_mix(key, frame ? (uintptr_t)frame->name : 0);
 }
 
-static struct thread_node node_of(const struct thread *thread, const char *process_name,
-				  struct hash *digests)
+/* Idle threads are alike wherever they sleep, and running ones on whatever line they are. */
+static uint64_t key_of(const struct thread_node *node, const struct digest *digest)
 {
-	const struct digest *now = digest_of(digests, thread->stack);
-	struct thread_node node = { .thread = thread,
-				    .name = intern(thread->name ? thread->name : process_name),
-				    .top = now->caller ? now->caller : now->innermost,
-				    .creator = digest_of(digests, thread->creator_stack)->caller,
-				    .wait_on = *thread->wait.object ? thread->wait.object : NULL,
-				    .count = 1,
-				    .alike = 1,
-				    .running = thread->state == 'R',
-				    .cpu_percent = thread->cpu_percent,
-				    .start_ns = thread->start_ns };
+	const struct wait *wait = &node->thread->wait;
+	bool runs = activity_is_runnable(node->activity);
+	uint64_t key = hash_mix(thread_name_key(node->name), runs ? ACTIVITY_CPU : node->activity);
 
-	node.named = strcmp(node.name, process_name) != 0;
-	node.group_id = hash_mix(1, (uintptr_t)fold(node.name));
-	if (!node.named && now->outermost)
-		node.group_id = hash_mix(node.group_id, (uintptr_t)now->outermost->name);
-	return node;
+	key = hash_mix(key, node->foreign);
+	if (!node->named)
+		key = mix_name(key, digest->outermost);
+	if (node->activity == ACTIVITY_IDLE)
+		return key;
+	key = mix_name(key, digest->nearest);
+	if (runs)
+		return key;
+	key = hash_mix(mix_name(key, digest->callee), digest->nearest ? digest->nearest->line : 0);
+	key = hash_mix(hash_mix(key, wait->kind), wait->holder_tid ?: wait->holder_pid);
+	if (wait->kind == WAIT_CONNECT || wait->kind == WAIT_REPLY)
+		key = hash_mix(key, hash_bytes(wait->peer, strlen(wait->peer)));
+	return key;
 }
 
-static uint64_t kind_of(const struct thread_node *node)
+static void add_thread(struct builder *builder, const struct process *process,
+		       const struct thread *thread, bool foreign)
 {
-	uint64_t kind = hash_mix(node->thread->state, (uintptr_t)node->thread->wait.call);
+	const struct wait_graph *graph = builder->rows->graph;
+	const struct digest *digest = digest_of(builder, thread->stack);
+	struct thread_node node = {
+		.process = process,
+		.thread = thread,
+		.link = graph ? wait_graph_find(graph, thread->tid) : NULL,
+		.stack = thread->stack,
+		.frame = digest->nearest,
+		.creator = digest_of(builder, thread->creator_stack)->nearest,
+		.activity = thread->activity,
+		.count = 1,
+		.since_ns = thread->since_ns,
+		.start_ns = thread->start_ns,
+		.cpu_percent = thread->cpu_percent,
+		.foreign = foreign,
+		.at_fault = hash_get(&builder->faulty, thread->tid),
+	};
 
-	return hash_mix(kind, node->top ? (uintptr_t)node->top->name : 0);
+	if (numbering_of(&builder->numbers, thread->tid) < builder->threads.count)
+		return;
+	text_copy(node.name, sizeof(node.name), thread->name ? thread->name : process->comm);
+	node.named = strcmp(node.name, process->comm) != 0;
+	node.key = key_of(&node, digest);
+	vec_push(&builder->threads, node);
 }
 
-static int by_group_and_kind(const void *left, const void *right)
+/*
+ * The members of a cycle stand side by side. A server's thread is no row of its client's: each
+ * connection would have one, and keep the clients' threads from folding.
+ */
+static const struct wait_node *holder_of(const struct thread_node *node)
+{
+	enum wait_kind kind = node->thread->wait.kind;
+
+	if (!node->link || !node->link->next || node->link->next == node->link)
+		return NULL;
+	return (kind == WAIT_REPLY || kind == WAIT_SEND) && !node->link->in_cycle
+		       ? NULL
+		       : node->link->next;
+}
+
+static void link_chains(struct builder *builder)
+{
+	for (size_t i = 0; i < builder->threads.count; i++) {
+		const struct wait_node *holder = holder_of(&builder->threads.at[i]);
+
+		if (!holder)
+			continue;
+		add_thread(builder, holder->process, holder->thread, true);
+
+		struct thread_node *waiter = &builder->threads.at[i];
+		pid_t tid = holder->thread->tid;
+
+		builder->threads.at[numbering_of(&builder->numbers, tid)].has_waiters = true;
+		if (!waiter->link->in_cycle)
+			waiter->parent_tid = tid;
+	}
+	vec_each(node, &builder->threads)
+		node->key = node->has_waiters ? hash_mix(3, node->thread->tid)
+					      : hash_mix(node->key, node->parent_tid);
+}
+
+static int by_key(const void *left, const void *right)
 {
 	const struct thread_node *a = left, *b = right;
 
-	if (a->group_id != b->group_id)
-		return a->group_id < b->group_id ? -1 : 1;
-	if (kind_of(a) != kind_of(b))
-		return kind_of(a) < kind_of(b) ? -1 : 1;
+	if (a->key != b->key)
+		return a->key < b->key ? -1 : 1;
 	return a->thread->tid - b->thread->tid;
 }
 
-static const char *shared_wait_on(const struct thread_node *nodes, size_t count)
+static bool is_earlier(uint64_t a, uint64_t b)
 {
-	for (size_t i = 1; i < count; i++)
-		if (strcmp(nodes[i].thread->wait.object, nodes->thread->wait.object) != 0)
-			return NULL;
-	return nodes->wait_on;
+	return a && (!b || a < b);
 }
 
-/* The members are in order of kind. */
 static struct thread_node group_of(const struct thread_node *members, size_t count)
 {
-	const struct thread_node *typical = members;
-	struct thread_node sum = { .cpu_percent = -1, .start_ns = UINT64_MAX };
-	bool names_differ = false;
+	const struct thread_node *longest = members;
 
-	for (size_t i = 0, run = 0; i < count; i++) {
-		run = i && kind_of(&members[i]) == kind_of(&members[i - 1]) ? run + 1 : 1;
-		if (run > sum.alike) {
-			sum.alike = run;
-			typical = &members[i + 1 - run];
-		}
-		if (members[i].cpu_percent >= 0)
-			sum.cpu_percent = MAX(sum.cpu_percent, 0) + members[i].cpu_percent;
-		sum.running += members[i].running;
-		sum.start_ns = MIN(sum.start_ns, members[i].start_ns);
-		names_differ |= members[i].name != members->name;
+	for (size_t i = 1; i < count; i++)
+		if (is_earlier(members[i].since_ns, longest->since_ns))
+			longest = &members[i];
+
+	struct thread_node sum = *longest;
+	const struct wait *wait = &longest->thread->wait;
+
+	for (const struct thread_node *member = members; member < members + count; member++) {
+		if (member == longest)
+			continue;
+		thread_name_merge(sum.name, member->name);
+		if (member->cpu_percent >= 0)
+			sum.cpu_percent = MAX(sum.cpu_percent, 0) + member->cpu_percent;
+		if (is_earlier(member->start_ns, sum.start_ns))
+			sum.start_ns = member->start_ns;
+		if (member->creator != sum.creator)
+			sum.creator = NULL;
+		if (member->activity == ACTIVITY_CPU)
+			sum.activity = ACTIVITY_CPU;
+		sum.at_fault |= member->at_fault;
+		sum.mixed |= strcmp(member->thread->wait.object, wait->object) != 0 ||
+			     strcmp(member->thread->wait.peer, wait->peer) != 0 ||
+			     member->thread->wait.kind != wait->kind;
 	}
-	sum.thread = typical->thread;
-	sum.name = names_differ ? fold(typical->name) : typical->name;
-	sum.top = typical->top;
-	sum.creator = typical->creator;
-	sum.wait_on = shared_wait_on(typical, sum.alike);
 	sum.count = count;
-	sum.named = typical->named;
-	sum.group_id = typical->group_id;
 	return sum;
 }
 
-static uint32_t add(thread_node_vec *nodes, outline_shape *shape, const struct thread_node *node,
-		    uint32_t parent)
+static void fold_threads(struct builder *builder)
 {
-	uint64_t id = node->count > 1 ? node->group_id : hash_mix(2, node->thread->tid);
+	struct thread_node *threads = builder->threads.at;
+	size_t count = builder->threads.count;
 
-	vec_push(nodes, *node);
-	return outline_shape_add(shape, id, parent);
+	if (count)
+		qsort(threads, count, sizeof(*threads), by_key);
+	for (size_t from = 0, to = 0; from < count; from = to) {
+		while (to < count && threads[to].key == threads[from].key)
+			to++;
+		vec_push(&builder->groups, group_of(threads + from, to - from));
+		builder->groups.at[builder->groups.count - 1].first_member = from;
+		qsort_r(threads + from, to - from, sizeof(*threads), builder->rows->order,
+			builder->rows->context);
+	}
 }
 
-void thread_tree_build(const struct thread_rows *list, thread_node_vec *nodes, outline_shape *shape)
+static void add_parked(struct builder *builder, const struct process *process,
+		       const struct parked_group *group)
 {
-	struct thread_node *members = xcalloc(list->count + 1, sizeof(*members));
-	struct thread_node *groups = xcalloc(list->count + 1, sizeof(*groups));
-	struct hash digests = { 0 };
-	size_t group_count = 0;
+	const struct frame_list *creators = group->created_by ? group->created_by->frames : NULL;
+	struct thread_node node = {
+		.process = process,
+		.parked = group,
+		.stack = group->stack,
+		.frame = digest_of(builder, group->stack)->nearest,
+		.creator = creators ? creators->at : NULL,
+		.activity = group->activity,
+		.count = group->count,
+		.since_ns = group->since_ns,
+		.cpu_percent = -1,
+		.key = hash_mix(hash_mix(process->id, group->wait_id),
+				(uintptr_t)group->created_by),
+	};
 
-	for (size_t i = 0; i < list->count; i++)
-		members[i] = node_of(&list->threads[i], list->process_name, &digests);
-	qsort(members, list->count, sizeof(*members), by_group_and_kind);
-	for (size_t from = 0, to = 0; from < list->count; from = to) {
-		while (to < list->count && members[to].group_id == members[from].group_id)
-			to++;
-		groups[group_count] = group_of(members + from, to - from);
-		groups[group_count++].first_member = from;
-		qsort_r(members + from, to - from, sizeof(*members), list->order, list->context);
+	for (uint32_t i = 0; group->stack && i < group->stack->depth; i++)
+		node.key = hash_mix(node.key, (uintptr_t)group->stack->at[i]);
+	text_copy(node.name, sizeof(node.name), group->name ? group->name : "?");
+	vec_push(&builder->groups, node);
+}
+
+static void gather(struct builder *builder)
+{
+	vec_each(process, builder->rows->processes) {
+		vec_each(finding, &(*process)->findings)
+			vec_each(tid, &finding->tids)
+				hash_put(&builder->faulty, *tid, builder);
 	}
-	qsort_r(groups, group_count, sizeof(*groups), list->order, list->context);
+	vec_each(process, builder->rows->processes) {
+		const struct thread_list *list = (*process)->thread_list;
 
+		if (!list)
+			continue;
+		vec_each(thread, &list->threads)
+			add_thread(builder, *process, thread, false);
+		vec_each(group, &list->parked)
+			add_parked(builder, *process, group);
+	}
+}
+
+static uint32_t emit(thread_node_vec *nodes, outline_shape *shape, const struct thread_node *node,
+		     uint32_t parent)
+{
+	bool single = node->thread && node->count == 1;
+
+	vec_push(nodes, *node);
+	return outline_shape_add(shape, single ? hash_mix(2, node->thread->tid) : node->key,
+				 parent);
+}
+
+/* Each group is followed by its members or by its waiters, since no holder is folded. */
+static void emit_groups(struct builder *builder, thread_node_vec *nodes, outline_shape *shape)
+{
+	const struct thread_node *groups = builder->groups.at;
+	size_t *siblings = xcalloc(builder->groups.count + 1, sizeof(*siblings));
+	struct hash firsts = { 0 }; /* the first waiter of each thread, plus one; of 0, the roots */
+	VEC(struct pending {
+		size_t group;
+		uint32_t parent;
+	})
+	pending = { 0 };
+
+	for (size_t i = builder->groups.count; i--;)
+		siblings[i] =
+			(uintptr_t)hash_put(&firsts, groups[i].parent_tid, (void *)(i + 1)) - 1;
+	vec_push(&pending, (struct pending){ (uintptr_t)hash_get(&firsts, 0) - 1, 0 });
+	while (pending.count) {
+		struct pending next = pending.at[--pending.count];
+
+		if (next.group == NO_GROUP)
+			continue;
+
+		const struct thread_node *group = &groups[next.group];
+		uint32_t node = emit(nodes, shape, group, next.parent);
+
+		for (size_t i = 0; group->thread && group->count > 1 && i < group->count; i++)
+			emit(nodes, shape, &builder->threads.at[group->first_member + i], node);
+		vec_push(&pending, (struct pending){ siblings[next.group], next.parent });
+		if (group->has_waiters)
+			vec_push(&pending,
+				 (struct pending){
+					 (uintptr_t)hash_get(&firsts, group->thread->tid) - 1,
+					 node });
+	}
+	vec_free(&pending);
+	hash_free(&firsts, NULL);
+	free(siblings);
+}
+
+void thread_tree_build(const struct thread_rows *rows, thread_node_vec *nodes, outline_shape *shape)
+{
+	struct builder builder = { .rows = rows };
+
+	gather(&builder);
+	link_chains(&builder);
+	fold_threads(&builder);
+	if (builder.groups.count)
+		qsort_r(builder.groups.at, builder.groups.count, sizeof(*builder.groups.at),
+			rows->order, rows->context);
 	nodes->count = 0;
 	vec_push(nodes, (struct thread_node){ 0 });
 	outline_shape_add(shape, 1, 0);
-	for (const struct thread_node *group = groups; group < groups + group_count; group++) {
-		uint32_t parent = add(nodes, shape, group, 0);
-
-		for (size_t i = 0; group->count > 1 && i < group->count; i++)
-			add(nodes, shape, &members[group->first_member + i], parent);
-	}
+	emit_groups(&builder, nodes, shape);
 	outline_shape_finish(shape);
-	hash_free(&digests, free);
-	free(groups);
-	free(members);
+
+	hash_free(&builder.digests, free);
+	hash_free(&builder.faulty, NULL);
+	hash_free(&builder.numbers, NULL);
+	vec_free(&builder.threads);
+	vec_free(&builder.groups);
 }
 
-struct thread_queue thread_tree_longest_queue(const struct thread_rows *list)
+int thread_tree_rank(const struct thread_node *node)
 {
-	struct thread_queue longest = { 0 };
-	struct hash counts = { 0 };
+	static const int ranks[ACTIVITY_COUNT] = {
+		[ACTIVITY_STOPPED] = 3, [ACTIVITY_LOCK] = 4,   [ACTIVITY_IO] = 5,
+		[ACTIVITY_CPU] = 6,	[ACTIVITY_QUEUED] = 6, [ACTIVITY_WAIT] = 7,
+		[ACTIVITY_UNKNOWN] = 8, [ACTIVITY_IDLE] = 9,
+	};
 
-	for (size_t i = 0; i < list->count; i++) {
-		uint64_t lock = list->threads[i].wait.id;
+	if (node->link && node->link->in_cycle)
+		return 0;
+	if (node->at_fault)
+		return 1;
+	return node->has_waiters ? 2 : ranks[node->activity];
+}
 
-		if (!lock)
-			continue;
-
-		size_t *count = hash_get(&counts, lock);
-
-		if (!count) {
-			count = xcalloc(1, sizeof(*count));
-			hash_put(&counts, lock, count);
-		}
-		if (++*count > longest.count)
-			longest = (struct thread_queue){ &list->threads[i], *count };
-	}
-	hash_free(&counts, free);
-	return longest;
+size_t thread_tree_weight(const struct thread_node *node)
+{
+	return node->count + (node->has_waiters && node->link ? node->link->behind : 0);
 }

@@ -1,27 +1,42 @@
 /*
- * The threads of a process with like ones folded into groups: those whose names differ only in
- * digits or, where they have taken no name, that began in the same function.
+ * The rows of the Threads tab. Threads that have like names and do the same thing fold into one
+ * group, and those that wait for another thread stand under it.
  */
 #pragma once
 
-#include "model/thread.h"
+#include "model/service.h"
+#include "model/wait_graph.h"
 #include "ui/outline.h"
 
-/* A thread, or a group. A group takes after the commonest kind of its members. */
-struct thread_node {
-	const struct thread *thread; /* among those given; in a group, one of that kind */
-	const char *name;	     /* interned; in a group, with the digits that differ folded */
-	const struct frame *top;     /* the innermost call of the application, or NULL */
-	const struct frame *creator; /* the line that asked for it, or NULL */
-	const char *wait_on;   /* in a group, only if all that are `alike` share it; or NULL */
-	size_t count;	       /* 1 in a thread */
-	size_t alike, running; /* of `count`: doing what `thread` does; on or ready for a CPU */
-	double cpu_percent;    /* negative where unknown */
-	uint64_t start_ns;     /* the earliest */
-	bool named;	       /* by itself, not just after its process */
+enum {
+	THREAD_NAME_SIZE = 128,
+};
 
-	uint64_t group_id;
-	size_t first_member; /* for thread_tree.c */
+/* A thread, a group of threads, or a group of parked goroutines or tasks. */
+struct thread_node {
+	char name[THREAD_NAME_SIZE];   /* in a group, '#' stands for numbers that differ */
+	const struct process *process; /* of `thread` */
+	const struct thread *thread;   /* in a group, the one that has waited longest; or NULL */
+	const struct parked_group *parked; /* where there is no `thread` */
+	const struct wait_node *link;	   /* `thread` in the graph; or NULL */
+	const struct stack *stack;
+	const struct frame
+		*frame; /* the innermost call of the application, or the nearest to one */
+	const struct frame *creator; /* the line that asked for it, or NULL */
+	enum activity activity;
+	size_t count;
+	uint64_t since_ns, start_ns; /* the earliest; 0 where unknown */
+	double cpu_percent;	     /* negative where unknown */
+	bool named;		     /* by itself, not just after its process */
+	bool foreign;		     /* of another process, and here since it is waited for */
+	bool at_fault;		     /* a finding names it */
+	bool mixed;		     /* the members wait for different objects or peers */
+	bool has_waiters;
+
+	/* For thread_tree.c. */
+	uint64_t key;
+	pid_t parent_tid;
+	size_t first_member;
 };
 
 typedef VEC(struct thread_node) thread_node_vec;
@@ -29,21 +44,17 @@ typedef VEC(struct thread_node) thread_node_vec;
 typedef int thread_order_fn(const void *a, const void *b, void *context);
 
 struct thread_rows {
-	const struct thread *threads;
-	size_t count;
-	const char *process_name;
+	const process_vec *processes;
+	const struct wait_graph *graph; /* or NULL */
 	thread_order_fn *order;
 	void *context;
 };
 
-/* Refills `nodes`, and fills the empty `shape` to match. */
-void thread_tree_build(const struct thread_rows *list, thread_node_vec *nodes,
+/* Refills `nodes`, which point into the processes and the graph, and fills the empty `shape`. */
+void thread_tree_build(const struct thread_rows *rows, thread_node_vec *nodes,
 		       outline_shape *shape);
 
-/* Of the locks whose holder is known, the one on which most threads wait. */
-struct thread_queue {
-	const struct thread *waiter; /* one of them, among those given; or NULL */
-	size_t count;
-};
-
-struct thread_queue thread_tree_longest_queue(const struct thread_rows *list);
+/* Low for what explains a hang, high for what is idle. */
+int thread_tree_rank(const struct thread_node *node);
+/* How many threads it stands for or holds up. */
+size_t thread_tree_weight(const struct thread_node *node);

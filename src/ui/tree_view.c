@@ -1,50 +1,22 @@
 #include "ui/tree_view.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-#include "model/note.h"
 #include "ui/app.h"
-#include "ui/built_tree.h"
-#include "ui/grid.h"
-#include "ui/words.h"
+#include "ui/flame.h"
+#include "ui/terminal.h"
+#include "ui/tree_rows.h"
 #include "util/i18n.h"
-#include "util/units.h"
 
 enum {
-	TREE_MARK,
-	TREE_TOTAL,
-	TREE_SELF,
-	TREE_RUN,
-	TREE_SAMPLES,
-	TREE_NAME,
-	TREE_COLUMNS
-};
-enum {
-	DIFF_CHANGE = TREE_TOTAL,
-	DIFF_OLD,
-	DIFF_NEW
+	LINES_AROUND_ROWS = 12, /* about what the header, the notes and the keys take */
 };
 
-/* Without colour, heat needs a column of its own. */
-static const struct grid_column tree_columns[TREE_COLUMNS] = {
-	{ "", .width = 2 },
-	{ N_("TOTAL"), N_("share of the samples that hold this call path"), .width = 6 },
-	{ N_("SELF"), N_("share of the samples that end in this very call"), .width = 6,
-	  .priority = 2 },
-	{ N_("RUN"), N_("of the node's samples, those that were running and not waiting"),
-	  .width = 5, .priority = 1 },
-	{ N_("SAMPLES"), N_("how many samples hold this call path"), .width = 8, .priority = 3 },
-	{ "", .width = 36, .stretch = 1, .left = true },
-};
-
-static const struct grid_column diff_columns[TREE_COLUMNS] = {
-	{ "", .width = 2 },
-	{ N_("CHANGE"), N_("percentage points by which this call path has grown"), .width = 6 },
-	{ N_("OLD"), N_("its share of the older profile"), .width = 6, .priority = 2 },
-	{ N_("NEW"), N_("its share of the newer profile"), .width = 6, .priority = 1 },
-	{ N_("SAMPLES"), N_("how many samples hold this call path"), .width = 8, .priority = 3 },
-	{ "", .width = 36, .stretch = 1, .left = true },
+/* What `w` goes through. */
+enum showing {
+	SHOWING_ALL,
+	SHOWING_ACTIVE,
+	SHOWING_RUNNING,
+	SHOWING_WAITING,
+	SHOWING_COUNT,
 };
 
 enum verdict {
@@ -69,7 +41,9 @@ struct tree_view {
 	uint64_t hottest_id;	  /* where the path ends that was opened unasked */
 	bool building, resettled; /* the second: the tree to come is the first with new settings */
 
-	uint8_t *verdicts; /* on the text searched for, for each name of `shown` */
+	bool opened_idle;   /* that path is idle, for lack of any other */
+	struct flame flame; /* drawn while the view is a canvas */
+	uint8_t *verdicts;  /* on the text searched for, for each name of `shown` */
 };
 
 struct build_job {
@@ -98,8 +72,12 @@ static void finish_build(struct job *job)
 	} else {
 		built_tree_free(&build->result);
 	}
+	bool wanted = tree && build->samples->wanted;
+
 	samples_release(build->samples);
 	free(build);
+	if (wanted)
+		app_update(tree->view.app, APP_NEWS_ALL);
 }
 
 static void start_build(struct tree_view *tree)
@@ -114,26 +92,43 @@ static void start_build(struct tree_view *tree)
 	worker_submit(tree->view.app->worker, &build->job, samples_are_few(tree->samples));
 }
 
+static enum showing showing_of(const struct tree_settings *settings)
+{
+	if (settings->state != TREE_STATE_ALL)
+		return settings->state == TREE_STATE_RUNNING ? SHOWING_RUNNING : SHOWING_WAITING;
+	return settings->activities == TREE_ACTIVE ? SHOWING_ACTIVE : SHOWING_ALL;
+}
+
+static void append(struct words *line, const char *part)
+{
+	if (*part)
+		*line = words_format("%s%s%s", line->text, *line->text ? "  " : "", part);
+}
+
 static struct words describe_selection(const struct tree *tree)
 {
-	static const char *const states[TREE_STATE_COUNT] = {
-		[TREE_STATE_ALL] = N_("all threads, running or waiting"),
-		[TREE_STATE_RUNNING] = N_("running threads only"),
-		[TREE_STATE_WAITING] = N_("waiting threads only"),
+	static const char *const phrases[SHOWING_COUNT] = {
+		[SHOWING_ALL] = N_("all threads, running or waiting"),
+		[SHOWING_ACTIVE] = N_("active threads only"),
+		[SHOWING_RUNNING] = N_("running threads only"),
+		[SHOWING_WAITING] = N_("waiting threads only"),
 	};
 	struct tree_settings rest = tree->settings;
+	enum showing showing = showing_of(&rest);
+	struct words words = words_period(&rest);
 
+	if (rest.tid)
+		append(&words, words_format(_("thread %d"), rest.tid).text);
+	rest.from_ns = rest.to_ns = rest.last_ns = 0;
+	if (showing == SHOWING_ACTIVE)
+		rest.activities = 0;
 	rest.state = TREE_STATE_ALL;
-	rest.tid = 0;
 
 	char *flags = tree_settings_describe(&rest);
-	bool plain = tree->settings.state == TREE_STATE_ALL;
-	bool implied = plain && (*flags || tree->settings.tid || !tree->states_known);
-	struct words thread = words_format(_("thread %d"), tree->settings.tid);
-	struct words words = words_format(
-		"%s%s%s%s%s", tree->settings.tid ? thread.text : "", tree->settings.tid ? "  " : "",
-		implied ? "" : _(states[tree->settings.state]), implied ? "" : "  ", flags);
 
+	if (showing != SHOWING_ALL || (!*flags && !*words.text && tree->states_known))
+		append(&words, _(phrases[showing]));
+	append(&words, flags);
 	free(flags);
 	return words;
 }
@@ -146,19 +141,45 @@ static bool holds(const struct outline *outline, uint64_t id)
 	return false;
 }
 
+/* How many rows lie between an item and its parent, while its siblings are closed. */
+static size_t siblings_before(const struct outline *outline, size_t item)
+{
+	const struct outline_node *nodes = outline->nodes.at;
+	size_t count = 0;
+
+	for (size_t i = nodes[item].parent + 1; i < item; i += 1 + nodes[i].descendants)
+		count++;
+	return count;
+}
+
 /*
- * Until the user takes over, the hottest path is opened as it emerges; nothing is closed. After
- * that it is opened again only if it has gone, as when true names replace provisional ones.
+ * Until the user takes over, the hottest path is opened as it emerges, and only an idle one is
+ * closed again. After that it is opened only if it has gone, as when true names replace provisional
+ * ones. The cursor rests where it reaches the application, if that would be off the screen.
  */
 static void open_hottest_path(struct tree_view *tree)
 {
-	const struct outline_node *nodes = tree->outline.nodes.at;
+	const struct built_tree *built = &tree->shown;
+	struct outline *outline = &tree->outline;
+	bool idle = tree_is_idle(built->tree->nodes), reached = false;
+	long lines = terminal_size().height - LINES_AROUND_ROWS;
 
-	if (tree->view.moved && !tree->resettled && holds(&tree->outline, tree->hottest_id))
+	if (tree->view.moved && !tree->resettled && holds(outline, tree->hottest_id))
 		return;
-	for (size_t i = 1; nodes[i - 1].descendants; i++) {
-		outline_suggest(&tree->outline, i);
-		tree->hottest_id = nodes[i].id;
+	if (tree->opened_idle && !idle && !tree->view.moved)
+		outline_forget_folds(outline);
+	tree->opened_idle = idle;
+	tree->view.home = 0;
+	for (size_t item = 0, next; (next = built_tree_hotter(built, outline, item)); item = next) {
+		if (item)
+			outline_suggest(outline, item);
+		tree->hottest_id = outline->nodes.at[next].id;
+		lines -=
+			1 + (built->is_plain || reached ? 0 : (long)siblings_before(outline, next));
+		if (reached || !built_tree_is_application(built, built_tree_row(built, next).node))
+			continue;
+		reached = true;
+		tree->view.home = lines < 0 ? next : 0;
 	}
 }
 
@@ -167,7 +188,7 @@ static void show_ready(struct tree_view *tree)
 	built_tree_free(&tree->shown);
 	tree->shown = tree->ready;
 	tree->ready = (struct built_tree){ 0 };
-	outline_set_shape(&tree->outline, &tree->shown.shape);
+	built_tree_show(&tree->shown, &tree->outline, tree->view.canvas);
 	tree->selection = describe_selection(tree->shown.tree);
 	open_hottest_path(tree);
 	tree->resettled = !tree->built_version;
@@ -184,6 +205,9 @@ static size_t arrange(struct view *view)
 	if (tree->ready.tree)
 		show_ready(tree);
 	view->stale = false;
+	for (int i = TREE_TOTAL; i < TREE_NAME; i++)
+		tree->columns[i].hidden = view->canvas;
+	tree->columns[TREE_MARK].hidden = view->canvas || view->app->settings.color;
 	grid_layout(&tree->grid, view->width);
 	return tree->outline.nodes.count;
 }
@@ -196,10 +220,9 @@ static void begin_matching(struct view *view, const char *text UNUSED)
 	tree->verdicts = xcalloc(tree->shown.names.count + 1, 1);
 }
 
-static bool matches(struct view *view, size_t item, const char *text)
+static bool node_matches(struct tree_view *tree, size_t node, const char *text)
 {
-	struct tree_view *tree = (struct tree_view *)view;
-	uint32_t name = tree->shown.name_of[item];
+	uint32_t name = tree->shown.name_of[node];
 
 	if (tree->verdicts[name] == VERDICT_UNTRIED)
 		tree->verdicts[name] = view_text_matches(tree->shown.names.at[name], text)
@@ -208,88 +231,63 @@ static bool matches(struct view *view, size_t item, const char *text)
 	return tree->verdicts[name] == VERDICT_YES;
 }
 
-static void draw_shares(const struct grid *grid, const struct tree *tree,
-			const struct tree_node *node, unsigned int heat, const struct pen *pen)
+/* A filter keeps what a matching frame calls, and the frames of a run call the row after it. */
+static bool matches(struct view *view, size_t item, const char *text)
 {
-	grid_text(grid, pen, TREE_TOTAL, heat,
-		  words_percent(tree_percent(tree, node, node->total)).text);
-	grid_text(grid, pen, TREE_SELF, node->self ? STYLE_PLAIN : STYLE_DIM,
-		  words_percent(tree_percent(tree, node, node->self)).text);
-	if (!tree->states_known || !node->total)
-		grid_text(grid, pen, TREE_RUN, STYLE_DIM, "-");
-	else if (node->running && node->running * 200 <= node->total)
-		grid_text(grid, pen, TREE_RUN, STYLE_PLAIN, "<1%");
-	else
-		grid_format(grid, pen, TREE_RUN, node->running ? STYLE_PLAIN : STYLE_DIM, "%.0f%%",
-			    100.0 * node->running / node->total);
-}
+	struct tree_view *tree = (struct tree_view *)view;
+	struct tree_row row = built_tree_row(&tree->shown, item);
 
-static void draw_change(const struct grid *grid, const struct tree *tree,
-			const struct tree_node *node, unsigned int heat, const struct pen *pen)
-{
-	grid_format(grid, pen, DIFF_CHANGE, heat, "%+.1f", tree_change(tree, node));
-	grid_text(grid, pen, DIFF_OLD, STYLE_PLAIN,
-		  words_percent(tree_old_percent(tree, node)).text);
-	grid_text(grid, pen, DIFF_NEW, STYLE_PLAIN,
-		  words_percent(tree_percent(tree, node, node->total)).text);
+	if (row.kind == TREE_ROW_RUN)
+		return false;
+	for (uint32_t up = text == view->filter ? row.length : 0; up; up--) {
+		if (node_matches(tree, row.node, text))
+			return true;
+		row.node = tree->shown.tree->nodes[row.node].parent;
+	}
+	return node_matches(tree, row.node, text);
 }
 
 static void draw_row(struct view *view, size_t item, struct pen *pen)
 {
-	static const struct {
-		unsigned int style;
-		const char *mark;
-	} heats[] = {
-		[TREE_HEAT_PLAIN] = { STYLE_PLAIN, "" },
-		[TREE_HEAT_YELLOW] = { STYLE_WARNING, "!" },
-		[TREE_HEAT_RED] = { STYLE_BAD, "!!" },
-	};
-	const struct tree *tree = ((struct tree_view *)view)->shown.tree;
-	const struct tree_node *node = &tree->nodes[item];
-	enum tree_heat heat = tree_heat(tree, node);
-	bool shrunk = tree->diff && tree_change(tree, node) < -tree->settings.yellow_percent;
-	unsigned int style = shrunk ? STYLE_GOOD : heats[heat].style;
+	tree_rows_draw(view, &((struct tree_view *)view)->shown, item, pen);
+}
 
-	if (pen->base & STYLE_REVERSE) {
-		pen->base |= style;
-		pen_fill(*pen);
-	}
-	if (!view->app->settings.color)
-		grid_text(view->grid, pen, TREE_MARK, style, heats[heat].mark);
-	(tree->diff ? draw_change : draw_shares)(view->grid, tree, node, style, pen);
-	grid_format(view->grid, pen, TREE_SAMPLES, STYLE_PLAIN, "%" PRIu64, node->total);
+static void draw_flame(struct view *view)
+{
+	struct tree_view *tree = (struct tree_view *)view;
 
-	struct pen name = grid_pen(view->grid, pen, TREE_NAME);
-
-	pen_blank(&name, 1);
-	view_draw_branch(view, item, &name);
-	pen_text(&name, node->frame ? style : style | STYLE_BOLD, node->name);
+	flame_draw(&tree->flame, view, &tree->shown);
 }
 
 static void draw_caption(struct view *view, struct pen *headings)
 {
 	struct pen pen = grid_pen(view->grid, headings, TREE_NAME);
 
-	pen_blank(&pen, 1);
+	pen_blank(&pen, !view->canvas);
 	pen_text(&pen, STYLE_ACCENT, ((struct tree_view *)view)->selection.text);
-	if (view->rows.count > (size_t)view->height)
+	if (!view->canvas && view->rows.count > (size_t)view->height)
 		pen_right(
 			&pen, STYLE_DIM,
 			words_format(_("row %zu of %zu"), view->cursor + 1, view->rows.count).text);
 }
 
-/* A long name gives way to the facts, since its row has it too. */
+/* A flame graph has no columns, so the figure comes here. */
 static void draw_summary(struct view *view, size_t item, struct pen *lines)
 {
-	const struct tree *tree = ((struct tree_view *)view)->shown.tree;
-	const struct tree_node *node = &tree->nodes[item];
-	const char *name = node->frame ? node->frame->name : node->name;
-	char *facts = tree_summary(tree, node);
-	int room = MAX(pen_room(lines) - pen_measure(facts) - 2, pen_room(lines) / 3);
+	struct tree_view *tree = (struct tree_view *)view;
+	const struct tree *model = tree->shown.tree;
 
-	pen_cell(lines, MIN(pen_measure(name), room), STYLE_BOLD, name);
-	pen_part(lines, STYLE_PLAIN, facts);
-	free(facts);
+	if (view->canvas) {
+		item = tree->flame.hovered ?: item;
+
+		const struct tree_node *node = &model->nodes[item];
+		struct words share =
+			model->diff ? words_format("%+.1f", tree_change(model, node))
+				    : words_percent(tree_percent(model, node, node->total));
+
+		pen_format(lines, tree_rows_heat_style(model, node), "%s ", share.text);
+	}
+	tree_rows_describe(&tree->shown, item, lines);
 }
 
 static const char *when_empty(struct view *view)
@@ -300,61 +298,30 @@ static const char *when_empty(struct view *view)
 		return *tree->absence;
 	if (tree->building)
 		return _("Building the tree...");
+	if (!tree->samples->profile->total && tree->absence && view->app->table->past)
+		return _("No samples were kept for that time. The Threads tab may have stacks.");
 	if (!tree->samples->profile->total)
 		return tree->absence ? _("Waiting for the first samples...")
 				     : _("This profile has no samples.");
+	if (showing_of(&tree->settings) == SHOWING_ACTIVE)
+		return _("No thread was at work when it was sampled. Press w for other threads.");
 	if (tree->settings.state == TREE_STATE_RUNNING)
 		return _(
 			"No thread was running when it was sampled. Press w for the waiting ones.");
 	return _("No sample fits the settings. Press t to change them.");
 }
 
-static void note_sampling(const struct profile *profile, note_vec *list)
-{
-	if (profile->longest_interval_ns > profile->interval_ns)
-		notes_add(
-			list, STYLE_ACCENT,
-			_("Over budget: sampled as seldom as every %s, not %s; counts are scaled."),
-			units_duration(profile->longest_interval_ns).text,
-			units_duration(profile->interval_ns).text);
-	vec_each(note, &profile->notes)
-		notes_add_minor(list, note_translated(*note));
-}
-
-static void append(struct words *line, struct words part)
-{
-	*line = words_format("%s%s%s", line->text, *line->text ? "; " : "", part.text);
-}
-
 static void notes(struct view *view, note_vec *list)
 {
 	struct tree_view *tree = (struct tree_view *)view;
-	const struct profile *profile = tree->samples->profile;
-	size_t omitted = tree->shown.tree ? tree->shown.tree->omitted : 0;
-	struct words line = { "" };
 
 	if (tree->building && tree->resettled)
 		notes_add(list, STYLE_ACCENT, "%s", _("Building the tree..."));
-	note_sampling(profile, list);
-	if (omitted)
-		append(&line, words_format(P_("%s node under %g%% omitted",
-					      "%s nodes under %g%% omitted", omitted),
-					   units_grouped(omitted).text,
-					   tree->shown.tree->settings.min_percent));
-	if (profile->cut && profile->total)
-		append(&line,
-		       words_format(_("%s of stacks cut"),
-				    words_percent(100.0 * profile->cut / profile->total).text));
-	if (profile->dropped)
-		append(&line,
-		       words_format(P_("%s sample dropped", "%s samples dropped", profile->dropped),
-				    units_grouped(profile->dropped).text));
-	if (profile->missed_ticks)
-		append(&line,
-		       words_format(P_("%s tick missed", "%s ticks missed", profile->missed_ticks),
-				    units_grouped(profile->missed_ticks).text));
-	if (*line.text)
-		notes_add(list, STYLE_DIM, "%s", line.text);
+	if (tree_settings_have_period(&tree->settings) && !tree->samples->profile->has_time &&
+	    tree->samples->profile->total)
+		notes_add(list, STYLE_BOLD, "%s",
+			  _("This profile has no time, so all of it is shown and not the period."));
+	tree_rows_note(&tree->shown, tree->samples->profile, list);
 }
 
 struct samples *tree_view_samples(struct view *view)
@@ -376,15 +343,89 @@ void tree_view_change(struct view *view, const struct tree_settings *settings)
 	tree->resettled = view->stale = true;
 }
 
-static bool act(struct view *view, struct request request)
+static void show_next_threads(struct view *view)
 {
 	struct tree_settings settings = tree_view_settings(view);
+	enum showing next = (showing_of(&settings) + 1) % SHOWING_COUNT;
 
+	settings.activities = next == SHOWING_ACTIVE ? TREE_ACTIVE : 0;
+	settings.state = next == SHOWING_RUNNING   ? TREE_STATE_RUNNING
+			 : next == SHOWING_WAITING ? TREE_STATE_WAITING
+						   : TREE_STATE_ALL;
+	tree_view_change(view, &settings);
+}
+
+/* The two shapes number their items differently, so the cursor goes across by its node. */
+static void toggle_flame(struct tree_view *tree)
+{
+	struct view *view = &tree->view;
+	struct built_tree *built = &tree->shown;
+	size_t item = view_selected(view);
+	bool moved = view->moved;
+
+	view->canvas = !view->canvas;
+	view->stale = true;
+	if (!built->tree)
+		return;
+
+	uint32_t node = item == VIEW_NO_ITEM ? 0 : built_tree_row(built, item).node;
+
+	built_tree_show(built, &tree->outline, view->canvas);
+	if (!moved)
+		open_hottest_path(tree);
+	item = built_tree_item(built, node);
+	if (moved && node && !outline_allows(&tree->outline, item))
+		outline_zoom(&tree->outline, 0);
+	view->moved = false;
+	view_refresh(view);
+	if (moved && node)
+		view_select(view, item);
+}
+
+static void go_to_hottest(struct tree_view *tree)
+{
+	size_t item = view_selected(&tree->view), next;
+
+	if (item == VIEW_NO_ITEM)
+		return;
+	while ((next = built_tree_hotter(&tree->shown, &tree->outline, item)))
+		item = next;
+	view_select(&tree->view, item);
+}
+
+/* What a run calls is not beneath its row, so a zoom goes to that. */
+static void leave_run(struct tree_view *tree)
+{
+	size_t item = view_selected(&tree->view);
+
+	if (item == VIEW_NO_ITEM || item == tree->outline.top)
+		return;
+	if (built_tree_row(&tree->shown, item).kind == TREE_ROW_IN_RUN)
+		item = tree->outline.nodes.at[item].parent;
+	if (built_tree_row(&tree->shown, item).kind == TREE_ROW_RUN)
+		view_select(&tree->view,
+			    built_tree_hotter(&tree->shown, &tree->outline, item) ?: item);
+}
+
+static bool act(struct view *view, struct request request)
+{
+	struct tree_view *tree = (struct tree_view *)view;
+
+	if (view->canvas && flame_act(&tree->flame, view, &tree->shown, request))
+		return true;
 	switch (request.action) {
 	case ACTION_STATE:
-		settings.state = (settings.state + 1) % TREE_STATE_COUNT;
-		tree_view_change(view, &settings);
+		show_next_threads(view);
 		return true;
+	case ACTION_FLAME:
+		toggle_flame(tree);
+		return true;
+	case ACTION_HOTTEST:
+		go_to_hottest(tree);
+		return true;
+	case ACTION_ZOOM:
+		leave_run(tree);
+		return false;
 	case ACTION_SETTINGS:
 		settings_dialog_open(view);
 		return true;
@@ -398,20 +439,27 @@ static bool act(struct view *view, struct request request)
 
 static void hints(struct view *view, hint_vec *bar)
 {
-	static const char *const next_state[TREE_STATE_COUNT] = {
-		[TREE_STATE_ALL] = N_("running only"),
-		[TREE_STATE_RUNNING] = N_("waiting only"),
-		[TREE_STATE_WAITING] = N_("all threads"),
+	static const char *const next[SHOWING_COUNT] = {
+		[SHOWING_ALL] = N_("active only"),
+		[SHOWING_ACTIVE] = N_("running only"),
+		[SHOWING_RUNNING] = N_("waiting only"),
+		[SHOWING_WAITING] = N_("all threads"),
 	};
 
-	hints_add(bar, ACTION_EXPAND, _("expand"));
-	hints_add(bar, ACTION_COLLAPSE, _("collapse"));
-	hints_add(bar, ACTION_STATE, _(next_state[tree_view_settings(view).state]));
+	if (view->canvas) {
+		hints_add(bar, ACTION_OPEN, _("zoom"));
+	} else {
+		hints_add(bar, ACTION_EXPAND, _("expand"));
+		hints_add(bar, ACTION_COLLAPSE, _("collapse"));
+	}
+	hints_add(bar, ACTION_STATE, _(next[showing_of(&((struct tree_view *)view)->settings)]));
+	hints_add(bar, ACTION_FLAME, view->canvas ? _("tree") : _("flame"));
 	hints_add(bar, ACTION_SETTINGS, _("settings"));
 	hints_add(bar, ACTION_SEARCH, _("search"));
 	hints_add(bar, ACTION_SHARE, _("share"));
 	hints_add(bar, ACTION_HOTTEST, _("hottest"));
-	hints_add(bar, ACTION_ZOOM, _("zoom"));
+	if (!view->canvas)
+		hints_add(bar, ACTION_ZOOM, _("zoom"));
 }
 
 static void close_view(struct view *view)
@@ -431,6 +479,7 @@ static const struct view_ops ops = {
 	.act = act,
 	.close = close_view,
 	.draw_caption = draw_caption,
+	.draw_canvas = draw_flame,
 	.draw_row = draw_row,
 	.draw_summary = draw_summary,
 	.when_empty = when_empty,
@@ -442,10 +491,7 @@ struct view *tree_view_new(struct app *app, struct samples *samples, const char 
 {
 	struct tree_view *tree = view_new(app, &ops, sizeof(*tree));
 
-	memcpy(tree->columns, samples->baseline ? diff_columns : tree_columns,
-	       sizeof(tree->columns));
-	if (app->settings.color)
-		tree->columns[TREE_MARK].width = 0;
+	tree_rows_columns(tree->columns, samples->baseline);
 	tree->grid = (struct grid){ tree->columns, TREE_COLUMNS, .sort = -1 };
 	tree->view.grid = &tree->grid;
 	tree->view.outline = &tree->outline;

@@ -8,6 +8,7 @@
 
 enum {
 	INDENT_WIDTH = 2,
+	ROWS_ABOVE_HOME = 4,
 	NAME_ROOM_LEAST = 24, /* columns that indentation leaves to a name, where it can */
 };
 
@@ -102,7 +103,9 @@ static void find_selection(struct view *view)
 	size_t offset = view->cursor - MIN(view->top, view->cursor), row = 0;
 
 	if (!view->moved) {
-		put_cursor(view, view->ops->from_end ? SIZE_MAX : 0);
+		put_cursor(view, view->ops->from_end ? SIZE_MAX : row_of(view, view->home));
+		if (view->home)
+			view->top = view->cursor - MIN(view->cursor, ROWS_ABOVE_HOME);
 		return;
 	}
 	while (row < view->rows.count && id_of(view, view->rows.at[row]) != view->selected_id)
@@ -212,24 +215,32 @@ static bool is_reachable(const struct view *view, size_t item)
 	return view->rows.at[row_of(view, item)] == item;
 }
 
-bool view_search(struct view *view, const char *text, int step)
+typedef bool match_fn(struct view *view, size_t item, const char *text);
+
+static bool select_match(struct view *view, match_fn *match, const char *text, int step)
 {
 	size_t item = view_selected(view);
 
-	if (item == VIEW_NO_ITEM || !view->ops->matches)
-		return false;
-	begin_matching(view, text);
-	for (size_t tried = 0; tried < view->items; tried++) {
+	for (size_t tried = 0; match && tried < view->items; tried++) {
 		if (step < 0)
 			item = (item ? item : view->items) - 1;
 		else if (step || tried)
 			item = item + 1 < view->items ? item + 1 : 0;
-		if (view->ops->matches(view, item, text) && is_reachable(view, item)) {
+		if (match(view, item, text) && is_reachable(view, item)) {
 			view_select(view, item);
 			return true;
 		}
 	}
 	return false;
+}
+
+bool view_search(struct view *view, const char *text, int step)
+{
+	if (view_selected(view) == VIEW_NO_ITEM)
+		return false;
+	begin_matching(view, text);
+	return (!step && select_match(view, view->ops->is_named, text, 0)) ||
+	       select_match(view, view->ops->matches, text, step);
 }
 
 bool view_text_matches(const char *haystack, const char *text)
@@ -265,6 +276,14 @@ static size_t outermost(const struct outline *outline, size_t node)
 	return node;
 }
 
+/* Returns the node at which that path ends. */
+static size_t open_first_children(struct outline *outline, size_t node)
+{
+	while (outline->nodes.at[node].descendants && outline_allows(outline, node + 1))
+		outline_fold(outline, node++, true);
+	return node;
+}
+
 /* Returns the node to select next, or VIEW_NO_ITEM where the action is not about folds. */
 static size_t fold(struct outline *outline, size_t node, enum action action)
 {
@@ -292,7 +311,7 @@ static size_t fold(struct outline *outline, size_t node, enum action action)
 		outline_fold_subtree(outline, outline->top, action == ACTION_EXPAND_ALL);
 		return action == ACTION_EXPAND_ALL ? node : outermost(outline, node);
 	case ACTION_HOTTEST:
-		return outline_descend(outline, node);
+		return open_first_children(outline, node);
 	case ACTION_ZOOM:
 		outline_zoom(outline, node == outline->top ? 0 : node);
 		return node;

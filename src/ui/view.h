@@ -20,11 +20,18 @@ struct app;
 struct layout;
 struct view;
 
+/* A line of help that only one view has. With no `term` it is a title. */
+struct legend {
+	const char *term, *meaning; /* the second is for _() */
+};
+
 /* Any of the functions may be NULL. */
 struct view_ops {
 	bool no_cursor; /* moving scrolls */
 	bool from_end;	/* stays on the last row until the user moves, not on the first */
+	bool rewinds;	/* it shows whatever time the source is at */
 	int summary_lines;
+	const struct legend *legend; /* ends with a zeroed entry; or NULL */
 
 	/* Takes what source_news announces, seen or not. It leaves the work to `arrange`. */
 	void (*update)(struct view *view, unsigned int news);
@@ -35,6 +42,8 @@ struct view_ops {
 	/* Before a run of calls to `matches` with this text. */
 	void (*begin_matching)(struct view *view, const char *text);
 	bool (*matches)(struct view *view, size_t item, const char *text);
+	/* Whether it matches by its very name. A new search goes to such an item first. */
+	bool (*is_named)(struct view *view, size_t item, const char *text);
 	/* Comes before the common meaning of an action. Returns whether it took it. */
 	bool (*act)(struct view *view, struct request request);
 	/* Whether an action is to have no common meaning here, and go to the screen around. */
@@ -45,6 +54,8 @@ struct view_ops {
 	void (*draw_header)(struct view *view, struct layout *layout);
 	/* Adds to the line of a grid's headings. */
 	void (*draw_caption)(struct view *view, struct pen *headings);
+	/* In place of the rows, while the view is a `canvas`; its place is set by then. */
+	void (*draw_canvas)(struct view *view);
 	void (*draw_row)(struct view *view, size_t item, struct pen *pen);
 	void (*draw_summary)(struct view *view, size_t item, struct pen *lines);
 	/* What to say in place of no rows. */
@@ -62,10 +73,13 @@ struct view {
 	const char *title;	 /* of a dialog, which is drawn in a box over the screen beneath */
 	int dialog_width;
 
+	bool canvas; /* it draws all of its area at once, and gets clicks as ACTION_POINT */
+
 	bool stale;
 	size_t items;
 	row_vec rows;	    /* items, in rising order */
 	size_t cursor, top; /* rows */
+	size_t home;	    /* the item that has the cursor until the user moves it */
 	uint64_t selected_id;
 	bool moved;		 /* by the user, so that the cursor follows its item */
 	int x, y, width, height; /* of the rows, as last drawn */

@@ -7,14 +7,17 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "model/frame_text.h"
 #include "ui/app.h"
+#include "ui/layout.h"
+#include "ui/names.h"
 #include "util/clock.h"
 #include "util/i18n.h"
-#include "util/text.h"
 #include "util/units.h"
 
 enum {
-	LOOK_OLD_S = 3, /* threads are looked at every second */
+	LOOK_OLD_S = 3,	 /* threads are looked at every second */
+	ROOMY_LINES = 8, /* to spare, for a finding to get a second one */
 };
 
 struct words words_format(const char *format, ...)
@@ -52,6 +55,33 @@ struct words words_elapsed(uint64_t ns)
 	return words_format("%" PRIu64 "h%02" PRIu64 "m", minutes / 60, minutes % 60);
 }
 
+struct words words_offset(uint64_t ns)
+{
+	uint64_t minutes = ns < 100 * NS_PER_S ? 0 : ns / NS_PER_S / 60;
+	double seconds = (double)(ns / NS_PER_MS - minutes * 60000) / 1000;
+
+	if (!minutes)
+		return words_format("%gs", seconds);
+	return words_format("%" PRIu64 "m%s%gs", minutes, seconds < 10 ? "0" : "", seconds);
+}
+
+struct words words_range(struct timeline_range range)
+{
+	return words_format("%s-%s", words_offset(range.from_ns).text,
+			    words_offset(range.to_ns).text);
+}
+
+struct words words_period(const struct tree_settings *settings)
+{
+	if (settings->last_ns)
+		return words_format(_("last %s"), words_elapsed(settings->last_ns).text);
+	if (settings->to_ns)
+		return words_range((struct timeline_range){ settings->from_ns, settings->to_ns });
+	if (settings->from_ns)
+		return words_format(_("from %s"), words_offset(settings->from_ns).text);
+	return (struct words){ "" };
+}
+
 struct words words_time(enum time_form form, uint64_t wall_ns)
 {
 	struct words words = { "-" };
@@ -68,25 +98,23 @@ struct words words_time(enum time_form form, uint64_t wall_ns)
 	return words;
 }
 
-static struct words place_of(const struct frame *frame)
-{
-	if (!frame->file || !frame->line)
-		return (struct words){ "" };
-	return words_format(" (%s:%u)", text_basename(frame->file), frame->line);
-}
-
 struct words words_frame(const struct frame *frame)
 {
-	return frame ? words_format("%s%s", frame->name, place_of(frame).text) : words_format("-");
+	char *text = frame ? frame_text(frame) : NULL;
+	struct words words = words_format("%s", text ? text : "-");
+
+	free(text);
+	return words;
 }
 
 void words_draw_frame(struct pen *pen, unsigned int style, const struct frame *frame)
 {
-	struct words place = place_of(frame);
-	int room = MAX(pen_room(pen) - pen_measure(place.text), pen_room(pen) / 3);
+	struct words whole = words_frame(frame);
+	const char *place = whole.text + MIN(strlen(frame->name), strlen(whole.text));
+	int room = MAX(pen_room(pen) - pen_measure(place), pen_room(pen) / 3);
 
-	pen_cell(pen, MIN(pen_measure(frame->name), room), style, frame->name);
-	pen_text(pen, STYLE_PLAIN, place.text);
+	pen_text(pen, style, names_shorten(frame->name, room).text);
+	pen_text(pen, STYLE_PLAIN, place);
 }
 
 struct words words_threads(uint64_t count)
@@ -97,6 +125,65 @@ struct words words_threads(uint64_t count)
 struct words words_samples(uint64_t count)
 {
 	return words_format(P_("%s sample", "%s samples", count), units_grouped(count).text);
+}
+
+struct words words_times(uint64_t count)
+{
+	return count > 1 ? words_format(" %s%" PRIu64, pen_glyph(GLYPH_TIMES), count)
+			 : (struct words){ "" };
+}
+
+static const struct {
+	const char *name;
+	unsigned int style;
+} activities[ACTIVITY_COUNT] = {
+	[ACTIVITY_CPU] = { N_("cpu"), STYLE_GOOD },
+	[ACTIVITY_QUEUED] = { N_("queued"), STYLE_WARNING },
+	[ACTIVITY_LOCK] = { N_("lock"), STYLE_BAD },
+	[ACTIVITY_IO] = { N_("io"), STYLE_ACCENT },
+	[ACTIVITY_WAIT] = { N_("wait"), STYLE_PLAIN },
+	[ACTIVITY_IDLE] = { N_("idle"), STYLE_DIM },
+	[ACTIVITY_STOPPED] = { N_("stopped"), STYLE_BAD },
+};
+
+const char *words_activity(enum activity activity)
+{
+	return activity ? _(activities[activity].name) : "-";
+}
+
+unsigned int words_activity_style(enum activity activity)
+{
+	return activities[activity].style;
+}
+
+struct words words_no_findings(const struct table *table UNUSED,
+			       const struct process *process UNUSED)
+{
+	return words_format("%s", _("No findings."));
+}
+
+void words_draw_finding(struct layout *layout, const char *name, pid_t pid,
+			const struct finding *finding)
+{
+	unsigned int style = words_finding_style(finding);
+	struct words text = words_finding(finding);
+	struct pen pen = layout_line(layout);
+
+	if (name)
+		text = words_format("%s %d: %s", name, pid, text.text);
+	pen_text(&pen, words_finding_mark_style(finding), "!");
+	pen_blank(&pen, 1);
+	if (layout_spare_lines(layout) < ROOMY_LINES) {
+		pen_text(&pen, style, text.text);
+		return;
+	}
+
+	const char *rest = pen_words(&pen, style, text.text);
+
+	if (*rest) {
+		pen = layout_line(layout);
+		pen_format(&pen, style, "  %s", rest);
+	}
 }
 
 struct words words_finding(const struct finding *finding)
@@ -110,12 +197,12 @@ struct words words_finding(const struct finding *finding)
 
 unsigned int words_finding_style(const struct finding *finding)
 {
-	return finding->id <= FINDING_LEAK ? STYLE_BAD : STYLE_BOLD;
+	return finding_is_grave(finding->id) ? STYLE_BAD : STYLE_BOLD;
 }
 
 unsigned int words_finding_mark_style(const struct finding *finding)
 {
-	return STYLE_REVERSE | (finding->id <= FINDING_LEAK ? STYLE_BAD : STYLE_WARNING);
+	return STYLE_REVERSE | (finding_is_grave(finding->id) ? STYLE_BAD : STYLE_WARNING);
 }
 
 static void note_command(const struct ui_live *live, note_vec *notes)

@@ -64,7 +64,7 @@ def test_the_table_sorts_searches_filters_and_follows(watch, spawner):
     ui = watch(spawner("idle", 0, 9), spawner("busy", 400, 1), spawner("calm", 20, 5))
     screen = ui.wait(in_order("busy", "calm", "idle"), selects("busy"), "SPAWN/s▼",
                      r"^spawns \d+/s .* exits \d+/s +failed 0/s +tasks \d+ of \d+")
-    assert r"idle +10 +0 .* - +- +- +0 " in screen, "what is unknown is no 0"
+    assert r"idle +10 +0 \S+ +- +- " in screen, "what is unknown is no 0"
 
     ui.type("/calm\rI").wait("SPAWN/s▲", in_order("idle", "calm", "busy"), selects("calm"))
     ui.keys("<").wait("THREADS▼", in_order("idle", "calm", "busy"))
@@ -98,7 +98,7 @@ def test_a_finding_is_marked_and_latency_has_its_colour(watch, spawner, tmp_path
     slow.line()
     create(slow, 6)
     create(quick, 100)
-    screen = ui.type("/slow\r").wait(r"^! slow \d+: ", r"^! +\d+ slow", "^slow: .*over 1 ms",
+    screen = ui.type("/slow\r").wait(r"^! slow \d+: ", r"^! +\d+ slow", "^slow: .*went to memory",
                                      r"quick .* \d+µs", selects("slow"))
     median = screen.style(r"\d slow .*? ([\d.]+m?s) ")
     assert median.color == "red" and median.reverse, "it stays on the selected row"
@@ -123,6 +123,7 @@ def test_the_live_tree_is_true_and_keeps_its_folds(watch, crowd):
     ui.wait(lacks(samples), selects("▸ checkout"), "take_nap", lacks("take_stock"))
     ui.hover(ui.screen().place("take_nap")).wait(r"^take_nap +crowd\.c:\d+ +5 threads .*sleep")
 
+    ui.keys("w").wait("active threads only", "checkout", "spinner")
     ui.keys("w").wait("running threads only", r"100\.0% .* burn", lacks("timer"))
     ui.keys("w").wait("waiting threads only", "timer", lacks("spinner"))
     ui.keys("w").wait("running or waiting", "▸ checkout", "take_nap")
@@ -240,7 +241,7 @@ def test_slow_work_is_done_even_where_no_thread_can_be_created(as_nobody):
 def test_without_privilege_the_table_says_what_it_cannot_see(as_nobody, spawner):
     child, other = spawner("pool", 0, 7), spawner("other")
     ui = as_nobody(*FAST, "-p", f"{child.pid},{other.pid}")
-    ui.wait("short-lived threads unseen", "sudo", r"pool +8 +0 .* - +- +- +- ")
+    ui.wait("short-lived threads unseen", "sudo", r"pool +8 +0 \S+ +- +- ")
     ui.keys("e").wait("Events need privilege")
     ui.keys("r").wait("Recording needs privilege")
     ui.keys("Enter").wait(r"^\d+ pool", "not sampled", "sudo")
