@@ -12,15 +12,23 @@ static __always_inline __u64 python_word(__u64 address)
 	return word;
 }
 
+/*
+ * A state bears its thread's id, unless another thread made it, as in uWSGI. Such a one is still
+ * known for this thread's if it holds the GIL, and is in a slot or runs on this stack.
+ */
 static __always_inline __u64 python_find_thread(const struct abi_python_plan *plan, __u64 holder,
-						__u64 thread_pointer)
+						const struct interp_thread *thread)
 {
-	if (python_word(holder + plan->thread_id) == thread_pointer)
+	if (python_word(holder + plan->thread_id) == thread->thread_pointer ||
+	    (plan->thread_cframe &&
+	     python_word(holder + plan->thread_cframe) - thread->sp < ABI_PYTHON_NEAR_BYTES))
 		return holder;
 	for (int i = 0; i < ABI_PYTHON_SLOTS; i++) {
-		__u64 state = python_word(thread_pointer + plan->slots[i]);
+		__u64 state = python_word(thread->thread_pointer + plan->slots[i]);
 
-		if (python_word(state + plan->thread_id) == thread_pointer)
+		if (state == holder && holder)
+			return state;
+		if (python_word(state + plan->thread_id) == thread->thread_pointer)
 			return state;
 	}
 	return 0;
@@ -34,7 +42,7 @@ static __always_inline void python_capture(const struct abi_plan *any_plan,
 	struct abi_python_copy *out = (void *)copy->data;
 
 	bpf_probe_read_user(&out->gil, sizeof(out->gil), (void *)plan->holder);
-	out->thread = python_find_thread(plan, out->gil.holder, thread->thread_pointer);
+	out->thread = python_find_thread(plan, out->gil.holder, thread);
 	if (!out->thread)
 		return;
 	out->cframe = python_word(out->thread + plan->thread_cframe);

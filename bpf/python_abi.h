@@ -7,7 +7,8 @@ enum {
 	/* The verifier follows every turn of the loop, at each start of the program. */
 	ABI_PYTHON_FRAMES = 128,
 	ABI_PYTHON_SLOTS = 2,
-	ABI_PYTHON_TAG_BITS = 3, /* from 3.14, set in a frame's pointer to its code */
+	ABI_PYTHON_NEAR_BYTES = 32 << 10, /* less than lies between the tops of two stacks */
+	ABI_PYTHON_TAG_BITS = 3,	  /* from 3.14, set in a frame's pointer to its code */
 };
 
 /* The words of a struct abi_plan. The offsets are those of struct python_offsets. */

@@ -17,6 +17,7 @@ DEBIAN = "/usr/bin/python3"
 SCRIPTS = PROGRAMS / "python"
 WITH_GREENLET = ["debian", "3.9", "3.10", "3.12", "3.13", "3.14"]
 VERSIONS = [*WITH_GREENLET, "3.15", "3.13t", "3.14t"]
+OLDER = ["3.6", "3.7", "3.8"]
 
 
 def python(version):
@@ -53,9 +54,11 @@ def assert_stacks_equal_pythons(tmp_path, child, pid=None):
         assert [*threads[name]] == [stack]
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", ["2.7", *OLDER, *VERSIONS])
 def test_parked_threads_equal_pythons_own_view(start, tmp_path, version):
-    assert_stacks_equal_pythons(tmp_path, start(python(version), SCRIPTS / "parked.py"))
+    script = "parked2.py" if version == "2.7" else "parked.py"
+    child = start(python(version), SCRIPTS / script, env={"LC_ALL": "C.UTF-8"})
+    assert_stacks_equal_pythons(tmp_path, child)
 
 
 def test_virtualenv_whose_interpreter_was_deleted(start, tmp_path):
@@ -74,15 +77,56 @@ def test_container(start, tmp_path):
     assert_stacks_equal_pythons(tmp_path, child, int(harness.wait_for(children.read_text)))
 
 
-@pytest.mark.parametrize("linkage", ["shared", "static"])
-def test_embedded(start, tmp_path, linkage):
+def build_host(linkage):
     config = [harness.need("/usr/bin/python3-config"), "--includes", "--ldflags", "--embed"]
     flags = subprocess.check_output(config, text=True).split()
     if linkage == "static":
         flags = [re.sub(r"^-l(python.*)", r"-l:lib\1.a", flag) for flag in flags]
         flags += ["-no-pie", "-rdynamic", "-lz", "-lexpat"]
-    program = harness.build("python/embed.c", "-s", *flags)
-    assert_stacks_equal_pythons(tmp_path, start(program, SCRIPTS / "parked.py"))
+    return harness.build("python/embed.c", "-s", *flags)
+
+
+@pytest.mark.parametrize("linkage", ["shared", "static"])
+def test_embedded(start, tmp_path, linkage):
+    assert_stacks_equal_pythons(tmp_path, start(build_host(linkage), SCRIPTS / "parked.py"))
+
+
+def test_embedded_above_its_libraries(start, tmp_path):
+    """With no limit on the stack, libraries are mapped below a position-independent program."""
+    host = shutil.copy(python("3.12"), tmp_path / "host")
+    child = start("prlimit", "--stack=unlimited", host, SCRIPTS / "parked.py",
+                  env={"PYTHONHOME": str(harness.runtime("python-3.12")), "PATH": "/usr/bin"})
+    assert_stacks_equal_pythons(tmp_path, child)
+    assert "/host" not in Path(f"/proc/{child.pid}/maps").read_text().splitlines()[0]
+
+
+@pytest.mark.parametrize("version", ["3.6", "3.9", "3.10", "debian", "3.12", "3.14"])
+def test_threads_in_subinterpreters_have_the_frames_of_both(start, tmp_path, version):
+    child = run(start, version, "tenants.py")
+    child.tell()
+    assert child.line() == "ready"
+    base = ("_bootstrap", "_bootstrap_inner", "run", "launch", "<module>", "serve")
+    profile = sample(tmp_path, child.pid, "0.3", "5ms")
+    threads = {name: {*map(bare, stacks)} for name, stacks in by_thread(profile).items()}
+    assert threads["waiter"] == {(*base, "wait")}
+    assert threads["worker"] <= {base, (*base, "work"), (*base, "work", "crunch")}
+    native, = by_thread(profile, "--native")["waiter"]
+    assert in_order(native, "PyEval_EvalFrame", "launch", "PyRun_", "PyEval_EvalFrame", "serve")
+
+
+def test_program_frozen_by_pyinstaller_is_blamed_on_its_own_line(start):
+    """Its file names are relative, those of the standard library too."""
+    def freeze(out):
+        subprocess.run([harness.runtime("pyinstaller") / "bin/pyinstaller", "--log-level", "ERROR",
+                        "--distpath", out, SCRIPTS / "spawner.py"], cwd=out.parent, check=True)
+
+    folder = harness.cached("frozen", (SCRIPTS / "spawner.py").read_bytes(), freeze)
+    child = harness.ready(start, folder / "spawner/spawner")
+    watch = Watch(start, "-p", child.pid)
+    child.tell()
+    row = watch.until(child.pid, lambda row: sum(site["spawned"] for site in row["sites"]) == 30)
+    assert {(site["file"], site["line"]) for site in row["sites"]} == {("spawner.py", 8),
+                                                                       ("spawner.py", 12)}
 
 
 def assert_only_native_frames(start, tmp_path, interpreter, reason):
@@ -92,12 +136,12 @@ def assert_only_native_frames(start, tmp_path, interpreter, reason):
     result = harness.threadtop("profile", "-p", child.pid, "-D", "0.1", "-o", profile)
     assert result.stderr.count(reason) == 1
     stacks = folded(profile, "--lines")
-    assert all("_PyEval_EvalFrameDefault" in str(stack) for stack in stacks)
+    assert all("PyEval_EvalFrame" in str(stack) for stack in stacks)
     assert stacks and ".py:" not in str(stacks)
 
 
 def test_old_version(start, tmp_path):
-    assert_only_native_frames(start, tmp_path, python("3.8"), "older than 3.9")
+    assert_only_native_frames(start, tmp_path, python("3.5"), "older than 3.6")
 
 
 def patched_python(tmp_path, symbol, offset, value):
@@ -160,7 +204,7 @@ def sample_busy_until(start, tmp_path, version, depth, condition):
     harness.wait_for(sample_more, "the shares to settle")
 
 
-@pytest.mark.parametrize("version, depth", [*((v, 3) for v in VERSIONS), ("debian", 400)])
+@pytest.mark.parametrize("version, depth", [*((v, 3) for v in ["3.6", *VERSIONS]), ("debian", 400)])
 def test_busy_program_shows_only_paths_that_it_takes(start, tmp_path, version, depth):
     sample_busy_until(start, tmp_path, version, depth,
                       lambda stacks: stacks.total() >= 300 and len(stacks) >= 6)
@@ -214,7 +258,7 @@ def in_order(stack, *parts):
     return all(any(part in frame for frame in frames) for part in parts)
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", ["3.6", "3.8", *VERSIONS])
 def test_native_frames_lie_among_pythons(start, tmp_path, version):
     child = run(start, version, "contend.py", "sort", "compress")
     profile = sample(tmp_path, child.pid)
@@ -228,7 +272,7 @@ def test_native_frames_lie_among_pythons(start, tmp_path, version):
     assert {bare(stack)[-2:] for stack in by_thread(profile)["compress"]} == {("run", "compress")}
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", ["2.7", *OLDER, *VERSIONS])
 def test_spawn_sites_are_the_lines_that_called_start(start, version):
     child = run(start, version, "spawner.py")
     watch = Watch(start, "-p", child.pid)
@@ -251,7 +295,7 @@ def test_leaked_pools_are_blamed_on_the_application(start):
     assert "threading.py" not in text
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", ["3.8", *VERSIONS])
 def test_waiting_tasks(start, tmp_path, version):
     profile = sample(tmp_path, run(start, version, "tasks.py").pid)
     assert {bare(stack)[-1] for stack in folded(profile)} == {"spin"}

@@ -12,6 +12,7 @@ import pytest
 
 import harness
 from harness import folded, record
+from interpreters import assert_most_jobs_are_seen
 
 PYTHON = "/usr/bin/python3"
 SCRIPTS = harness.PROGRAMS / "python"
@@ -62,7 +63,8 @@ def under_load(port):
     ("gthread", [], "checkout", "checkout"),
     ("gevent", ["gevent"], "checkout", "checkout"),
     ("uvicorn.workers.UvicornH11Worker", ["uvicorn"], "application", "checkout_async"),
-], ids=["threads", "gevent", "asgi"])
+    ("uvicorn.workers.UvicornH11Worker", ["uvicorn"], "application3", "checkout_async"),
+], ids=["threads", "gevent", "asgi2", "asgi3"])
 def test_gunicorn(start, tmp_path, worker, modules, app, handler):
     need_modules("gunicorn", *modules)
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -76,6 +78,26 @@ def test_gunicorn(start, tmp_path, worker, modules, app, handler):
     assert groups(profile, "category", "price_cart") == {"Web Request"}
     assert groups(profile, "category", "Arbiter.sleep") == {"Other"}
     assert not groups(profile, "category", "[cut]")
+
+
+def test_uwsgi_with_an_interpreter_for_each_application(start, tmp_path):
+    """The main thread makes the states of all the others, so each bears the wrong id."""
+    path, app = str(tmp_path / "socket"), SCRIPTS / "site_app.py"
+    server = start(harness.need("uwsgi"), "--plugin", "python3", "--http-socket", path,
+                   "--threads", 4, "--manage-script-name", "--mount", f"/a={app}",
+                   "--mount", f"/b={app}", stderr=subprocess.DEVNULL)
+    harness.wait_for(lambda: os.path.exists(path), "uWSGI")
+    with contextlib.ExitStack() as clients:
+        for request in "a?wait", "b?wait", "b?wait", "b?work":
+            client = clients.enter_context(socket.socket(socket.AF_UNIX))
+            harness.wait_for(lambda: client.connect_ex(path) == 0, "uWSGI to listen")
+            client.sendall(f"GET /{request} HTTP/1.0\r\n\r\n".encode())
+            assert server.line() == "serving"
+        profile = record(tmp_path, "-p", server.pid, "-D", "0.3", "-i", "10ms")
+
+    stacks = folded(profile)
+    assert set(stacks) == {("application", "wait"), ("application", "work")}
+    assert harness.share(stacks, "work") == pytest.approx(0.25, abs=0.05)
 
 
 @pytest.mark.parametrize("runner", ["celery", "rq"])
@@ -103,11 +125,4 @@ def test_job_runner(start, tmp_path, monkeypatch, runner):
 
 
 def test_workers_that_live_under_a_second(start, tmp_path):
-    parent = start(PYTHON, SCRIPTS / "forker.py")
-    parent.line()
-
-    def workers():
-        profile = record(tmp_path, "-p", parent.pid, "--children", "-D", "1.5", "-i", "10ms")
-        return groups(profile, "process", "job")
-
-    harness.wait_for(lambda: len(workers()) >= 3, "three workers in one profile")
+    assert_most_jobs_are_seen(tmp_path, harness.ready(start, PYTHON, SCRIPTS / "forker.py"), "job")

@@ -70,7 +70,8 @@ static struct code *read_code(struct python_heap *heap, uint64_t address)
 	uint64_t size = python_first_field(heap, table);
 	char name[PYTHON_TEXT_BYTES], file[PYTHON_TEXT_BYTES];
 
-	if (python_kind_of(heap, table) != PYTHON_BYTES ||
+	if (python_kind_of(heap, table) !=
+		    (heap->minor == PYTHON_2 ? PYTHON_STRING : PYTHON_BYTES) ||
 	    !read_field_text(heap, address, at->code_name, name) ||
 	    !read_field_text(heap, address, at->code_file, file))
 		return NULL;
@@ -103,7 +104,7 @@ static struct code *find_code(struct python_codes *codes, struct python_heap *he
 {
 	struct code *code = hash_get(&codes->by_address, address);
 
-	if (code && code->round == codes->round && !check_again)
+	if (code && code->round == codes->rounds.round && !check_again)
 		return code;
 	if (!python_word(heap, address, heap->at.object_type))
 		return code;
@@ -113,7 +114,7 @@ static struct code *find_code(struct python_codes *codes, struct python_heap *he
 	uint64_t fingerprint = take_fingerprint(heap, address);
 
 	if (!code || code->fingerprint != fingerprint) {
-		codes->replaced += code != NULL;
+		codes->rounds.replaced += code != NULL;
 		if (!(code = read_code(heap, address)))
 			return NULL;
 		if (codes->bytes > MOST_CACHE_BYTES)
@@ -122,12 +123,11 @@ static struct code *find_code(struct python_codes *codes, struct python_heap *he
 		code->fingerprint = fingerprint;
 		free_code(hash_put(&codes->by_address, address, code));
 	}
-	code->round = codes->round;
+	code->round = codes->rounds.round;
 	return code;
 }
 
-/* In bytes from the start of the bytecode; one unit before it, until the frame has run. */
-static int64_t find_offset(struct python_heap *heap, const struct python_position *position)
+int64_t python_code_offset(struct python_heap *heap, const struct python_position *position)
 {
 	if (heap->minor < 11)
 		return (int64_t)(int32_t)position->instruction * (heap->minor == 10 ? UNIT : 1);
@@ -173,7 +173,7 @@ enum python_naming python_code_locate(struct python_codes *codes, struct python_
 				      const struct python_position *position,
 				      const struct location **location)
 {
-	int64_t offset = find_offset(heap, position);
+	int64_t offset = python_code_offset(heap, position);
 	struct code *code = find_code(codes, heap, position->code, false);
 
 	if (!fits(code, position, offset))

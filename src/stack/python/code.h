@@ -5,14 +5,13 @@
  */
 #pragma once
 
-#include "model/location.h"
+#include "stack/interp.h"
 #include "stack/python/object.h"
 
 struct python_codes {
 	struct hash by_address;
 	size_t bytes;
-	uint64_t round;	   /* the owner advances it */
-	uint64_t replaced; /* how often other code was found at a remembered address */
+	struct interp_rounds rounds;
 };
 
 /* What a frame says of where it stands. */
@@ -23,6 +22,9 @@ struct python_position {
 	uint32_t first_line;	 /* that the code had when the frame was read; 0 if not noted */
 	bool in_generator;
 };
+
+/* In bytes from the start of the bytecode; one unit before it, until the frame has run. */
+int64_t python_code_offset(struct python_heap *heap, const struct python_position *position);
 
 enum python_naming {
 	PYTHON_NAMED,

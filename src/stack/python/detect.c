@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "model/note.h"
+#include "object/arch.h"
+#include "stack/interp.h"
 #include "util/i18n.h"
 #include "util/intern.h"
 #include "util/text.h"
@@ -12,9 +14,18 @@
 #define LEVEL_CANDIDATE 0xc
 
 struct version {
-	int minor; /* 0 for all before 3.9 */
+	int minor; /* 0 for all that are too old */
 	int micro; /* negative where unknown */
 	bool settled;
+};
+
+/* Before 3.11 the version is in no variable, but each brought functions of its own. */
+static const struct {
+	const char *name;
+	int minor;
+} first_functions[] = {
+	{ "Py_NewRef", 10 },	{ "PyFrame_GetCode", 9 }, { "PyCode_NewWithPosOnlyArgs", 8 },
+	{ "PyContext_New", 7 }, { "PyOS_FSPath", 6 },
 };
 
 const struct mapping *python_find_extension(const struct target *target, const char *prefix)
@@ -22,26 +33,6 @@ const struct mapping *python_find_extension(const struct target *target, const c
 	vec_each(mapping, target_maps(target))
 		if (mapping->executable && text_starts_with(text_basename(mapping->path), prefix))
 			return mapping;
-	return NULL;
-}
-
-/* Only the program itself and files named for Python are opened. */
-static const struct mapping *find_interpreter(struct target *target)
-{
-	bool is_program = true;
-
-	vec_each(mapping, target_maps(target)) {
-		if (!mapping->executable || !mapping->inode)
-			continue;
-
-		const char *name = text_basename(mapping->path);
-
-		if ((is_program || text_starts_with(name, "libpython") ||
-		     text_starts_with(name, "python")) &&
-		    target_symbol(target, mapping, "PyEval_EvalCode", NULL))
-			return mapping;
-		is_program = false;
-	}
 	return NULL;
 }
 
@@ -55,11 +46,12 @@ static struct version read_version(struct target *target, const struct mapping *
 		return (struct version){ (hex >> 16) & 0xff, (hex >> 8) & 0xff,
 					 ((hex >> 4) & 0xf) >= LEVEL_CANDIDATE };
 	}
-	/* Before 3.11 the version is in no variable, but each brought functions of its own. */
-	if (target_symbol(target, file, "Py_NewRef", NULL))
-		return (struct version){ 10, -1, true };
-	if (target_symbol(target, file, "PyFrame_GetCode", NULL))
-		return (struct version){ 9, -1, true };
+	for (size_t i = 0; i < ARRAY_SIZE(first_functions); i++)
+		if (target_symbol(target, file, first_functions[i].name, NULL))
+			return (struct version){ first_functions[i].minor, -1, true };
+	if (target_symbol(target, file, "PyString_FromString", NULL) &&
+	    target_symbol(target, file, "PyCapsule_New", NULL))
+		return (struct version){ PYTHON_2, -1, true };
 	return (struct version){ 0, -1, true };
 }
 
@@ -69,6 +61,8 @@ static const char *name_version(struct version version, bool free_threaded)
 
 	if (!version.minor)
 		return intern("CPython");
+	if (version.minor == PYTHON_2)
+		return intern("CPython 2.7");
 	if (version.micro < 0)
 		snprintf(name, sizeof(name), "CPython 3.%d", version.minor);
 	else
@@ -96,13 +90,51 @@ static bool matches_layout(struct target *target, const struct python_build *bui
 		has_size(target, build, "PyFrame_Type", at->frame_object_size));
 }
 
-static bool is_readable_machine(void)
+/*
+ * The static variable that a function of a few instructions reads, or 0: either by
+ * `mov disp(%rip), %reg` or by `cmpq $0, disp(%rip)`.
+ */
+static uint64_t variable_read_by(struct target *target, const struct mapping *file,
+				 const char *function)
 {
-#ifdef __x86_64__
-	return true;
-#else
-	return false;
-#endif
+	uint64_t start = target_symbol(target, file, function, NULL);
+	uint8_t code[24];
+	int32_t distance;
+
+	if (!start || !memory_read(target_memory(target), start, code, sizeof(code)))
+		return 0;
+	for (size_t i = 0; i + 8 <= sizeof(code); i++) {
+		bool is_move = code[i + 1] == 0x8b && (code[i + 2] & 0xc7) == 0x05;
+		bool is_compare = code[i + 1] == 0x83 && code[i + 2] == 0x3d;
+
+		if (code[i] == 0x48 && (is_move || is_compare)) {
+			memcpy(&distance, code + i + 3, sizeof(distance));
+			return start + i + 7 + is_compare + distance;
+		}
+	}
+	return 0;
+}
+
+/* Before 3.7 the runtime's state is spread over static variables, whose names are stripped. */
+static struct python_roots find_roots(struct target *target, const struct mapping *file, int minor)
+{
+	if (minor >= 7)
+		return (struct python_roots){ .runtime = target_symbol(target, file, "_PyRuntime",
+								       NULL) };
+
+	struct python_roots roots = {
+		.current = target_symbol(target, file, "_PyThreadState_Current", NULL),
+	};
+
+	if (roots.current)
+		roots.runtime = variable_read_by(target, file, "PyInterpreterState_Head");
+	if (minor == PYTHON_2)
+		roots.gil_semaphore = variable_read_by(target, file, "PyEval_ThreadsInitialized");
+	/* Python's own code has no other futex there, but a program that embeds it may. */
+	else if (strstr(text_basename(file->path), "python"))
+		roots.gil_statics.start =
+			target_section(target, file, ".bss", &roots.gil_statics.size);
+	return roots;
 }
 
 /* Chooses the layout. Returns a note on why it cannot, or NULL. */
@@ -111,14 +143,16 @@ static const char *choose_layout(struct target *target, struct python_build *bui
 {
 	const char *name = name_version(version, false);
 
-	if (!is_readable_machine())
+	if (!ARCH_IS_X86_64)
 		return note_make(
 			N_("Python frames are read on x86-64 only: showing native frames."));
 	if (!version.minor)
-		return note_make(N_("This Python is older than 3.9: showing native frames."));
-	if (!version.settled || !build->runtime ||
+		return note_make(
+			N_("This Python is older than 3.6, and not 2.7: showing native frames."));
+	build->roots = find_roots(target, &build->file, version.minor);
+	if (!version.settled || !build->roots.runtime ||
 	    !python_layout_choose(&build->layout, version.minor, target_memory(target),
-				  build->runtime))
+				  build->roots.runtime))
 		return note_make(N_("This build of %s is unknown to threadtop: showing native "
 				    "frames. A newer threadtop may know it."),
 				 name);
@@ -131,13 +165,12 @@ static const char *choose_layout(struct target *target, struct python_build *bui
 
 bool python_detect(struct target *target, struct python_build *build)
 {
-	const struct mapping *file = find_interpreter(target);
+	const struct mapping *file = interp_find_file(target, "python", "PyEval_EvalCode");
 	uint8_t byte;
 
 	if (!file)
 		return false;
 	*build = (struct python_build){ .file = *file };
-	build->runtime = target_symbol(target, &build->file, "_PyRuntime", NULL);
 
 	/* The loader may not have mapped its data yet, or the process may have gone. */
 	uint64_t type = target_symbol(target, &build->file, "PyCode_Type", NULL);

@@ -6,9 +6,9 @@
 
 struct python_build {
 	struct mapping file; /* the program or library that holds the interpreter */
-	uint64_t runtime;    /* _PyRuntime */
-	const char *name;    /* "CPython 3.12.4", interned */
-	bool readable;	     /* if not, the target has been given a note that says why */
+	struct python_roots roots;
+	const char *name; /* "CPython 3.12.4", interned */
+	bool readable;	  /* if not, the target has been given a note that says why */
 	struct python_layout layout;
 };
 

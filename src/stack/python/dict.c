@@ -41,10 +41,25 @@ static bool open_table(struct python_heap *heap, uint64_t keys, uint64_t values,
 	return table->count <= table->slots;
 }
 
+/* Python 2 has no indices: its entries are themselves the hash table. */
+static bool open_old_dict(struct python_heap *heap, uint64_t dict, struct table *table)
+{
+	uint64_t slots = python_word(heap, dict, heap->at.dict_mask) + 1;
+	uint64_t entries = python_word(heap, dict, heap->at.dict_table);
+
+	*table = (struct table){
+		.count = slots, .slots = slots, .entries = entries, .entry_size = 24
+	};
+	return entries && slots >> LARGEST_TABLE_BITS == 0;
+}
+
 static bool open_dict(struct python_heap *heap, uint64_t dict, struct table *table)
 {
-	return python_kind_of(heap, dict) == PYTHON_DICT &&
-	       open_table(heap, python_word(heap, dict, heap->at.dict_keys),
+	if (python_kind_of(heap, dict) != PYTHON_DICT)
+		return false;
+	if (heap->minor == PYTHON_2)
+		return open_old_dict(heap, dict, table);
+	return open_table(heap, python_word(heap, dict, heap->at.dict_keys),
 			  python_word(heap, dict, heap->at.dict_values), table);
 }
 
@@ -72,7 +87,8 @@ static uint64_t find_by_name(struct python_heap *heap, const struct table *table
 		return value_at(heap, table, hint->index);
 
 	/* Keys are only appended: those of a table that was searched in vain need no new look. */
-	bool searched = hint->missed_keys == table->keys && hint->missed_count <= table->count;
+	bool searched = table->keys && hint->missed_keys == table->keys &&
+			hint->missed_count <= table->count;
 
 	for (uint64_t i = searched ? hint->missed_count : 0; i < table->count && i < MOST_KEYS;
 	     i++) {
@@ -94,6 +110,20 @@ uint64_t python_dict_get(struct python_heap *heap, uint64_t dict, const char *ke
 	return open_dict(heap, dict, &table) ? find_by_name(heap, &table, key, hint) : 0;
 }
 
+/* The entry that a slot of the hash table leads to; false if the slot was never used. */
+static bool read_index(struct python_heap *heap, const struct table *table, uint64_t slot,
+		       uint64_t *index)
+{
+	if (!table->indices) {
+		*index = slot;
+		return python_word(heap, table->entries, slot * table->entry_size + 8);
+	}
+	*index = 0;
+	return memory_read(heap->memory, table->indices + slot * table->index_size, index,
+			   table->index_size) &&
+	       *index != (UINT64_C(1) << 8 * table->index_size) - 1;
+}
+
 uint64_t python_dict_get_number(struct python_heap *heap, uint64_t dict, uint64_t key)
 {
 	struct table table;
@@ -101,22 +131,21 @@ uint64_t python_dict_get_number(struct python_heap *heap, uint64_t dict, uint64_
 	if (!open_dict(heap, dict, &table))
 		return 0;
 
-	uint64_t slot = key, perturbation = key;
-	uint64_t never_used = (UINT64_C(1) << 8 * table.index_size) - 1;
+	uint64_t slot = key, perturbation = key, index;
 
 	for (int probe = 0; probe < MOST_PROBES; probe++) {
-		uint64_t index = 0;
-
 		slot &= table.slots - 1;
-		if (!memory_read(heap->memory, table.indices + slot * table.index_size, &index,
-				 table.index_size) ||
-		    index == never_used)
+		if (!read_index(heap, &table, slot, &index))
 			break;
-		if (index < table.count &&
-		    python_word(heap, table.entries, index * table.entry_size) == key)
-			return value_at(heap, &table, index);
+
+		uint64_t value = index < table.count ? value_at(heap, &table, index) : 0;
+
+		/* In Python 2 a deleted entry keeps its hash. */
+		if (value && python_word(heap, table.entries, index * table.entry_size) == key)
+			return value;
+		/* Python 2 uses the perturbation before it shifts it. */
+		slot = slot * 5 + 1 + (heap->minor == PYTHON_2 ? perturbation : perturbation >> 5);
 		perturbation >>= 5;
-		slot = slot * 5 + perturbation + 1;
 	}
 	return 0;
 }

@@ -78,8 +78,10 @@ static bool end_at(struct python_frames *frames, uint64_t next)
 bool python_frames_add_chain(struct python_frames *frames, struct python_heap *heap,
 			     uint64_t address)
 {
+	struct python_loop_guard guard = { 0 };
+
 	while (address && frames->list.count < MOST_FRAMES) {
-		if (!python_frames_add_one(frames, heap, address))
+		if (python_loops(&guard, address) || !python_frames_add_one(frames, heap, address))
 			return false;
 		address = frames->list.at[frames->list.count - 1].previous;
 	}

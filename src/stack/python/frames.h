@@ -10,6 +10,8 @@ struct python_frame {
 	struct python_position position;
 	/* From 3.12: not a call, but a mark on the C stack where the interpreter was entered. */
 	bool is_shim;
+	/* Where the frames of an outer interpreter begin, its CFrame; else 0. */
+	uint64_t cframe;
 	const struct location *location; /* NULL until named, and for frames that are not shown */
 };
 

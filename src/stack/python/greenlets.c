@@ -24,22 +24,21 @@ void python_greenlets_free(struct python_greenlets *greenlets)
 static void search_generation(struct python_greenlets *greenlets, uint64_t collector, size_t index)
 {
 	struct python_heap *heap = greenlets->heap;
-	uint64_t last_head = collector + heap->at.gc_frozen, landmark = 0;
+	uint64_t last_head = collector + heap->at.gc_frozen;
+	struct python_loop_guard guard = { 0 };
 	uint64_t link = index + 1 == PYTHON_GENERATIONS
 				? last_head
 				: collector + heap->at.gc_generations + index * GENERATION_SIZE;
 
 	for (size_t seen = 1; seen <= MOST_OBJECTS; seen++) {
 		link = python_word(heap, link, 0) & ~(uint64_t)LINK_FLAGS;
-		if (!link || link == landmark || (link >= collector && link <= last_head))
+		/* Pages read at different times can close a loop. */
+		if (!link || python_loops(&guard, link) || (link >= collector && link <= last_head))
 			return;
 		if (python_kind_of(heap, link + LINK_SIZE) == PYTHON_GREENLET &&
 		    greenlets->known.count < PYTHON_MOST_WAITERS)
 			hash_put(&greenlets->known, link + LINK_SIZE,
 				 (void *)(uintptr_t)(link + LINK_SIZE));
-		/* Pages read at different times can close a loop, which comes back to this. */
-		if (!(seen & (seen - 1)))
-			landmark = link;
 	}
 }
 

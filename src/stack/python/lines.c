@@ -1,6 +1,8 @@
 #include "stack/python/lines.h"
 
-/* 3.9: pairs of an advance in bytes and the change of line that holds from there. */
+#include "stack/python/layout.h"
+
+/* Until 3.9: pairs of an advance in bytes and the change of line that holds from there. */
 static uint32_t find_in_steps(const struct python_lines *lines, uint64_t offset)
 {
 	uint32_t line = lines->first_line;
@@ -10,7 +12,8 @@ static uint32_t find_in_steps(const struct python_lines *lines, uint64_t offset)
 		start += lines->table[i];
 		if (start > offset)
 			break;
-		line += (int8_t)lines->table[i + 1];
+		line += lines->minor == PYTHON_2 ? lines->table[i + 1]
+						 : (int8_t)lines->table[i + 1];
 	}
 	return line;
 }
@@ -81,4 +84,34 @@ uint32_t python_lines_find(const struct python_lines *lines, uint64_t offset)
 	if (lines->minor >= 11)
 		return find_in_locations(lines, offset);
 	return lines->minor == 10 ? find_in_ranges(lines, offset) : find_in_steps(lines, offset);
+}
+
+/* Six bits a byte, highest first. */
+static uint32_t read_unsigned(const uint8_t *table, size_t size, size_t *at)
+{
+	uint32_t value = 0;
+
+	while (*at < size) {
+		value = value << 6 | (table[*at] & 0x3fU);
+		if (!(table[(*at)++] & 0x40))
+			break;
+	}
+	return value;
+}
+
+/* Each entry is a start and a length in code units, a handler, and the depth above a flag. */
+uint32_t python_handler_depth(const uint8_t *table, size_t size, uint64_t offset)
+{
+	for (size_t at = 0; at < size;) {
+		uint32_t start = read_unsigned(table, size, &at);
+		uint32_t length = read_unsigned(table, size, &at);
+
+		read_unsigned(table, size, &at);
+
+		uint32_t depth = read_unsigned(table, size, &at) >> 1;
+
+		if (offset / 2 - start < length)
+			return depth;
+	}
+	return 0;
 }

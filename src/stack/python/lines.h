@@ -1,4 +1,4 @@
-/* Decodes the three formats in which code objects map their bytecode to lines. */
+/* Decodes the tables in which code objects map their bytecode to lines, and to handlers. */
 #pragma once
 
 #include <stddef.h>
@@ -13,3 +13,6 @@ struct python_lines {
 
 /* The line of the instruction `offset` bytes into the bytecode; 0 if it has none. */
 uint32_t python_lines_find(const struct python_lines *lines, uint64_t offset);
+
+/* From 3.11: how many values the handler of that instruction keeps; 0 if it has none. */
+uint32_t python_handler_depth(const uint8_t *table, size_t size, uint64_t offset);

@@ -9,11 +9,6 @@ struct cursor {
 	uint64_t cframe;
 };
 
-static bool is_within(const struct python_range *range, uint64_t address)
-{
-	return address - range->start < range->size;
-}
-
 /* Moves to the native frame whose locals hold this address, or else beyond the last. */
 static void seek_locals(struct cursor *cursor, uint64_t address)
 {
@@ -37,8 +32,8 @@ static void seek_loop(struct cursor *cursor, bool skip_this)
 	const struct walk *walk = cursor->walk;
 
 	for (size_t i = cursor->native + skip_this; i < walk->frames.count; i++) {
-		if (is_within(&loop[0], walk->frames.at[i].pc) ||
-		    is_within(&loop[1], walk->frames.at[i].pc)) {
+		if (python_range_holds(&loop[0], walk->frames.at[i].pc) ||
+		    python_range_holds(&loop[1], walk->frames.at[i].pc)) {
 			cursor->native = i;
 			return;
 		}
@@ -55,11 +50,11 @@ static uint64_t read_cframe(const struct cursor *cursor, uint64_t cframe, int32_
 	return cframe && walk_read(cursor->walk, cframe + field, &word, sizeof(word)) ? word : 0;
 }
 
-/* Moves to the native frame of the present CFrame, and makes its caller's the present one. */
+/* Moves to the native frame of the next frame's CFrame, and makes its caller's the present one. */
 static void pop_cframe(struct cursor *cursor)
 {
 	const struct walk *walk = cursor->walk;
-	uint64_t cframe = cursor->cframe;
+	uint64_t cframe = cursor->frames->list.at[cursor->python].cframe ?: cursor->cframe;
 	uint64_t outer = read_cframe(cursor, cframe, cursor->merger->heap->at.cframe_previous);
 
 	seek_locals(cursor, cframe ? cframe : UINT64_MAX);
@@ -103,7 +98,8 @@ static bool merge_by_cframes(struct cursor *cursor)
 			read_cframe(cursor, cursor->cframe, cursor->merger->heap->at.cframe_frame);
 		size_t end = cursor->python + 1;
 
-		while (end < frames->list.count && frames->list.at[end].address != next_run)
+		while (end < frames->list.count && frames->list.at[end].address != next_run &&
+		       !frames->list.at[end].cframe)
 			end++;
 		/* A run points at its frame only a few instructions after it has begun. */
 		if (next_run && end == frames->list.count && !frames->cut)
@@ -140,11 +136,11 @@ static void end_at_greenlet(const struct cursor *cursor)
 	const struct python_range *greenlet = &cursor->merger->greenlet;
 	size_t end = cursor->native;
 
-	while (end < walk->frames.count && !is_within(greenlet, walk->frames.at[end].pc))
+	while (end < walk->frames.count && !python_range_holds(greenlet, walk->frames.at[end].pc))
 		end++;
 	if (end == walk->frames.count)
 		return;
-	while (end < walk->frames.count && is_within(greenlet, walk->frames.at[end].pc))
+	while (end < walk->frames.count && python_range_holds(greenlet, walk->frames.at[end].pc))
 		end++;
 	walk->frames.count = end;
 	walk->cut = false;

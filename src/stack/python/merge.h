@@ -7,10 +7,6 @@
 #include "stack/python/frames.h"
 #include "stack/walk.h"
 
-struct python_range {
-	uint64_t start, size;
-};
-
 struct python_merger {
 	struct python_heap *heap;
 	struct python_range loop[2];  /* _PyEval_EvalFrameDefault and its cold part, until 3.12 */

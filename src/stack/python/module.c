@@ -1,35 +1,37 @@
 /* CPython's entry in the walker's table of runtimes. */
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "stack/python/detect.h"
+#include "stack/python/gil.h"
 #include "stack/python/greenlets.h"
 #include "stack/python/merge.h"
 #include "stack/python/snapshot.h"
 #include "stack/python/tasks.h"
+#include "stack/python/waits.h"
 #include "stack/runtime.h"
 #include "util/i18n.h"
 #include "util/intern.h"
 
+enum {
+	NAMING_INTERPRETERS = 16, /* the oldest, in which threads' names are sought */
+};
+
 struct python {
 	struct target *target;
 	struct python_build build;
-	/*
-	 * Two views of one memory. Code and names change seldom, so their pages are shared by all
-	 * the walks of a round; thread states and frames are read anew for each sample.
-	 */
-	struct python_heap heap, fresh;
+	struct python_heap heap, fresh; /* `lasting` and `heap` in struct python_threads */
 	struct python_threads threads;
 	struct python_codes codes;
 	struct python_merger merger;
 	struct python_snapshot snapshot; /* of the walk in progress */
 
-	struct python_global active_threads;
-	struct python_hint name_hint;
+	struct python_waits waits;
 
-	/* Found once in a round. */
-	uint64_t main_interp;
-	bool sought_extensions;
+	struct python_global active_threads[NAMING_INTERPRETERS];
+	struct python_hint name_hint;
+	char thread_name[PYTHON_TEXT_BYTES];
+
+	bool sought_extensions; /* in this round */
 
 	struct python_tasks tasks;
 	struct python_greenlets greenlets;
@@ -37,10 +39,13 @@ struct python {
 
 static void find_loop(struct python *python)
 {
-	static const char *const parts[] = { "_PyEval_EvalFrameDefault",
-					     "_PyEval_EvalFrameDefault.cold" };
+	static const char *const names[][2] = {
+		{ "_PyEval_EvalFrameDefault", "_PyEval_EvalFrameDefault.cold" },
+		{ "PyEval_EvalFrameEx", "PyEval_EvalFrameEx.cold" },
+	};
+	const char *const *parts = names[python->heap.minor == PYTHON_2];
 
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(python->merger.loop); i++) {
 		struct python_range *range = &python->merger.loop[i];
 
 		range->start =
@@ -71,8 +76,14 @@ static void *attach(struct target *target)
 	python->fresh.memory = memory_open_custom(read_fresh, python->heap.memory);
 	python->merger.heap = python->greenlets.heap = &python->heap;
 	python->threads.heap = &python->fresh;
-	python->threads.runtime = build.runtime;
-	python->active_threads = (struct python_global){ .module = "threading", .name = "_active" };
+	python->threads.lasting = &python->heap;
+	python->threads.roots = build.roots;
+	python->waits.threads = python->waits.holders.threads = &python->threads;
+	python->waits.codes = &python->codes;
+	python->waits.pthread_offset = target_pthread_offset(target);
+	for (size_t i = 0; i < NAMING_INTERPRETERS; i++)
+		python->active_threads[i] =
+			(struct python_global){ .module = "threading", .name = "_active" };
 	python_tasks_init(&python->tasks, &python->heap);
 	if (build.readable && build.layout.minor <= 12)
 		find_loop(python);
@@ -85,6 +96,7 @@ static void detach(void *state)
 {
 	struct python *python = state;
 
+	python_waits_free(&python->waits);
 	python_greenlets_free(&python->greenlets);
 	vec_free(&python->snapshot.frames.list);
 	python_codes_free(&python->codes);
@@ -106,18 +118,9 @@ static void begin(void *state)
 {
 	struct python *python = state;
 
-	python->codes.round++;
-	python->threads.listed = false;
-	python->main_interp = 0;
+	python->codes.rounds.round++;
 	python->sought_extensions = false;
-	memory_forget(python->fresh.memory);
-}
-
-static uint64_t main_interp(struct python *python)
-{
-	if (!python->main_interp)
-		python->main_interp = python_main_interp(&python->threads);
-	return python->main_interp;
+	python_threads_forget(&python->threads);
 }
 
 /* They may be imported at any time, and are never unloaded. */
@@ -141,13 +144,9 @@ static void seek_extensions(struct python *python)
 
 static void show_gil(struct python *python, struct walk *walk)
 {
-	const struct abi_registers *registers = &walk->sample->registers;
-	uint64_t gil = python_thread_gil(&python->threads, python->snapshot.state);
-
 	if (python->snapshot.holds_gil)
 		walk->note = intern(_("holds the GIL"));
-	else if (gil && registers->syscall == SYS_futex &&
-		 registers->arguments[0] - gil < (uint64_t)python->heap.at.gil_size)
+	else if (python_gil_awaited(&python->threads, &walk->sample->registers))
 		walk->wait = intern("GIL");
 }
 
@@ -168,14 +167,10 @@ static void finish_creator(struct python *python, struct walk *walk)
 static bool name_sample(struct python *python, const struct raw_sample *sample)
 {
 	struct python_frames *frames = &python->snapshot.frames;
-	uint64_t replaced = python->codes.replaced;
 
-	if (sample->late)
-		python->codes.round++;
-	if (python_frames_name(frames, &python->codes, &python->heap) < frames->list.count)
-		return false;
-	/* A running thread may have left the old code, and made the new, since the sample. */
-	return sample->kind != RAW_RUNNING || python->codes.replaced == replaced;
+	interp_naming_begin(&python->codes.rounds, sample);
+	return python_frames_name(frames, &python->codes, &python->heap) == frames->list.count &&
+	       interp_naming_holds(&python->codes.rounds, sample);
 }
 
 static bool finish(void *state, struct walk *walk)
@@ -200,18 +195,33 @@ static const char *thread_name(void *state, UNUSED pid_t own_tid, uint64_t threa
 {
 	struct python *python = state;
 	struct python_heap *heap = &python->heap;
-	char name[PYTHON_TEXT_BYTES];
+	const char *attribute = heap->minor == PYTHON_2 ? "_Thread__name" : "_name";
 
 	if (!python->build.readable)
 		return NULL;
 
-	uint64_t interp = main_interp(python);
-	uint64_t active = python_global_get(heap, interp, &python->active_threads);
-	uint64_t thread = python_dict_get_number(heap, active, thread_pointer);
+	const python_interp_vec *interps = python_interps(&python->threads);
 
-	return python_text(heap, python_attribute(heap, thread, "_name", &python->name_hint), name)
-		       ? intern(name)
-		       : NULL;
+	/* The main interpreter's name comes first: to the others the thread may be a dummy. */
+	for (size_t i = 0; i < MIN(interps->count, NAMING_INTERPRETERS); i++) {
+		uint64_t active =
+			python_global_get(heap, interps->at[interps->count - 1 - i].address,
+					  &python->active_threads[i]);
+		uint64_t thread = python_dict_get_number(heap, active, thread_pointer);
+
+		if (python_text(heap, python_attribute(heap, thread, attribute, &python->name_hint),
+				python->thread_name))
+			return python->thread_name;
+	}
+	return NULL;
+}
+
+static void read_wait(void *state, const struct waiter *waiter, struct wait_reading *reading)
+{
+	struct python *python = state;
+
+	if (python->build.readable)
+		python_waits_read(&python->waits, waiter, reading);
 }
 
 static void each_parked(void *state, parked_fn *visit, void *context)
@@ -222,13 +232,16 @@ static void each_parked(void *state, parked_fn *visit, void *context)
 	if (!python->build.readable)
 		return;
 
-	uint64_t interp = main_interp(python);
+	uint64_t interp = python_main_interp(&python->threads);
 
 	seek_extensions(python);
 	python_tasks_list(&python->tasks, interp, &waiters);
 	if (python->merger.greenlet.size && python->build.layout.free_threaded)
 		target_add_note(python->target,
 				N_("Parked greenlets cannot be found in a free-threaded Python."));
+	else if (python->merger.greenlet.size && !python->heap.at.gc_frozen)
+		target_add_note(python->target,
+				N_("Parked greenlets cannot be found before Python 3.9."));
 	else if (python->merger.greenlet.size && interp)
 		python_greenlets_list(&python->greenlets, interp, &waiters);
 	python_parked_visit(&waiters, &python->codes, &python->heap, visit, context);
@@ -242,7 +255,7 @@ static bool plan(void *state, struct abi_plan *any_plan)
 
 	if (!python->build.readable)
 		return false;
-	memory_forget(python->fresh.memory);
+	python_threads_forget(&python->threads);
 
 	bool final = python_threads_plan(&python->threads, &words);
 
@@ -258,6 +271,7 @@ const struct runtime_ops python_runtime = {
 	.begin = begin,
 	.finish = finish,
 	.thread_name = thread_name,
+	.read_wait = read_wait,
 	.each_parked = each_parked,
 	.plan = plan,
 };

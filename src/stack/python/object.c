@@ -7,6 +7,7 @@
 
 enum {
 	MOST_TYPES = 1 << 16,
+	DIGIT_BITS = 30,
 };
 
 /* Types are told by name, since a program that embeds Python may have moved them. */
@@ -15,9 +16,13 @@ static const struct {
 	enum python_kind kind;
 } known_types[] = {
 	{ "_asyncio.Task", PYTHON_TASK },
+	{ "_queue.SimpleQueue", PYTHON_SIMPLE_QUEUE },
+	{ "_thread.RLock", PYTHON_RLOCK },
+	{ "_thread.lock", PYTHON_LOCK },
 	{ "async_generator", PYTHON_GENERATOR },
 	{ "async_generator_asend", PYTHON_RESUMER },
 	{ "async_generator_athrow", PYTHON_RESUMER },
+	{ "builtin_function_or_method", PYTHON_BUILTIN },
 	{ "bytes", PYTHON_BYTES },
 	{ "code", PYTHON_CODE },
 	{ "coroutine", PYTHON_GENERATOR },
@@ -26,9 +31,12 @@ static const struct {
 	{ "frame", PYTHON_FRAME },
 	{ "generator", PYTHON_GENERATOR },
 	{ "greenlet.greenlet", PYTHON_GREENLET },
+	{ "int", PYTHON_INT },
+	{ "method_descriptor", PYTHON_METHOD_DESCRIPTOR },
 	{ "module", PYTHON_MODULE },
 	{ "set", PYTHON_SET },
 	{ "str", PYTHON_STRING },
+	{ "thread.lock", PYTHON_LOCK },
 	{ "weakref", PYTHON_WEAKREF },
 	{ "weakref.ReferenceType", PYTHON_WEAKREF },
 };
@@ -68,6 +76,34 @@ enum python_kind python_kind_of(struct python_heap *heap, uint64_t object)
 	return kind ? kind : PYTHON_OTHER;
 }
 
+uint64_t python_number(struct python_heap *heap, uint64_t object)
+{
+	if (python_kind_of(heap, object) != PYTHON_INT)
+		return 0;
+
+	uint64_t first = python_first_field(heap, object);
+
+	if (heap->minor == PYTHON_2)
+		return first;
+
+	/* The count of digits; from 3.12, above three bits of flags. */
+	uint64_t count = heap->minor >= 12 ? first >> 3 : first;
+	uint64_t digits = python_word(heap, object, heap->at.object_size + sizeof(first));
+
+	if (count == 2)
+		return (uint32_t)digits | digits >> 32 << DIGIT_BITS;
+	return count == 1 ? (uint32_t)digits : 0;
+}
+
+/* In Python 2 a str is bytes. */
+static bool read_bytes(struct python_heap *heap, uint64_t object, char out[PYTHON_TEXT_BYTES])
+{
+	if (!memory_string(heap->memory, object + heap->at.bytes_data, out, PYTHON_TEXT_BYTES))
+		return false;
+	text_make_utf8(out);
+	return true;
+}
+
 static void encode(const uint8_t *units, size_t count, size_t width, char out[PYTHON_TEXT_BYTES])
 {
 	size_t used = 0;
@@ -87,6 +123,8 @@ bool python_text(struct python_heap *heap, uint64_t object, char out[PYTHON_TEXT
 
 	if (python_kind_of(heap, object) != PYTHON_STRING)
 		return false;
+	if (heap->minor == PYTHON_2)
+		return read_bytes(heap, object, out);
 
 	uint32_t state = memory_u32(heap->memory, object + at->string_state) >> at->string_kind_bit;
 	size_t width = state & 7;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/python_abi.h"
 #include "stack/python/layout.h"
 #include "util/hash.h"
 
@@ -22,15 +23,21 @@ struct python_heap {
 /* An object's type, or the type that it derives from. */
 enum python_kind {
 	PYTHON_OTHER = 1,
+	PYTHON_BUILTIN, /* a function or bound method that is written in C */
 	PYTHON_BYTES,
 	PYTHON_CODE,
 	PYTHON_DICT,
 	PYTHON_FRAME,
 	PYTHON_GENERATOR, /* or a coroutine, or an asynchronous generator */
 	PYTHON_GREENLET,
+	PYTHON_INT,
+	PYTHON_LOCK,
+	PYTHON_METHOD_DESCRIPTOR,
 	PYTHON_MODULE,
 	PYTHON_RESUMER, /* awaitable, and resumes the generator that is its first field */
+	PYTHON_RLOCK,
 	PYTHON_SET,
+	PYTHON_SIMPLE_QUEUE,
 	PYTHON_STRING,
 	PYTHON_TASK, /* of _asyncio */
 	PYTHON_WEAKREF,
@@ -43,13 +50,36 @@ static inline uint64_t python_word(struct python_heap *heap, uint64_t address, i
 	return address ? memory_u64(heap->memory, address + offset) : 0;
 }
 
+/* A local variable or a value of a frame, which from 3.14 has tags in its lowest bits. */
+static inline uint64_t python_reference(struct python_heap *heap, uint64_t address, int64_t offset)
+{
+	return python_word(heap, address, offset) & ~(uint64_t)ABI_PYTHON_TAG_BITS;
+}
+
 /* The first field after the header: a module's dict, a weak reference's object, a length. */
 static inline uint64_t python_first_field(struct python_heap *heap, uint64_t object)
 {
 	return python_word(heap, object, heap->at.object_size);
 }
 
+/* Notices, within a few turns, that a chain of pointers leads in a circle. Zero it first. */
+struct python_loop_guard {
+	uint64_t steps, landmark;
+};
+
+static inline bool python_loops(struct python_loop_guard *guard, uint64_t address)
+{
+	if (address == guard->landmark)
+		return true;
+	guard->steps++;
+	if (!(guard->steps & (guard->steps - 1)))
+		guard->landmark = address;
+	return false;
+}
+
 enum python_kind python_kind_of(struct python_heap *heap, uint64_t object);
 
+/* An int from 0 to 2**60. */
+uint64_t python_number(struct python_heap *heap, uint64_t object);
 /* A str as UTF-8. */
 bool python_text(struct python_heap *heap, uint64_t object, char out[PYTHON_TEXT_BYTES]);

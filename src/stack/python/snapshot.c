@@ -2,23 +2,17 @@
 
 #include <string.h>
 
+#include "stack/python/gil.h"
+#include "stack/python/nesting.h"
+
 enum {
 	/* The builds of Debian and conda-forge have filled in their CFrame after 186 at most. */
 	PROLOGUE_BYTES = 208,
 };
 
-static bool is_held_by(const struct abi_python_gil *gil, uint64_t state)
-{
-	return gil->locked == 1 && gil->holder == state;
-}
-
 static bool holds_gil_now(struct python_threads *threads, uint64_t state)
 {
-	uint64_t address = python_thread_gil(threads, state) + threads->heap->at.gil_holder;
-	struct abi_python_gil gil;
-
-	return memory_read(threads->heap->memory, address, &gil, sizeof(gil)) &&
-	       is_held_by(&gil, state);
+	return python_gil_holder(threads, python_thread_gil(threads, state)) == state;
 }
 
 static bool is_innermost_local(const struct walk *walk, uint64_t address)
@@ -68,20 +62,20 @@ static bool read_entering(struct python_snapshot *snapshot, const struct walk *w
 	return false;
 }
 
-static bool read_memory(struct python_snapshot *snapshot, const struct walk *walk)
+static bool read_memory(struct python_snapshot *snapshot, const struct walk *walk, uint64_t state)
 {
 	struct python_threads *threads = snapshot->threads;
 	struct python_heap *heap = threads->heap;
 	struct python_frames *frames = &snapshot->frames;
 	bool is_still = walk->sample->kind == RAW_STILL;
 
-	snapshot->state = python_thread_find(threads, walk->sample->registers.thread_pointer);
+	snapshot->state = state;
 	if (!snapshot->state)
 		return true;
 	snapshot->cframe = python_word(heap, snapshot->state, heap->at.thread_cframe);
 	snapshot->holds_gil = holds_gil_now(threads, snapshot->state);
 
-	uint64_t top = python_thread_top_frame(threads, snapshot->state);
+	uint64_t top = python_thread_top_frame(heap, snapshot->state);
 
 	if (may_be_entering(snapshot, walk))
 		return is_still && read_entering(snapshot, walk, top);
@@ -89,7 +83,7 @@ static bool read_memory(struct python_snapshot *snapshot, const struct walk *wal
 		return false;
 	/* Of a running thread that BPF did not find, only frames that stand still will do. */
 	return is_still || (python_frames_unchanged(frames, heap, 0, frames->list.count) &&
-			    python_thread_top_frame(threads, snapshot->state) == top);
+			    python_thread_top_frame(heap, snapshot->state) == top);
 }
 
 static bool read_copy(struct python_snapshot *snapshot, const struct walk *walk)
@@ -104,7 +98,7 @@ static bool read_copy(struct python_snapshot *snapshot, const struct walk *walk)
 	snapshot->cframe = copy.cframe;
 	/* An early plan for a free-threaded build has the main thread in place of the holder. */
 	snapshot->holds_gil =
-		is_held_by(&copy.gil, copy.thread) &&
+		python_gil_copied_holder(snapshot->threads, &copy.gil) == copy.thread &&
 		(!heap->at.runtime_main_thread || holds_gil_now(snapshot->threads, copy.thread));
 	if (may_be_entering(snapshot, walk) ||
 	    !python_frames_add_copy(&snapshot->frames, heap, &copy, count))
@@ -114,14 +108,68 @@ static bool read_copy(struct python_snapshot *snapshot, const struct walk *walk)
 	return true;
 }
 
-bool python_snapshot_take(struct python_snapshot *snapshot, const struct walk *walk)
+static bool has_copy(const struct walk *walk)
 {
+	return walk->sample->interp_size >= offsetof(struct abi_python_copy, frames);
+}
+
+/* Appends the frames of an interpreter that has called into the one read so far. */
+static bool read_outer(struct python_snapshot *snapshot, const struct walk *walk, uint64_t state)
+{
+	struct python_heap *heap = snapshot->threads->heap;
+	struct python_frames *frames = &snapshot->frames;
+	uint64_t cframe = python_word(heap, state, heap->at.thread_cframe);
+	size_t first = frames->list.count;
+
+	if (!python_frames_add_chain(frames, heap, python_thread_top_frame(heap, state)) ||
+	    frames->list.count == first)
+		return false;
+	frames->list.at[first].cframe = cframe;
+	return walk->sample->kind == RAW_STILL ||
+	       python_frames_unchanged(frames, heap, first, frames->list.count);
+}
+
+static bool read_nested(struct python_snapshot *snapshot, struct walk *walk)
+{
+	struct python_nested nested[PYTHON_MOST_NESTED];
+	size_t count = python_nesting_find(snapshot->threads, walk, nested), inner = 0;
+
+	if (has_copy(walk) && !read_copy(snapshot, walk))
+		return false;
+	while (inner < count && nested[inner].state != snapshot->state)
+		inner++;
+	/* BPF finds the innermost state for sure only through the GIL. */
+	if (snapshot->frames.list.count && (snapshot->holds_gil || !inner)) {
+		if (count && inner == count)
+			return false;
+	} else {
+		inner = 0;
+		python_frames_clear(&snapshot->frames);
+		if (!read_memory(snapshot, walk, count ? nested[0].state : 0))
+			return false;
+	}
+	for (size_t i = inner + 1; i < count && !snapshot->frames.cut; i++)
+		if (!read_outer(snapshot, walk, nested[i].state))
+			return false;
+	return true;
+}
+
+bool python_snapshot_take(struct python_snapshot *snapshot, struct walk *walk)
+{
+	struct python_threads *threads = snapshot->threads;
+	const struct raw_sample *sample = walk->sample;
+
 	python_frames_clear(&snapshot->frames);
 	snapshot->state = snapshot->cframe = 0;
 	snapshot->holds_gil = false;
 	/* A page that was read for another thread may be older than this sample. */
-	memory_forget(snapshot->threads->heap->memory);
-	if (walk->sample->interp_size >= offsetof(struct abi_python_copy, frames))
+	memory_forget(threads->heap->memory);
+	if (sample->kind == RAW_CREATOR)
+		return !has_copy(walk) || read_copy(snapshot, walk);
+	if (python_interps(threads)->count > 1)
+		return read_nested(snapshot, walk);
+	if (has_copy(walk))
 		return read_copy(snapshot, walk);
-	return walk->sample->kind == RAW_CREATOR || read_memory(snapshot, walk);
+	return read_memory(snapshot, walk,
+			   python_thread_find(threads, sample->registers.thread_pointer));
 }

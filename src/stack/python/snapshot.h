@@ -18,4 +18,4 @@ struct python_snapshot {
 };
 
 /* False if the frames were caught changing; those read until then are kept. */
-bool python_snapshot_take(struct python_snapshot *snapshot, const struct walk *walk);
+bool python_snapshot_take(struct python_snapshot *snapshot, struct walk *walk);

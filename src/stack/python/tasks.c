@@ -73,7 +73,7 @@ static const char *name_of(struct python_tasks *tasks, uint64_t task)
 
 	if (!python_text(tasks->heap, name, text) || is_numbered(text))
 		return intern("asyncio task");
-	return intern(text);
+	return interp_parked_name(text);
 }
 
 /* 0 unless it is waiting. */
@@ -109,8 +109,7 @@ static uint64_t awaited_by(struct python_heap *heap, uint64_t frame)
 		top = values + sizeof(uint64_t) * (uint32_t)top;
 	}
 
-	uint64_t awaited = python_word(heap, top, heap->minor >= 15 ? -16 : -8) &
-			   ~(uint64_t)ABI_PYTHON_TAG_BITS;
+	uint64_t awaited = python_reference(heap, top, heap->minor >= 15 ? -16 : -8);
 
 	return python_kind_of(heap, awaited) == PYTHON_RESUMER ? python_first_field(heap, awaited)
 							       : awaited;
@@ -140,13 +139,14 @@ static bool read_task(void *reader, uint64_t task, struct python_frames *frames)
 {
 	struct python_tasks *tasks = reader;
 	struct python_heap *heap = tasks->heap;
+	struct python_loop_guard guard = { 0 };
 
 	for (uint64_t generator = coroutine_of(tasks, task);
 	     python_kind_of(heap, generator) == PYTHON_GENERATOR;) {
 		uint64_t frame = waiting_frame(heap, generator);
 
 		if (!frame || frames->list.count == MOST_AWAITS ||
-		    !python_frames_add_one(frames, heap, frame))
+		    python_loops(&guard, generator) || !python_frames_add_one(frames, heap, frame))
 			return false;
 		if (!has_begun(heap, generator, &frames->list.at[frames->list.count - 1]))
 			break;
@@ -177,8 +177,11 @@ static void list_registry(struct python_tasks *tasks, uint64_t interp, python_wa
 	uint64_t mask = python_word(heap, set, heap->at.set_mask);
 
 	for (uint64_t i = 0; i <= mask && i < MOST_SET_SLOTS; i++) {
-		uint64_t reference = python_word(heap, table, i * SET_ENTRY_SIZE);
+		uint64_t reference;
 
+		if (!memory_read(heap->memory, table + i * SET_ENTRY_SIZE, &reference,
+				 sizeof(reference)))
+			break;
 		if (python_kind_of(heap, reference) == PYTHON_WEAKREF &&
 		    waiters->count < PYTHON_MOST_WAITERS)
 			add_task(tasks, python_first_field(heap, reference), waiters);
@@ -192,8 +195,9 @@ static void list_rings(struct python_tasks *tasks, uint64_t interp, python_waite
 	uint64_t link_offset = python_word(heap, tasks->published, PUBLISHED_TASK_LINK);
 	uint64_t ring_offset = python_word(heap, tasks->published, PUBLISHED_THREAD_TASKS);
 	uint64_t state = python_word(heap, interp, heap->at.interp_threads);
+	struct python_loop_guard guard = { 0 };
 
-	for (int i = 0; state && i < PYTHON_MOST_THREADS; i++) {
+	for (int i = 0; i < PYTHON_MOST_THREADS && !python_loops(&guard, state) && state; i++) {
 		uint64_t link = state + ring_offset;
 
 		while (waiters->count < PYTHON_MOST_WAITERS) {

@@ -14,26 +14,15 @@ enum {
 
 void python_threads_free(struct python_threads *threads)
 {
+	vec_free(&threads->interps);
+	vec_free(&threads->states);
 	hash_free(&threads->by_id, NULL);
 }
 
-/* The newest interpreter, or the one made before `interp`; 0 after the main one. */
-static uint64_t next_interp(struct python_threads *threads, uint64_t interp)
+void python_threads_forget(struct python_threads *threads)
 {
-	struct python_heap *heap = threads->heap;
-
-	return interp ? python_word(heap, interp, heap->at.interp_next)
-		      : python_word(heap, threads->runtime, heap->at.runtime_interpreters);
-}
-
-uint64_t python_thread_top_frame(struct python_threads *threads, uint64_t state)
-{
-	struct python_heap *heap = threads->heap;
-
-	if (heap->at.thread_frame)
-		return python_word(heap, state, heap->at.thread_frame);
-	return python_word(heap, python_word(heap, state, heap->at.thread_cframe),
-			   heap->at.cframe_frame);
+	threads->has_interps = threads->has_states = false;
+	memory_forget(threads->heap->memory);
 }
 
 static uint64_t gil_of(struct python_threads *threads, uint64_t interp)
@@ -41,12 +30,50 @@ static uint64_t gil_of(struct python_threads *threads, uint64_t interp)
 	struct python_heap *heap = threads->heap;
 
 	return heap->at.interp_gil ? python_word(heap, interp, heap->at.interp_gil)
-				   : threads->runtime + heap->at.runtime_gil;
+				   : threads->roots.runtime + heap->at.runtime_gil;
+}
+
+const python_interp_vec *python_interps(struct python_threads *threads)
+{
+	struct python_heap *heap = threads->heap;
+	struct python_loop_guard guard = { 0 };
+
+	if (threads->has_interps)
+		return &threads->interps;
+	threads->interps.count = 0;
+	for (uint64_t interp =
+		     python_word(heap, threads->roots.runtime, heap->at.runtime_interpreters);
+	     interp && threads->interps.count < MOST_INTERPRETERS && !python_loops(&guard, interp);
+	     interp = python_word(heap, interp, heap->at.interp_next))
+		vec_push(&threads->interps,
+			 (struct python_interp){ interp, gil_of(threads, interp) });
+	threads->has_interps = threads->interps.count;
+	return &threads->interps;
+}
+
+uint64_t python_main_interp(struct python_threads *threads)
+{
+	const python_interp_vec *interps = python_interps(threads);
+
+	return interps->count ? interps->at[interps->count - 1].address : 0;
+}
+
+uint64_t python_thread_top_frame(struct python_heap *heap, uint64_t state)
+{
+	if (heap->at.thread_frame)
+		return python_word(heap, state, heap->at.thread_frame);
+	return python_word(heap, python_word(heap, state, heap->at.thread_cframe),
+			   heap->at.cframe_frame);
 }
 
 uint64_t python_thread_gil(struct python_threads *threads, uint64_t state)
 {
-	return gil_of(threads, python_word(threads->heap, state, threads->heap->at.thread_interp));
+	uint64_t address = python_word(threads->heap, state, threads->heap->at.thread_interp);
+
+	vec_each(interp, python_interps(threads))
+		if (interp->address == address)
+			return interp->gil;
+	return 0;
 }
 
 static uint64_t id_of(struct python_threads *threads, uint64_t state)
@@ -60,25 +87,49 @@ static void remember(struct python_threads *threads, uint64_t state)
 	uint64_t id = id_of(threads, state);
 	uint64_t rival = (uintptr_t)hash_get(&threads->by_id, id);
 
-	if (!rival || !python_thread_top_frame(threads, rival))
+	if (!rival || !python_thread_top_frame(threads->heap, rival))
 		hash_put(&threads->by_id, id, (void *)(uintptr_t)state);
+	vec_push(&threads->states, state);
 }
 
-static void list_threads(struct python_threads *threads)
+static void list_states(struct python_threads *threads, uint64_t interp)
 {
 	struct python_heap *heap = threads->heap;
-	uint64_t interp = 0;
-	size_t seen = 0;
+	struct python_loop_guard guard = { 0 };
 
+	for (uint64_t state = python_word(heap, interp, heap->at.interp_threads);
+	     python_word(heap, state, heap->at.thread_interp) == interp &&
+	     threads->states.count < PYTHON_MOST_THREADS && !python_loops(&guard, state);
+	     state = python_word(heap, state, heap->at.thread_next))
+		remember(threads, state);
+}
+
+const python_state_vec *python_states(struct python_threads *threads)
+{
+	if (threads->has_states)
+		return &threads->states;
+	threads->states.count = 0;
 	hash_free(&threads->by_id, NULL);
-	for (int i = 0; i < MOST_INTERPRETERS && (interp = next_interp(threads, interp)); i++) {
-		for (uint64_t state = python_word(heap, interp, heap->at.interp_threads);
-		     python_word(heap, state, heap->at.thread_interp) == interp &&
-		     seen++ < PYTHON_MOST_THREADS;
-		     state = python_word(heap, state, heap->at.thread_next))
-			remember(threads, state);
-	}
-	threads->listed = true;
+	vec_each(interp, python_interps(threads))
+		list_states(threads, interp->address);
+	threads->has_states = true;
+	return &threads->states;
+}
+
+uint64_t python_thread_id(struct python_threads *threads, uint64_t state)
+{
+	struct python_heap *heap = threads->lasting;
+	uint64_t id = python_word(heap, state, heap->at.thread_id);
+	uint64_t interp = python_word(heap, state, heap->at.thread_interp);
+
+	if (!id || python_interps(threads)->count < 2)
+		return id;
+	/* States that one thread made for others all bear its id. */
+	vec_each(other, python_states(threads))
+		if (*other != state && python_word(heap, *other, heap->at.thread_id) == id &&
+		    python_word(heap, *other, heap->at.thread_interp) == interp)
+			return 0;
+	return id;
 }
 
 /*
@@ -113,19 +164,12 @@ static uint64_t find_in_lists(struct python_threads *threads, uint64_t thread_po
 {
 	uint64_t state = (uintptr_t)hash_get(&threads->by_id, thread_pointer);
 
-	if (!threads->listed &&
-	    (id_of(threads, state) != thread_pointer || !python_thread_top_frame(threads, state))) {
-		list_threads(threads);
+	if (id_of(threads, state) != thread_pointer ||
+	    !python_thread_top_frame(threads->heap, state)) {
+		python_states(threads);
 		state = (uintptr_t)hash_get(&threads->by_id, thread_pointer);
 	}
 	return id_of(threads, state) == thread_pointer ? state : 0;
-}
-
-static bool has_several_interpreters(struct python_threads *threads)
-{
-	uint64_t newest = next_interp(threads, 0);
-
-	return newest && next_interp(threads, newest);
 }
 
 uint64_t python_thread_find(struct python_threads *threads, uint64_t thread_pointer)
@@ -135,37 +179,27 @@ uint64_t python_thread_find(struct python_threads *threads, uint64_t thread_poin
 
 	uint64_t state = find_in_slots(threads, thread_pointer);
 
-	if (python_thread_top_frame(threads, state) ||
-	    (threads->slots[0] && !has_several_interpreters(threads)))
+	if (python_thread_top_frame(threads->heap, state) ||
+	    (threads->slots[0] && python_interps(threads)->count < 2))
 		return state;
 	state = find_in_lists(threads, thread_pointer);
-	if (python_thread_top_frame(threads, state))
+	if (python_thread_top_frame(threads->heap, state))
 		search_slots(threads, state);
 	return state;
-}
-
-uint64_t python_main_interp(struct python_threads *threads)
-{
-	uint64_t oldest = 0, interp = 0;
-
-	for (int i = 0; i < MOST_INTERPRETERS && (interp = next_interp(threads, interp)); i++)
-		oldest = interp;
-	return oldest;
 }
 
 /* Of a thread that is running Python code, and so has certainly filled its slots. */
 static uint64_t find_working_state(struct python_threads *threads, uint64_t interp)
 {
 	struct python_heap *heap = threads->heap;
-	uint64_t state = python_word(heap, interp, heap->at.interp_threads);
 
-	for (int i = 0; state && i < PYTHON_MOST_THREADS; i++) {
-		uint64_t top = python_thread_top_frame(threads, state);
+	vec_each(state, python_states(threads)) {
+		uint64_t top = python_thread_top_frame(heap, *state);
 
 		/* From 3.15 even an idle thread has one frame. */
-		if (heap->minor >= 15 ? python_word(heap, top, heap->at.frame_previous) : top)
-			return state;
-		state = python_word(heap, state, heap->at.thread_next);
+		if (python_word(heap, *state, heap->at.thread_interp) == interp &&
+		    (heap->minor >= 15 ? python_word(heap, top, heap->at.frame_previous) : top))
+			return *state;
 	}
 	return 0;
 }
@@ -179,7 +213,9 @@ bool python_threads_plan(struct python_threads *threads, struct abi_python_plan 
 	if (!threads->slots[0])
 		search_slots(threads, find_working_state(threads, interp));
 	*plan = (struct abi_python_plan){
-		.holder = (gil ? gil : threads->runtime + at->runtime_gil) + at->gil_holder,
+		.holder = threads->roots.current
+				  ?: (gil ?: threads->roots.runtime + at->runtime_gil) +
+					     at->gil_holder,
 		.thread_id = at->thread_id,
 		.thread_frame = at->thread_frame,
 		.thread_cframe = at->thread_cframe,
@@ -193,6 +229,6 @@ bool python_threads_plan(struct python_threads *threads, struct abi_python_plan 
 	memcpy(plan->slots, threads->slots, sizeof(plan->slots));
 	/* Where the GIL may go unused, the first threads are likely to come from the main one. */
 	if (at->runtime_main_thread && !threads->slots[0])
-		plan->holder = threads->runtime + at->runtime_main_thread;
+		plan->holder = threads->roots.runtime + at->runtime_main_thread;
 	return threads->slots[0] || threads->slot_searches >= MOST_SLOT_SEARCHES;
 }

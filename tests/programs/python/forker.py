@@ -1,4 +1,4 @@
-"""Runs one job after another, each in a forked worker that lives 0.3 s."""
+"""Runs one job after another, each in a forked worker that lives 0.3 s, and prints its PID."""
 
 import multiprocessing
 import time
@@ -14,4 +14,5 @@ print("ready", flush=True)
 while True:
     worker = multiprocessing.get_context("fork").Process(target=job)
     worker.start()
+    print(worker.pid, flush=True)
     worker.join()

@@ -113,8 +113,8 @@ def stack(frame):
         frame = frame.f_back
 
 
-def is_reading(thread):
-    with open(f"/proc/self/task/{thread.native_id}/syscall") as file:
+def is_reading(tid):
+    with open(f"/proc/self/task/{tid}/syscall") as file:
         return file.read().split()[1:2] == [hex(NEVER)]
 
 
@@ -125,7 +125,7 @@ def main():
         "recursion through C": lambda: recurse_through_c(150),
         "generators": in_generators,
         "comprehension": in_comprehension,
-        "coroutines": lambda: asyncio.run(outer_coroutine()),
+        "coroutines": lambda: asyncio.new_event_loop().run_until_complete(outer_coroutine()),
         "handler": in_handler,
         "a name far longer than the kernel keeps": in_warm_constructor,
         "Übergröße 線程 🧵": größe,
@@ -136,7 +136,7 @@ def main():
     for thread in threads:
         thread.start()
         arrived.acquire()
-    while not all(map(is_reading, threads)):
+    while sum(map(is_reading, os.listdir("/proc/self/task"))) < len(threads):
         time.sleep(0.01)
     frames = sys._current_frames()
     print(json.dumps({thread.name: list(stack(frames[thread.ident]))[::-1] for thread in threads}),

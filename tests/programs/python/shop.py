@@ -25,3 +25,10 @@ async def checkout_async(receive, send):
     body = str(price_cart()).encode()
     await send({"type": "http.response.start", "status": 200})
     await send({"type": "http.response.body", "body": body})
+
+
+async def application3(scope, receive, send):
+    """ASGI 3, where one coroutine takes all three arguments."""
+    if scope["type"] != "http":
+        raise ValueError(scope["type"])
+    await checkout_async(receive, send)

@@ -19,6 +19,7 @@ def serve():
         resize_image()
 
 
-print("ready", flush=True)
-for line in sys.stdin:
+print("ready")
+sys.stdout.flush()
+while sys.stdin.readline():
     serve()
