@@ -119,10 +119,11 @@ static __always_inline void ruby_find_frames(const struct ruby_plan *plan, __u64
 					     struct ruby_scratch *scratch)
 {
 	__u64 block = ruby_word(ruby_word(thread_pointer + RUBY_TCB_DTV) + plan->tls_module);
-	__u64 ec[RUBY_EC_THREAD / 8 + 1], thread, native;
+	__u64 context = ruby_word(plan->current_ec ?: block + plan->tls_offset);
+	__u64 ec[RUBY_EC_FRAME / 8 + 1], thread, native, ractor;
 
-	bpf_probe_read_user(ec, sizeof(ec), (void *)ruby_word(block + plan->tls_offset));
-	thread = ec[RUBY_EC_THREAD / 8];
+	bpf_probe_read_user(ec, sizeof(ec), (void *)context);
+	thread = ruby_word(context + plan->ec_thread);
 	native = plan->thread_native ? ruby_word(thread + plan->thread_native) : thread;
 	if (!ec[RUBY_EC_STACK / 8] || ruby_word(native + plan->pthread) != thread_pointer)
 		return;
@@ -131,8 +132,9 @@ static __always_inline void ruby_find_frames(const struct ruby_plan *plan, __u64
 	scratch->next = ec[RUBY_EC_FRAME / 8];
 	/* The outermost frame is a dummy. */
 	scratch->end = ec[RUBY_EC_STACK / 8] + 8 * ec[RUBY_EC_STACK_WORDS / 8] - plan->frame_size;
-	scratch->header.holds_gvl =
-		ruby_word(ruby_word(thread + RUBY_THREAD_RACTOR) + plan->ractor_holder) == thread;
+	ractor = ruby_word(thread + RUBY_THREAD_RACTOR);
+	scratch->header.holds_gvl = ruby_word(ractor + plan->ractor_holder) == thread &&
+				    ruby_word(ractor + plan->ractor_taken);
 }
 
 static __always_inline void ruby_capture(const struct abi_plan *plan,

@@ -8,8 +8,7 @@ enum {
 	RUBY_EC_STACK = 0,
 	RUBY_EC_STACK_WORDS = 8,
 	RUBY_EC_FRAME = 16,
-	RUBY_EC_THREAD = 48,
-	RUBY_THREAD_RACTOR = 24,
+	RUBY_THREAD_RACTOR = 24, /* before Ruby 3, its VM */
 
 	RUBY_FRAME_KIND = 0x7fff0001, /* these are bits of an environment's flags */
 	RUBY_FRAME_CFUNC = 0x55550001,
@@ -31,11 +30,14 @@ struct ruby_environment {
 struct ruby_plan {
 	/* A thread's execution context is at (*(dtv + tls_module))[tls_offset]. */
 	__u64 tls_module, tls_offset;
+	/* Before Ruby 3, one variable holds that of the thread which last had the GVL; else 0. */
+	__u64 current_ec;
 	/* Its pthread_t is at `pthread` in what `thread_native` points to, or in itself if that is
 	 * 0. */
 	__u64 thread_native, pthread;
-	__u64 ractor_holder; /* where a ractor records which thread holds its GVL */
-	__u64 frame_size;
+	/* Where a ractor records which thread holds its GVL, and whether any does. */
+	__u64 ractor_holder, ractor_taken;
+	__u64 ec_thread, frame_size;
 };
 
 enum {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "stack/ruby/names.h"
-#include "stack/ruby/thread.h"
+#include "stack/ruby/waits.h"
 
 enum {
 	BASE = 0x10000,
@@ -28,6 +28,30 @@ static bool read_image(void *context, uint64_t address, void *out, size_t size)
 	return true;
 }
 
+static void read_thread(struct ruby_vm *vm)
+{
+	static const struct abi_registers registers = { .syscall = -1 };
+	const struct location *at =
+		location_of(0, &(struct frame){ .name = "Thread#join", .kind = FRAME_RUBY }, 1);
+	struct waiter waiter = { .registers = &registers, .at = &at, .depth = 1 };
+	struct wait_reading reading = { 0 };
+	struct ruby_index index = { .vm = vm };
+	char name[256];
+	short events;
+	int fd;
+
+	vm->address = BASE;
+	vm->tls_module = vm->current_ec ? 0 : 8;
+	vm->ractor_threads = 8;
+	vm->knows_gvl = true;
+	ruby_index_find(&index, BASE);
+	ruby_thread_name(vm, BASE, name, sizeof(name));
+	ruby_thread_watches(vm, BASE, &fd, &events);
+	ruby_wait_read(&index, BASE, &waiter, &reading);
+	ruby_index_holder(&index, BASE);
+	ruby_index_free(&index);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct image image = { data, size };
@@ -41,18 +65,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	vm.memory = memory_open_custom(read_image, &image);
 	vm.layout = &ruby_layouts[data[size - 1] % ruby_layout_count];
+	vm.current_ec = vm.layout->release < RUBY_RELEASE(3, 0, 0) ? BASE : 0;
 	ruby_vm_discover(&vm);
-	ruby_thread_next(&vm, ruby_thread_find(&vm, BASE));
 
 	/* The rest is reached whether or not the input has passed the checks. */
 	vm.symbols = vm.shapes = BASE;
 	vm.knows_classes = true;
-	ruby_thread_name(&vm, BASE);
-	ruby_thread_awaits_gvl(&vm, BASE);
+	read_thread(&vm);
 	if (ruby_calls_read(&calls, &vm, BASE, 64))
 		ruby_names_resolve(&names, &vm, &calls, &frames);
 	if (ruby_calls_unpack(&calls, data, MIN(size, 40), &holds))
 		ruby_names_resolve(&names, &vm, &calls, &frames);
+	if (calls.list.count)
+		ruby_call_is_left_over(&vm, calls.list.at[0]);
 
 	vec_free(&frames);
 	vec_free(&calls.list);

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import threading
 import urllib.request
@@ -13,9 +14,11 @@ import pytest
 
 import harness
 from harness import folded, ready, record, share
+from interpreters import assert_most_jobs_are_seen
 
 PROGRAMS = harness.PROGRAMS / "ruby"
 SERIES = ["3.1", "3.2", "3.3", "3.4", "4.0"]
+OLDER = ["2.5", "2.6", "2.7"]
 WITH_YJIT = ["3.1", "3.3", "3.4", "4.0"]  # conda-forge's 3.2 is built without
 YJIT = ["--yjit", "--yjit-call-threshold=1"]
 
@@ -64,7 +67,7 @@ def assert_backtraces_match(tmp_path, child, pid=None):
 
 
 @pytest.mark.parametrize("series, flags", [
-    *(pytest.param(series, [], id=series) for series in ["debian", *SERIES]),
+    *(pytest.param(series, [], id=series) for series in ["debian", *OLDER, *SERIES]),
     *(pytest.param(series, YJIT, id=f"{series}-yjit") for series in WITH_YJIT),
 ])
 def test_parked_threads_match_rubys_backtraces(start, tmp_path, series, flags):
@@ -87,6 +90,12 @@ def test_ruby_loaded_by_another_program(start, tmp_path):
     assert_backtraces_match(tmp_path, start(host, library("debian"), PROGRAMS / "parked.rb"))
 
 
+def test_library_under_another_name(start, tmp_path):
+    renamed = shutil.copy(library("debian"), tmp_path / "libengine.so")
+    host = harness.build("ruby/embed.c")
+    assert_backtraces_match(tmp_path, start(host, renamed, PROGRAMS / "parked.rb"))
+
+
 def test_ruby_in_another_pid_namespace(start, tmp_path):
     child = start(harness.need("unshare"), "--pid", "--fork", "--mount-proc", interpreter("debian"),
                   PROGRAMS / "parked.rb")
@@ -96,6 +105,8 @@ def test_ruby_in_another_pid_namespace(start, tmp_path):
 
 @pytest.mark.parametrize("claimed, reason", [
     (b"9.9", "does not know Ruby 9.9"),
+    (b"3.0", "does not know Ruby 3.0"),
+    (b"2.7", "is not laid out as"),
     (b"3.2", "is not laid out as"),
     (b"4.0", "is not laid out as"),
 ])
@@ -116,14 +127,15 @@ def test_unknown_ruby_gets_native_frames_and_a_reason(start, tmp_path, claimed, 
 
 
 @pytest.mark.parametrize("series, flags", [
-    ("debian", []), ("3.3", []), ("4.0", []), ("3.1", YJIT), ("3.4", YJIT), ("4.0", YJIT),
+    ("debian", []), ("2.5", []), ("2.7", []), ("3.3", []), ("4.0", []),
+    ("3.1", YJIT), ("3.4", YJIT), ("4.0", YJIT),
 ], ids=lambda value: value if isinstance(value, str) else "yjit" * bool(value))
 def test_extension_frames_lie_between_rubys(start, tmp_path, series, flags):
     built = harness.build("ruby/relay.c", "-shared", "-fPIC")
     (tmp_path / "relay.so").write_bytes(built.read_bytes())
     stripped = tmp_path / library(series).name
     subprocess.run([harness.need("strip"), "-o", stripped, library(series)], check=True)
-    child = ready(start, interpreter(series), *flags, PROGRAMS / "callback.rb",
+    child = ready(start, interpreter(series), "--disable-gems", *flags, PROGRAMS / "callback.rb",
                   tmp_path / "relay.so", env={"LD_PRELOAD": str(stripped)})
 
     stack = by_thread(glance(tmp_path, child.pid), "--native")["relay"]
@@ -144,6 +156,7 @@ def possible_in_busy(stack, depth):
         step = (*loop, f"block in {side}", f"{side}_step")
         paths += [(*loop, "Integer#succ"), (*loop, "Integer#<"), (*step, "Integer#abs"),
                   (*step, f"{side}_leaf", "Integer#+")]
+    paths.append((*step, "Integer#magnitude"))  # no mere alias before Ruby 3
     return len(stack) >= len(base) - 1 and any(path[:len(stack)] == stack for path in paths)
 
 
@@ -151,15 +164,15 @@ def sample_busy(tmp_path, child, stacks):
     """Adds about a second of its main thread's stacks; returns how many samples were dropped."""
     profile = record(tmp_path, "-p", child.pid, "-D", "1.1", "-i", "1ms")
     stacks.update({stack: count for stack, count in folded(profile).items()
-                   if "epoll_wait" not in stack[-1]})  # Ruby's own timer thread
+                   if "poll" not in stack[-1]})  # Ruby's own timer thread
     report = harness.threadtop("report", profile).stdout
     said = re.search(r"([\d,]+) samples? that could not", report)
     return int(said[1].replace(",", "")) if said else 0
 
 
 @pytest.mark.parametrize("series, flags, depth", [
-    ("debian", [], 0), ("3.2", [], 0), ("3.4", YJIT, 0), ("4.0", [], 300),
-], ids=["debian", "3.2", "3.4-yjit", "4.0-deep"])
+    ("debian", [], 0), ("3.2", [], 0), ("3.4", YJIT, 0), ("4.0", [], 300), ("2.5", [], 0),
+], ids=["debian", "3.2", "3.4-yjit", "4.0-deep", "2.5"])
 def test_busy_program_splits_70_to_30(start, tmp_path, series, flags, depth):
     child = ready(start, interpreter(series), *flags, PROGRAMS / "busy.rb", depth, 100)
     stacks, dropped = Counter(), 0
@@ -171,7 +184,7 @@ def test_busy_program_splits_70_to_30(start, tmp_path, series, flags, depth):
     # While it waits for a CPU, samples repeat each other: a loaded machine needs more of them.
     while stacks.total() < 1000 or (error() > 0.05 and stacks.total() < 20000):
         dropped += sample_busy(tmp_path, child, stacks)
-    assert [stack for stack in stacks if not possible_in_busy(stack, depth)] == []
+    assert not [";".join(stack) for stack in stacks if not possible_in_busy(stack, depth)]
     assert error() <= 0.05
     assert dropped < 0.01 * stacks.total()
 
@@ -204,7 +217,7 @@ def test_code_at_a_reused_address_gets_its_own_name(start, tmp_path, series):
     assert pairs == {("Object#tick", "from_tick"), ("Object#tock", "from_tock")}
 
 
-@pytest.mark.parametrize("series", ["debian", *SERIES[1:]])
+@pytest.mark.parametrize("series", ["debian", "2.5", "2.7", *SERIES[1:]])
 def test_who_holds_the_gvl_and_who_waits(start, terminal, series):
     child = ready(start, interpreter(series), PROGRAMS / "contend.rb")
     screen = terminal("-p", child.pid, "-d", "0.1", size=(160, 30))
@@ -218,7 +231,7 @@ def test_who_holds_the_gvl_and_who_waits(start, terminal, series):
     assert "GVL" not in screen.wait(one_holds_and_two_wait).line("sleeper")
 
 
-@pytest.mark.parametrize("series", ["debian", "3.2", "4.0"])
+@pytest.mark.parametrize("series", ["debian", *OLDER, "3.2", "4.0"])
 def test_watchdog_threads_are_traced_to_their_line(start, series):
     source = (PROGRAMS / "watchdog.rb").read_text().splitlines()
     line = 1 + next(i for i, text in enumerate(source) if text.endswith("# creates"))
@@ -228,8 +241,8 @@ def test_watchdog_threads_are_traced_to_their_line(start, series):
     child.tell()
     native = int(child.line())
 
-    # Before 3.3, a native thread that has fallen idle is used again.
-    assert native == 15 if series == "4.0" else 3 <= native < 15
+    # From 2.6 to 3.2, a native thread that has fallen idle is used again.
+    assert native == 15 if series in ("2.5", "4.0") else 3 <= native < 15
     row = watch.until(child.pid, lambda row: native == row["spawned"]
                       == sum(site["spawned"] for site in row["sites"]))
     for site in row["sites"]:
@@ -241,14 +254,7 @@ def test_watchdog_threads_are_traced_to_their_line(start, series):
 
 def test_short_lived_children_are_followed(start, tmp_path):
     child = ready(start, interpreter("debian"), PROGRAMS / "jobs.rb")
-
-    def three_jobs():
-        profile = record(tmp_path, "-p", child.pid, "--children", "-D", "1.5", "-i", "10ms")
-        stacks = folded(profile, "--group-by", "process")
-        jobs = [stack for stack in stacks if "Job.perform" in stack]
-        return len({stack[0] for stack in jobs}) >= 3 and jobs
-
-    jobs = harness.wait_for(three_jobs, "three jobs in one profile")
+    jobs = assert_most_jobs_are_seen(tmp_path, child, "Job.perform")
     assert {"Kernel#sleep", "Time.now"} <= {frame for stack in jobs for frame in stack}
 
 

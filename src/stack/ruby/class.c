@@ -69,7 +69,17 @@ static uint64_t property(const struct ruby_vm *vm, uint64_t class, uint32_t offs
 
 uint64_t ruby_class_path(const struct ruby_vm *vm, uint64_t class)
 {
-	return property(vm, class, vm->layout->class_path, "__classpath__");
+	uint64_t path = property(vm, class, vm->layout->class_path, "__classpath__");
+
+	if (path || vm->layout->release >= RUBY_RELEASE(2, 7, 0))
+		return path;
+
+	/* A class that C code defined at the top level has only a symbol, until it is asked. */
+	uint64_t symbol = property(vm, class, 0, "__classid__");
+
+	if ((symbol & 0xff) == RUBY_SYMBOL_TAG)
+		return ruby_symbol(vm, symbol >> 8);
+	return symbol ? ruby_word(vm, symbol + RUBY_SYMBOL_STRING) : 0;
 }
 
 void ruby_class_prefix(const struct ruby_vm *vm, uint64_t class, char *out, size_t size)

@@ -52,26 +52,49 @@ static uint64_t rank(const struct ruby_vm *vm, uint64_t index, uint64_t position
 	       __builtin_popcountll(block.bits[word] << (63 - position % 64));
 }
 
+/* 2.5 has no index: each entry starts with its position. */
+static uint64_t bisect(const struct ruby_vm *vm, uint64_t entries, uint64_t count,
+		       uint64_t position)
+{
+	uint64_t low = 1, high = count;
+
+	while (low < high) {
+		uint64_t middle = (low + high) / 2;
+
+		if (ruby_u32(vm, entries + middle * vm->layout->line_size) <= position)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+uint64_t ruby_iseq_position(const struct ruby_vm *vm, uint64_t body, uint64_t code)
+{
+	return (code - ruby_word(vm, body + RUBY_BODY_CODE) / 8) % (1U << RUBY_PC_BITS);
+}
+
 uint32_t ruby_iseq_line(const struct ruby_vm *vm, uint64_t body, uint64_t code)
 {
 	const struct ruby_layout *layout = vm->layout;
-	const uint64_t mask = (1U << RUBY_PC_BITS) - 1;
-	uint64_t position = (code - ruby_word(vm, body + RUBY_BODY_CODE) / 8) & mask;
+	uint64_t position = ruby_iseq_position(vm, body, code);
 	uint64_t words = ruby_u32(vm, body + RUBY_BODY_WORDS);
 	uint64_t count = ruby_u32(vm, body + layout->body_line_count), entry = 1;
+	uint64_t entries = ruby_word(vm, body + layout->body_lines);
 	int32_t line;
 
 	/* Compiled code leaves the counter unset until it first makes a call. */
-	if (position > words || words > mask)
+	if (position > words || words >> RUBY_PC_BITS)
 		return 0;
 	/* The counter is already past the instruction that is running. */
 	position -= position > 0;
-	if (count > 1)
+	if (!layout->body_line_index)
+		entry = bisect(vm, entries, count, position);
+	else if (count > 1)
 		entry = rank(vm, ruby_word(vm, body + layout->body_line_index), position);
 	if (entry == 0 || entry > count)
 		return 0;
-	line = ruby_u32(vm,
-			ruby_word(vm, body + layout->body_lines) + (entry - 1) * layout->line_size);
+	line = ruby_u32(vm, entries + (entry - 1) * layout->line_size + layout->line_number);
 	return line > 0 ? line : 0;
 }
 

@@ -9,6 +9,8 @@ uint64_t ruby_iseq_body(const struct ruby_vm *vm, uint64_t iseq);
 uint64_t ruby_iseq_body_of_code(const struct ruby_vm *vm, uint64_t code);
 
 bool ruby_iseq_path(const struct ruby_vm *vm, uint64_t body, char *out, size_t size);
+/* How many words into its code a ruby_pack_code() stands. */
+uint64_t ruby_iseq_position(const struct ruby_vm *vm, uint64_t body, uint64_t code);
 /* The line that a ruby_pack_code() stands at, or 0. */
 uint32_t ruby_iseq_line(const struct ruby_vm *vm, uint64_t body, uint64_t code);
 /* "block in Cart#add". `owner` is the class of the method that it is in, or 0. */

@@ -3,6 +3,8 @@ libthreadtop_a_SOURCES += \
 	src/stack/ruby/calls.h \
 	src/stack/ruby/class.c \
 	src/stack/ruby/class.h \
+	src/stack/ruby/index.c \
+	src/stack/ruby/index.h \
 	src/stack/ruby/iseq.c \
 	src/stack/ruby/iseq.h \
 	src/stack/ruby/layout.h \
@@ -17,6 +19,8 @@ libthreadtop_a_SOURCES += \
 	src/stack/ruby/thread.c \
 	src/stack/ruby/thread.h \
 	src/stack/ruby/vm.c \
-	src/stack/ruby/vm.h
+	src/stack/ruby/vm.h \
+	src/stack/ruby/waits.c \
+	src/stack/ruby/waits.h
 
 EXTRA_DIST += build-aux/ruby-layouts

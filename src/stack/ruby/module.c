@@ -4,20 +4,13 @@
 
 #include "model/note.h"
 #include "stack/ruby/native.h"
-#include "stack/ruby/thread.h"
+#include "stack/ruby/waits.h"
 #include "util/clock.h"
 #include "util/i18n.h"
 #include "util/intern.h"
 #include "util/text.h"
 
-#ifdef __x86_64__
-#define MACHINE_IS_SUPPORTED true
-#else
-#define MACHINE_IS_SUPPORTED false
-#endif
-
 enum {
-	MOST_PARKED = 100000,
 	MOST_CALLS = 4096, /* of a thread that stands still */
 	/* A check may fail because Ruby is running; this many times over, it is the layout. */
 	MOST_FAILURES = 4,
@@ -36,8 +29,10 @@ struct ruby {
 	unsigned failures; /* to name one, until then */
 
 	struct ruby_names names;
-	struct ruby_calls calls;
+	struct ruby_index index;
+	struct ruby_calls calls, calls_again;
 	ruby_frame_vec frames;
+	char name[256]; /* of the thread last asked about */
 };
 
 static bool read_exported(struct target *target, const struct mapping *mapping, const char *name,
@@ -48,31 +43,16 @@ static bool read_exported(struct target *target, const struct mapping *mapping, 
 	return address && memory_string(target_memory(target), address, out, size);
 }
 
-static bool is_cruby(struct target *target, const struct mapping *mapping)
-{
-	char engine[8];
-
-	return read_exported(target, mapping, "ruby_engine", engine, sizeof(engine)) &&
-	       strcmp(engine, "ruby") == 0;
-}
-
 /* The code of libruby, or of the program itself if it has Ruby linked in. */
 static const struct mapping *find_interpreter(struct target *target)
 {
-	const mapping_vec *maps = target_maps(target);
-	bool first = true;
+	const struct mapping *file = interp_find_file(target, "ruby", "ruby_engine");
+	char engine[8];
 
-	for (size_t i = 0; i < maps->count; i++) {
-		const struct mapping *mapping = &maps->at[i];
-
-		if (!mapping->executable || !mapping->inode)
-			continue;
-		if ((first || strstr(text_basename(mapping->path), "ruby")) &&
-		    is_cruby(target, mapping))
-			return mapping;
-		first = false;
-	}
-	return NULL;
+	return file && read_exported(target, file, "ruby_engine", engine, sizeof(engine)) &&
+			       !strcmp(engine, "ruby")
+		       ? file
+		       : NULL;
 }
 
 static struct ruby_range section(struct target *target, const struct mapping *mapping,
@@ -94,10 +74,11 @@ static void *attach(struct target *target)
 	ruby = xcalloc(1, sizeof(*ruby));
 	ruby->target = target;
 	ruby->vm.memory = target_memory(target);
+	ruby->index.vm = &ruby->vm;
 	read_exported(target, mapping, "ruby_version", ruby->version, sizeof(ruby->version));
 	text_make_printable(ruby->version);
 	ruby->attached_ns = ruby->names.now_ns = clock_now();
-	if (!MACHINE_IS_SUPPORTED) {
+	if (!ARCH_IS_X86_64) {
 		target_add_note(ruby->target, note_make(N_("Ruby %s is read only on x86-64, so "
 							   "only native frames are shown."),
 							ruby->version));
@@ -112,6 +93,9 @@ static void *attach(struct target *target)
 		return ruby;
 	}
 	ruby->started = target_symbol(target, mapping, "rb_cComplex", NULL);
+	if (ruby->vm.layout->release < RUBY_RELEASE(3, 0, 0))
+		ruby->vm.current_ec =
+			target_symbol(target, mapping, "ruby_current_execution_context_ptr", NULL);
 	ruby->text = section(target, mapping, ".text");
 	ruby->vm.data = section(target, mapping, ".data");
 	ruby->vm.bss = section(target, mapping, ".bss");
@@ -123,7 +107,9 @@ static void detach(void *state)
 	struct ruby *ruby = state;
 
 	ruby_names_free(&ruby->names);
+	ruby_index_free(&ruby->index);
 	vec_free(&ruby->calls.list);
+	vec_free(&ruby->calls_again.list);
 	vec_free(&ruby->frames);
 	free(ruby);
 }
@@ -175,6 +161,8 @@ static void begin(void *state)
 	struct ruby *ruby = state;
 
 	ruby->names.now_ns = clock_now();
+	ruby->names.rounds.round++;
+	ruby_index_forget(&ruby->index);
 	discover(ruby);
 }
 
@@ -188,11 +176,14 @@ static bool plan(void *state, struct abi_plan *out)
 	if (!is_readable(ruby))
 		return false;
 	words = (struct ruby_plan){
+		.current_ec = vm->current_ec,
 		.tls_module = vm->tls_module,
 		.tls_offset = vm->tls_offset,
 		.thread_native = vm->layout->thread_native,
 		.pthread = vm->layout->pthread,
-		.ractor_holder = vm->ractor_threads + vm->layout->gvl_holder,
+		.ractor_holder = ruby_vm_gvl_base(vm) + vm->layout->gvl_holder,
+		.ractor_taken = ruby_vm_gvl_base(vm) + vm->layout->gvl_taken,
+		.ec_thread = vm->layout->ec_thread,
 		.frame_size = vm->layout->frame_size,
 	};
 	*out = (struct abi_plan){ .interp = ABI_INTERP_RUBY };
@@ -217,6 +208,32 @@ static void show_gvl(const struct ruby *ruby, struct walk *walk, bool holds, boo
 		walk->wait = intern("GVL");
 }
 
+/* Nothing tells whether such a thread has run, so its calls are read twice over. */
+static bool read_twice(struct ruby *ruby, uint64_t thread)
+{
+	const struct ruby_vm *vm = &ruby->vm;
+	struct ruby_calls *calls = &ruby->calls, *again = &ruby->calls_again;
+
+	if (!ruby_calls_read(calls, vm, ruby_thread_ec(vm, thread), MOST_CALLS))
+		return false;
+	memory_forget(vm->memory);
+	return ruby_calls_read(again, vm, ruby_thread_ec(vm, thread), MOST_CALLS) &&
+	       again->list.count == calls->list.count &&
+	       (!calls->list.count || !memcmp(again->list.at, calls->list.at,
+					      calls->list.count * sizeof(*calls->list.at)));
+}
+
+/*
+ * Before Ruby 3, BPF finds only the thread that last had the GVL. Any other that runs is in C code,
+ * and its calls stand still until it has the GVL again.
+ */
+static bool read_without_gvl(struct ruby *ruby, uint64_t thread)
+{
+	const struct ruby_vm *vm = &ruby->vm;
+
+	return vm->current_ec && read_twice(ruby, thread) && ruby_gvl_holder(vm, thread) != thread;
+}
+
 /* Fills ruby->calls, with none for a thread that is not Ruby's. */
 static bool collect_calls(struct ruby *ruby, struct walk *walk)
 {
@@ -231,21 +248,29 @@ static bool collect_calls(struct ruby *ruby, struct walk *walk)
 			show_gvl(ruby, walk, holds, false);
 		return true;
 	}
-	thread = ruby_thread_find(vm, sample->registers.thread_pointer);
+	thread = ruby_index_find(&ruby->index, sample->registers.thread_pointer);
 	if (!thread)
 		return true;
-	show_gvl(ruby, walk, ruby_thread_holds_gvl(vm, thread), ruby_thread_awaits_gvl(vm, thread));
+	show_gvl(ruby, walk, ruby_gvl_holder(vm, thread) == thread,
+		 ruby_thread_awaits_gvl(vm, thread, interp_futex(&sample->registers)));
 	return ruby_calls_read(&ruby->calls, vm, ruby_thread_ec(vm, thread), MOST_CALLS);
+}
+
+static bool is_pushing_frame(const struct ruby *ruby, const struct walk *walk)
+{
+	uint32_t release = ruby->vm.layout->release;
+
+	if (release >= RUBY_RELEASE(3, 0, 0))
+		return release < RUBY_RELEASE(3, 2, 0) && ruby_native_is_pushing_frame(walk);
+	return walk->sample->kind != RAW_CREATOR && walk->sample->runnable &&
+	       ruby_call_is_left_over(&ruby->vm, ruby->calls.list.at[0]);
 }
 
 static bool name_calls(struct ruby *ruby, const struct walk *walk)
 {
 	struct ruby_calls *calls = &ruby->calls;
 
-	if (walk->sample->late)
-		ruby->names.now_ns = clock_now();
-	if (calls->list.count && ruby->vm.layout->release < RUBY_RELEASE(3, 2, 0) &&
-	    ruby_native_is_pushing_frame(walk))
+	if (calls->list.count && is_pushing_frame(ruby, walk))
 		memmove(calls->list.at, calls->list.at + 1,
 			--calls->list.count * sizeof(*calls->list.at));
 	return ruby_names_resolve(&ruby->names, &ruby->vm, calls, &ruby->frames);
@@ -271,17 +296,23 @@ static bool finish(void *state, struct walk *walk)
 {
 	struct ruby *ruby = state;
 	const struct raw_sample *sample = walk->sample;
-	uint64_t replaced = ruby->names.replaced;
 
 	if (!is_readable(ruby))
 		return true;
-	/* A running thread's frames cannot be read afterwards. */
-	if (sample->kind == RAW_RUNNING && !sample->interp_size)
-		return !ruby_thread_find(&ruby->vm, sample->registers.thread_pointer);
-	if (!collect_calls(ruby, walk) || !name_calls(ruby, walk))
+	if (sample->late)
+		ruby_index_forget(&ruby->index);
+	interp_naming_begin(&ruby->names.rounds, sample);
+	if (sample->kind == RAW_RUNNING && !sample->interp_size) {
+		uint64_t thread = ruby_index_find(&ruby->index, sample->registers.thread_pointer);
+
+		if (!thread || !read_without_gvl(ruby, thread))
+			return !thread;
+	} else if (!collect_calls(ruby, walk)) {
 		return settle_for_native(ruby, sample);
-	/* The thread may have left the old code, and made the new, since the sample. */
-	if (sample->kind == RAW_RUNNING && ruby->names.replaced != replaced)
+	}
+	if (!name_calls(ruby, walk))
+		return settle_for_native(ruby, sample);
+	if (!interp_naming_holds(&ruby->names.rounds, sample))
 		return false;
 	if (ruby->frames.count == 0)
 		return true;
@@ -297,58 +328,91 @@ static bool finish(void *state, struct walk *walk)
 
 static const char *thread_name(void *state, UNUSED pid_t own_tid, uint64_t thread_pointer)
 {
-	const struct ruby *ruby = state;
-	uint64_t thread = ruby_thread_find(&ruby->vm, thread_pointer);
+	struct ruby *ruby = state;
+	uint64_t thread = ruby_index_find(&ruby->index, thread_pointer);
 
-	return thread ? ruby_thread_name(&ruby->vm, thread) : NULL;
+	return thread && ruby_thread_name(&ruby->vm, thread, ruby->name, sizeof(ruby->name))
+		       ? ruby->name
+		       : NULL;
 }
 
-/* Nothing tells whether a thread with no native thread has run, so it is read twice over. */
-static bool read_parked(struct ruby *ruby, uint64_t thread, struct ruby_calls *again)
+static void read_thread_wait(struct ruby *ruby, uint64_t thread, const struct waiter *waiter,
+			     struct wait_reading *reading)
 {
-	const struct ruby_vm *vm = &ruby->vm;
-	struct ruby_calls *calls = &ruby->calls;
+	int fd;
+	short events;
 
-	if (ruby_thread_pointer(vm, thread) ||
-	    !ruby_calls_read(calls, vm, ruby_thread_ec(vm, thread), MOST_CALLS))
-		return false;
-	memory_forget(vm->memory);
-	return !ruby_thread_pointer(vm, thread) && calls->list.count > 0 &&
-	       ruby_calls_read(again, vm, ruby_thread_ec(vm, thread), MOST_CALLS) &&
-	       again->list.count == calls->list.count &&
-	       !memcmp(again->list.at, calls->list.at, calls->list.count * sizeof(*calls->list.at));
+	if (!ruby_wait_read(&ruby->index, thread, waiter, reading) &&
+	    ruby_thread_watches(&ruby->vm, thread, &fd, &events))
+		target_read_descriptor(ruby->target, waiter->tid, fd, events, &reading->wait);
+}
+
+static void read_wait(void *state, const struct waiter *waiter, struct wait_reading *reading)
+{
+	struct ruby *ruby = state;
+	struct wait *wait = &reading->wait;
+	uint64_t thread = ruby_index_find(&ruby->index, waiter->registers->thread_pointer);
+
+	if (!thread)
+		return;
+	read_thread_wait(ruby, thread, waiter, reading);
+	/* The interruption needs the GVL, and is not seen by a thread that waits in C code. */
+	if (wait->endless && wait->kind != WAIT_GVL && wait->kind != WAIT_MUTEX &&
+	    ruby_wait_is_timed(waiter->at, waiter->depth))
+		wait->endless = false;
+}
+
+struct parked_visit {
+	struct ruby *ruby;
+	parked_fn *visit;
+	void *context;
+	VEC(const struct location *) stack;
+};
+
+static void visit_parked(void *context, uint64_t thread)
+{
+	static const struct abi_registers none = { .syscall = -1 };
+	struct parked_visit *visit = context;
+	struct ruby *ruby = visit->ruby;
+	const struct ruby_vm *vm = &ruby->vm;
+
+	if (ruby_thread_pointer(vm, thread) || !read_twice(ruby, thread) ||
+	    ruby_thread_pointer(vm, thread) || !ruby->calls.list.count ||
+	    !ruby_names_resolve(&ruby->names, vm, &ruby->calls, &ruby->frames))
+		return;
+	visit->stack.count = 0;
+	vec_each(frame, &ruby->frames)
+		if (frame->location)
+			vec_push(&visit->stack, frame->location);
+	if (ruby->calls.cut)
+		vec_push(&visit->stack, location_cut());
+
+	struct waiter waiter = { .tid = target_pid(ruby->target),
+				 .registers = &none,
+				 .at = visit->stack.at,
+				 .depth = visit->stack.count };
+	struct wait_reading reading = { .wait.kind = WAIT_OTHER };
+	bool named = ruby_thread_name(vm, thread, ruby->name, sizeof(ruby->name));
+
+	read_thread_wait(ruby, thread, &waiter, &reading);
+	visit->visit(
+		visit->context,
+		&(struct parked){ .name = named ? interp_parked_name(ruby->name) : intern("Thread"),
+				  .reason = intern(wait_kind_name(reading.wait.kind)),
+				  .kind = reading.wait.kind,
+				  .wait_id = reading.wait.id,
+				  .count = 1,
+				  .at = waiter.at,
+				  .depth = waiter.depth });
 }
 
 /* With RUBY_MN_THREADS=1, a thread that waits gives up its native thread. */
 static void each_parked(void *state, parked_fn *visit, void *context)
 {
-	struct ruby *ruby = state;
-	VEC(const struct location *) stack = { 0 };
-	struct ruby_calls again = { 0 };
-	struct hash seen = { 0 };
-	uint64_t thread = 0;
+	struct parked_visit parked = { .ruby = state, .visit = visit, .context = context };
 
-	/* A list that changes while it is read, or is corrupt, can lead in a circle. */
-	while (seen.count < MOST_PARKED && (thread = ruby_thread_next(&ruby->vm, thread)) &&
-	       !hash_put(&seen, thread, ruby)) {
-		if (!read_parked(ruby, thread, &again) ||
-		    !ruby_names_resolve(&ruby->names, &ruby->vm, &ruby->calls, &ruby->frames))
-			continue;
-		stack.count = 0;
-		vec_each(frame, &ruby->frames)
-			if (frame->location)
-				vec_push(&stack, frame->location);
-		if (ruby->calls.cut)
-			vec_push(&stack, location_cut());
-		visit(context, &(struct parked){ .name = ruby_thread_name(&ruby->vm, thread)
-								 ?: intern("Thread"),
-						 .count = 1,
-						 .at = stack.at,
-						 .depth = stack.count });
-	}
-	vec_free(&stack);
-	vec_free(&again.list);
-	hash_free(&seen, NULL);
+	ruby_threads_each(&parked.ruby->vm, visit_parked, &parked);
+	vec_free(&parked.stack);
 }
 
 const struct runtime_ops ruby_runtime = {
@@ -359,6 +423,7 @@ const struct runtime_ops ruby_runtime = {
 	.step = step,
 	.finish = finish,
 	.thread_name = thread_name,
+	.read_wait = read_wait,
 	.each_parked = each_parked,
 	.plan = plan,
 };

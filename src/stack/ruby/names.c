@@ -20,7 +20,7 @@ enum {
 /* What is known of one place in the code. The collector may give its address to another. */
 struct known {
 	struct ruby_call call;
-	uint64_t fingerprint, read_ns, checked_ns;
+	uint64_t fingerprint, read_ns, round;
 
 	struct frame frame;
 	uint64_t c_function;
@@ -95,6 +95,23 @@ static bool read_code(struct ruby_names *names, const struct ruby_vm *vm, struct
 	return true;
 }
 
+bool ruby_call_is_left_over(const struct ruby_vm *vm, struct ruby_call call)
+{
+	uint64_t body = call.code ? ruby_iseq_body_of_code(vm, call.code) : 0;
+	uint64_t method = method_entry(vm, call.method & ~(uint64_t)RUBY_CALL_FROM_C);
+	uint64_t definition = method_word(vm, method, RUBY_METHOD_DEFINITION);
+
+	if (!call.code)
+		return !method;
+	if (!body ||
+	    ruby_iseq_position(vm, body, call.code) >= ruby_u32(vm, body + RUBY_BODY_WORDS))
+		return true;
+	/* For a block, the method that it is in. */
+	body = ruby_iseq_body(vm, ruby_word(vm, body + vm->layout->body_local));
+	return ruby_u32(vm, body + RUBY_BODY_TYPE) == RUBY_ISEQ_METHOD &&
+	       ruby_iseq_body(vm, method_word(vm, definition, RUBY_DEFINITION_BODY)) != body;
+}
+
 static bool is_same_call(const void *item, const void *wanted)
 {
 	return memcmp(&((const struct known *)item)->call, wanted, sizeof(struct ruby_call)) == 0;
@@ -108,22 +125,22 @@ static struct known *find(const struct ruby_names *names, struct ruby_call call)
 static struct known *look_up(struct ruby_names *names, const struct ruby_vm *vm,
 			     struct ruby_call call)
 {
-	struct known fresh = { .read_ns = names->now_ns, .checked_ns = names->now_ns }, *known;
+	struct known fresh = { .read_ns = names->now_ns, .round = names->rounds.round }, *known;
 
 	call.method = method_entry(vm, call.method);
 	known = find(names, call);
-	if (known && known->checked_ns == names->now_ns)
+	if (known && known->round == names->rounds.round)
 		return known;
 
 	fresh.call = call;
 	fresh.fingerprint = fingerprint_of(vm, call);
 	if (known && known->fingerprint == fresh.fingerprint &&
 	    names->now_ns - known->read_ns < KEEP_NS) {
-		known->checked_ns = names->now_ns;
+		known->round = names->rounds.round;
 		return known;
 	}
 
-	names->replaced += known && known->fingerprint != fresh.fingerprint;
+	names->rounds.replaced += known && known->fingerprint != fresh.fingerprint;
 	if (call.code ? !read_code(names, vm, &fresh) : !read_c_method(vm, &fresh))
 		return NULL;
 	if (!known) {

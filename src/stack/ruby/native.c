@@ -21,17 +21,6 @@ static const struct location *jit_location(void)
 	return location_once(&kept, "[Ruby JIT code]");
 }
 
-/* Whether an x86-64 `call` through a register, or through memory near one, ends at `address`. */
-static bool follows_indirect_call(struct memory *memory, uint64_t address)
-{
-	uint8_t code[3];
-
-	if (!memory_read(memory, address - sizeof(code), code, sizeof(code)))
-		return false;
-	return (code[1] == 0xff && (code[2] & 0xf8) == 0xd0) ||
-	       (code[0] == 0xff && (code[1] & 0xf8) == 0x50);
-}
-
 /*
  * Compiled code has no unwind rules. But its calls to other Ruby methods leave nothing on the
  * machine's stack beyond saved registers, so the first return address above it is the
@@ -46,7 +35,8 @@ enum step ruby_native_step(struct walk *walk, struct ruby_range text)
 		if (slot == fp) {
 			fp = word;
 		} else if (word - text.start < text.size &&
-			   follows_indirect_call(target_memory(walk->target), word)) {
+			   walk_call_before(target_memory(walk->target), word) ==
+				   ARCH_INDIRECT_CALL) {
 			walk_push(walk, jit_location());
 			walk_jump(walk, word, slot + 8, fp);
 			return STEP_DONE;

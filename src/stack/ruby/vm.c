@@ -57,10 +57,11 @@ static uint64_t find_variable(const struct ruby_vm *vm, struct ruby_range sectio
 
 static bool is_vm(const struct ruby_vm *vm, uint64_t address)
 {
-	uint64_t thread = ruby_word(vm, address + RUBY_VM_MAIN_THREAD);
+	uint64_t thread = ruby_word(vm, address + vm->layout->vm_main_thread);
 
-	return ruby_is_pointer(thread) && ruby_word(vm, thread + RUBY_THREAD_VM) == address &&
-	       ruby_word(vm, ruby_thread_ec(vm, thread) + RUBY_EC_THREAD) == thread;
+	return ruby_is_pointer(thread) &&
+	       ruby_word(vm, thread + vm->layout->thread_vm) == address &&
+	       ruby_word(vm, ruby_thread_ec(vm, thread) + vm->layout->ec_thread) == thread;
 }
 
 /* An operator's ID is its character. */
@@ -114,7 +115,7 @@ static void find_thread_list(struct ruby_vm *vm, uint64_t main_thread)
 		vm->ractor_threads = offset;
 }
 
-static bool is_list(const struct ruby_vm *vm, uint64_t head)
+bool ruby_is_list(const struct ruby_vm *vm, uint64_t head)
 {
 	return ruby_word(vm, ruby_word(vm, head) + 8) == head &&
 	       ruby_word(vm, ruby_word(vm, head + 8)) == head;
@@ -123,12 +124,12 @@ static bool is_list(const struct ruby_vm *vm, uint64_t head)
 /* The scheduler changes within a series, so its queue also tells which of the layouts is right. */
 static void check_gvl(struct ruby_vm *vm, uint64_t main_thread)
 {
-	uint64_t threads = ruby_word(vm, main_thread + RUBY_THREAD_RACTOR) + vm->ractor_threads;
+	uint64_t threads = ruby_word(vm, main_thread + RUBY_THREAD_RACTOR) + ruby_vm_gvl_base(vm);
 
-	vm->knows_gvl = is_list(vm, threads + vm->layout->gvl_queue);
+	vm->knows_gvl = !vm->layout->gvl_queue || ruby_is_list(vm, threads + vm->layout->gvl_queue);
 	for (size_t i = 0; i < ruby_layout_count && !vm->knows_gvl; i++) {
 		if (same_series(ruby_layouts[i].release, vm->layout->release) &&
-		    is_list(vm, threads + ruby_layouts[i].gvl_queue)) {
+		    ruby_is_list(vm, threads + ruby_layouts[i].gvl_queue)) {
 			vm->layout = &ruby_layouts[i];
 			vm->knows_gvl = true;
 		}
@@ -167,8 +168,8 @@ bool ruby_vm_discover(struct ruby_vm *vm)
 	if (!vm->address)
 		return false;
 
-	main_thread = ruby_word(vm, vm->address + RUBY_VM_MAIN_THREAD);
-	if (!vm->tls_module)
+	main_thread = ruby_word(vm, vm->address + vm->layout->vm_main_thread);
+	if (!vm->tls_module && !vm->current_ec)
 		find_tls(vm, main_thread);
 	if (!vm->ractor_threads)
 		find_thread_list(vm, main_thread);

@@ -1,6 +1,7 @@
 /*
  * One CRuby virtual machine in another process, and how to find it with no symbols: a stripped
- * libruby exports none that help. The caller owns the structure and `memory`.
+ * libruby exports none that help. Before Ruby 3 the machine itself stands where a ractor does.
+ * The caller owns the structure and `memory`.
  */
 #pragma once
 
@@ -15,6 +16,7 @@ struct ruby_vm {
 	struct memory *memory;
 	const struct ruby_layout *layout;
 	struct ruby_range data, bss; /* the interpreter's sections */
+	uint64_t current_ec;	     /* as in struct ruby_plan */
 
 	/* Each is 0 until it has been found. */
 	uint64_t address;
@@ -32,12 +34,20 @@ const struct ruby_layout *ruby_layout_for(const char *version);
 
 /* Looks for whatever is still missing, as it is while Ruby starts. True if nothing is. */
 bool ruby_vm_discover(struct ruby_vm *vm);
+/* Whether both neighbours of the head of a doubly linked list point back at it. */
+bool ruby_is_list(const struct ruby_vm *vm, uint64_t head);
 /* Whether it has been torn down, or its process has ended. */
 bool ruby_vm_is_gone(const struct ruby_vm *vm);
 
 static inline bool ruby_vm_has_threads(const struct ruby_vm *vm)
 {
-	return vm->tls_module && vm->ractor_threads;
+	return (vm->tls_module || vm->current_ec) && vm->ractor_threads;
+}
+
+/* Where in a ractor the layout's offsets of the GVL count from. */
+static inline uint64_t ruby_vm_gvl_base(const struct ruby_vm *vm)
+{
+	return vm->current_ec ? 0 : vm->ractor_threads;
 }
 
 static inline uint64_t ruby_word(const struct ruby_vm *vm, uint64_t address)

@@ -3,13 +3,13 @@
 # The arguments are how many frames lie beneath, and the rounds in one tenth of the work.
 DEPTH, TENTH = ARGV.map { |word| Integer(word) }
 
-def heavy_leaf(value) = value + 1
-def heavy_step(value) = heavy_leaf(value).abs
-def heavy(rounds) = rounds.times { |i| heavy_step(i) }
+def heavy_leaf(value); value + 1; end
+def heavy_step(value); heavy_leaf(value).abs; end
+def heavy(rounds); rounds.times { |i| heavy_step(i) }; end
 
-def light_leaf(value) = value + 1
-def light_step(value) = light_leaf(value).magnitude
-def light(rounds) = rounds.times { |i| light_step(i) }
+def light_leaf(value); value + 1; end
+def light_step(value); light_leaf(value).magnitude; end
+def light(rounds); rounds.times { |i| light_step(i) }; end
 
 def work(depth)
   return work(depth - 1) if depth.positive?

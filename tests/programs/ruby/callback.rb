@@ -1,8 +1,8 @@
 # Sleeps in a block that the C extension named by the argument has called.
 require ARGV.fetch(0)
 
-def outer = Relay.pass { inner }
-def inner = Relay.pass { sleep }
+def outer; Relay.pass { inner }; end
+def inner; Relay.pass { sleep }; end
 
 thread = Thread.new { outer }
 thread.name = "relay"

@@ -1,4 +1,4 @@
-# Forks a child for each job, as Resque does. Each lives for a third of a second.
+# Forks a child for each job, as Resque does, and prints its PID. Each lives for a third of a second.
 class Job
   def self.perform
     deadline = Time.now + 0.15
@@ -14,5 +14,7 @@ loop do
     Job.perform
     exit!
   end
+  puts child
+  $stdout.flush
   Process.wait(child)
 end

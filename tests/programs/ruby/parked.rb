@@ -3,8 +3,8 @@ require "json"
 
 module Shop
   class Cart
-    def add = [1].each { [2].map { sleep } }
-    def self.open = new.add
+    def add; [1].each { [2].map { sleep } }; end
+    def self.open; new.add; end
 
     def match
       "abc" =~ /b/
@@ -28,24 +28,24 @@ module Shop
     end
 
     define_method(:defined) { sleep }
-    def method_missing(*) = sleep
+    def method_missing(*); sleep; end
   end
 
   module Billing
-    def self.charge = Kernel.sleep
-    def refund = loop { tap { sleep } }
+    def self.charge; Kernel.sleep; end
+    def refund; loop { tap { sleep } }; end
   end
 
   Row = Struct.new(:id) do
-    def load = IO.pipe.first.read(1)
+    def load; IO.pipe.first.read(1); end
   end
 end
 
 class Größe
-  def 計算する = sleep
+  def 計算する; sleep; end
 end
 
-def descend(depth) = depth.zero? ? sleep : descend(depth - 1)
+def descend(depth); depth.zero? ? sleep : descend(depth - 1); end
 
 def warm(last)
   [1, 2].each { |item| sleep if last && item == 2 }
@@ -67,22 +67,21 @@ WORK = {
   "module" => -> { Shop::Billing.charge },
   "mixin" => -> { Object.new.extend(Shop::Billing).refund },
   "struct" => -> { Shop::Row.new.load },
-  "anonymous" => -> { Class.new { def run = sleep }.new.run },
+  "anonymous" => -> { Class.new { def run; sleep; end }.new.run },
   "eval" => -> { eval("\n[1].each { sleep }", binding, "evaluated.rb") },
   "generator" => -> { Enumerator.new { |out| out << descend(2) }.next },
-  "lazy" => -> { (1..).lazy.map { descend(1) }.first(1) },
+  "lazy" => -> { (1..9).lazy.map { descend(1) }.first(1) },
   "deep" => -> { descend(900) },
   "warm" => -> { 500.times { |i| warm(i == 499) } },
   "naïve 名前 that is longer than the kernel keeps" => -> { Größe.new.計算する },
-  **STOPS.to_h { |stop| ["long #{stop}", -> { long(stop) }] }
-}.freeze
+}.merge(STOPS.map { |stop| ["long #{stop}", -> { long(stop) }] }.to_h).freeze
 
 GC.disable # or it would close the other end of the pipe
 threads = WORK.map { |name, work| Thread.new(&work).tap { |thread| thread.name = name } }
 Thread.pass until threads.all?(&:stop?)
-truth = threads.to_h do |thread|
+truth = threads.map do |thread|
   [thread.name, thread.backtrace_locations.reverse.map { |at| [at.label, at.path, at.lineno] }]
 end
-puts JSON.generate(version: RUBY_VERSION, threads: truth)
+puts JSON.generate(version: RUBY_VERSION, threads: truth.to_h)
 $stdout.flush
 $stdin.read

@@ -3,16 +3,19 @@
 class Mailbox
   NATIVE = {}
 
+  def note_native_thread
+    NATIVE[File.readlink("/proc/thread-self")] = Thread.current[:noted] = true
+  end
+
   def guarded
-    watchdog = Thread.new { sleep } # creates
-    Thread.pass until watchdog.stop?
-    NATIVE[watchdog.native_thread_id] = true
+    watchdog = Thread.new { note_native_thread && sleep } # creates
+    Thread.pass until watchdog.stop? && watchdog[:noted]
     yield
   ensure
     watchdog.kill.join
   end
 
-  def fetch(depth) = guarded { fetch(depth - 1) if depth.positive? } # fetches
+  def fetch(depth); guarded { fetch(depth - 1) if depth.positive? }; end # fetches
 end
 
 $stdout.sync = true
