@@ -165,6 +165,8 @@ const struct idle_rule idle_known[] = {
 	IDLE(RESTING, THREADS("jemalloc_bg_thd", "bio_*", "Signal Dispatcher", "DestroyJavaVM",
 			      ".NET Finalizer", ".NET Tiered*")),
 
+	IDLE(RESTING, NAMES("?io_uring?")),
+
 	/* What any other native futex is. */
 	REFINE(K(FUTEX), CONDITION, DIRECT, NAMES("*pthread_cond_*wait*")),
 };

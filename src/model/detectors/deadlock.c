@@ -1,6 +1,8 @@
 /* Waits without a time limit that form a cycle. */
 #include "model/detectors/facts.h"
 
+#define DOUBT_NS (3 * NS_PER_S)
+
 enum {
 	MOST_NAMED = 6,
 	/* Where a waiter wakes to poll, so many looks in a row must agree. */
@@ -70,7 +72,7 @@ static bool read_cycle(const struct wait_node *root, struct reading *reading)
  * Waits that were read at different instants can form a cycle that never was. If no member has
  * run since before all were read, it is real. Members that poll prove it by lasting.
  */
-static bool confirm(struct look *look, struct suspicion *suspicion, const struct reading *now)
+static bool confirm(const struct look *look, struct suspicion *suspicion, const struct reading *now)
 {
 	const struct reading *first = &suspicion->first, *last = &suspicion->last;
 
@@ -91,8 +93,6 @@ static bool confirm(struct look *look, struct suspicion *suspicion, const struct
 	suspicion->looks++;
 	if (still || polls)
 		suspicion->confirmed_ns = look->now_ns;
-	else if (span_ns < 3 * NS_PER_S)
-		look->urgent = true;
 	return suspicion->confirmed_ns;
 }
 
@@ -149,19 +149,26 @@ static void find_deadlocks(struct look *look)
 		const struct wait_node *root = *each, *node = root;
 		struct reading reading;
 
-		if (root->root != root || !root->deadlocked || !read_cycle(root, &reading) ||
-		    !confirm(look, look_memo(look, &suspicion_type, reading.waits), &reading))
+		if (root->root != root || !root->deadlocked || !read_cycle(root, &reading))
 			continue;
-		vec_push(&cycles, (struct cycle){ root, reading.formed_ns });
+
+		struct suspicion *suspicion = look_memo(look, &suspicion_type, reading.waits);
+
+		if (confirm(look, suspicion, &reading))
+			vec_push(&cycles, (struct cycle){ root, reading.formed_ns });
+		else if (look_age(look, suspicion->first_ns) < DOUBT_NS)
+			look->urgent = true;
+		else
+			continue;
+		/* Also while it is in doubt, so that it is not called a convoy first. */
 		do {
 			look_explain(look, node);
 			hash_put(&processes, node->process->id, (void *)node);
 		} while ((node = node->next) != root);
 	}
-	if (!cycles.count)
-		return;
 	/* A process's finding tells of its oldest cycle, and counts the others. */
-	qsort(cycles.at, cycles.count, sizeof(*cycles.at), by_process_and_age);
+	if (cycles.count)
+		qsort(cycles.at, cycles.count, sizeof(*cycles.at), by_process_and_age);
 	for (size_t i = 0, end = 0; i < cycles.count; i++) {
 		while (end < cycles.count &&
 		       cycles.at[end].root->process == cycles.at[i].root->process)

@@ -79,8 +79,7 @@ static bool is_at_work(struct look *look, const struct wait_node *node)
 		return !waits_for_user(node->other) && !waits_for_user(node->root->process);
 	if (wait->kind == WAIT_FILE && is_stored_file(wait->object))
 		return true;
-	/* A socket with no address is one of a pair, over which a worker is handed its tasks. */
-	if (kind_means_work(wait->kind) && (wait->kind != WAIT_REPLY || wait->peer[0]))
+	if (kind_means_work(wait->kind))
 		return true;
 	return (idle_is_in_request(look->idle_rules, thread->stack) ||
 		loops_find(thread->stack).found) &&
