@@ -201,8 +201,8 @@ struct origin origin_of(const struct location *start, const struct stack *stack)
 		/* The outermost: a function's first instruction may belong to one inlined in it. */
 		origin.start = &frames->at[frames->count - 1];
 	}
-	if (origin.caller && (!origin.start || frame_kind_is_managed(origin.caller->kind) ||
-			      (origin_standing(origin.start) == STANDING_RUNTIME &&
+	if (origin.caller && (frame_kind_is_managed(origin.caller->kind) ||
+			      (origin.start && origin_standing(origin.start) == STANDING_RUNTIME &&
 			       origin_standing(origin.caller) != STANDING_RUNTIME)))
 		origin.start = origin.caller;
 	return origin;
