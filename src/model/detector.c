@@ -11,7 +11,7 @@ static const struct detector *const all[] = {
 
 struct detectors {
 	uint64_t looks;
-	struct hash memos;
+	struct hash memos, loop_frames;
 	struct idle_rules *idle_rules;
 };
 
@@ -29,6 +29,7 @@ void detectors_free(struct detectors *detectors)
 		return;
 	look_expire_memos(&detectors->memos, UINT64_MAX);
 	hash_free(&detectors->memos, NULL);
+	hash_free(&detectors->loop_frames, NULL);
 	idle_rules_free(detectors->idle_rules);
 	free(detectors);
 }
@@ -41,7 +42,8 @@ bool detectors_run(struct detectors *detectors, struct table *table)
 			     .now_ns = table->time_ns,
 			     .number = ++detectors->looks,
 			     .idle_rules = detectors->idle_rules,
-			     .memos = &detectors->memos };
+			     .memos = &detectors->memos,
+			     .loop_frames = &detectors->loop_frames };
 
 	look_expire_memos(look.memos, look.now_ns);
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {

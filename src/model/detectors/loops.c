@@ -25,15 +25,26 @@ static bool is_loop(const struct frame *frame)
 	return pattern_any_fits(loop_names, frame->name);
 }
 
-struct loop loops_find(const struct stack *stack)
+/* A location that is renamed gets a new frame list, so the address of one is a safe key. */
+static bool has_loop(struct hash *known, const struct frame_list *frames)
 {
-	for (uint32_t i = 0; stack && i < stack->depth; i++) {
-		const struct frame_list *frames = stack->at[i]->frames;
+	static char yes, no;
+	char *answer = hash_get(known, (uintptr_t)frames);
 
-		for (uint32_t j = 0; j < frames->count; j++)
-			if (is_loop(&frames->at[j]))
-				return (struct loop){ true, i };
+	if (!answer) {
+		answer = &no;
+		for (uint32_t i = 0; i < frames->count; i++)
+			answer = is_loop(&frames->at[i]) ? &yes : answer;
+		hash_put(known, (uintptr_t)frames, answer);
 	}
+	return answer == &yes;
+}
+
+struct loop loops_find(struct look *look, const struct stack *stack)
+{
+	for (uint32_t i = 0; stack && i < stack->depth; i++)
+		if (has_loop(look->loop_frames, stack->at[i]->frames))
+			return (struct loop){ true, i };
 	return (struct loop){ 0 };
 }
 
@@ -49,7 +60,7 @@ bool loops_were_inherited(struct look *look, const struct wait_node *node)
 {
 	const struct process *process = node->process, *parent = NULL;
 	const struct stack *stack = node->thread->stack;
-	struct loop loop = loops_find(stack);
+	struct loop loop = loops_find(look, stack);
 
 	if (node->thread->tid != process->pid || !process->service ||
 	    process->service == process->id)
@@ -69,5 +80,5 @@ bool loops_were_inherited(struct look *look, const struct wait_node *node)
 	const struct thread *main =
 		parent ? thread_list_find(parent->thread_list, parent->pid) : NULL;
 
-	return main && loops_find(main->stack).found;
+	return main && loops_find(look, main->stack).found;
 }

@@ -9,7 +9,7 @@ struct loop {
 };
 
 /* `stack` may be NULL. */
-struct loop loops_find(const struct stack *stack);
+struct loop loops_find(struct look *look, const struct stack *stack);
 
 /*
  * A child that a handler forked has the frames of the loop and of the request on its stack, but

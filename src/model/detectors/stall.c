@@ -142,7 +142,7 @@ static void name_handler(const struct episode *episode, struct stalls *stalls)
 static void watch(struct look *look, const struct wait_node *node)
 {
 	const struct thread *thread = node->thread;
-	struct loop loop = loops_find(thread->stack);
+	struct loop loop = loops_find(look, thread->stack);
 
 	if (!loop.found || loops_were_inherited(look, node))
 		return;

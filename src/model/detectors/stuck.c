@@ -82,7 +82,7 @@ static bool is_at_work(struct look *look, const struct wait_node *node)
 	if (kind_means_work(wait->kind))
 		return true;
 	return (idle_is_in_request(look->idle_rules, thread->stack) ||
-		loops_find(thread->stack).found) &&
+		loops_find(look, thread->stack).found) &&
 	       !loops_were_inherited(look, node);
 }
 
