@@ -1,6 +1,7 @@
 #include "model/frame_text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "util/alloc.h"
 #include "util/text.h"
@@ -19,4 +20,12 @@ char *frame_text(const struct frame *frame)
 
 	free(place);
 	return text;
+}
+
+bool frame_is_unnamed(const struct frame *frame)
+{
+	const char *file = frame->module ? text_basename(frame->module) : NULL;
+
+	return file && text_starts_with(frame->name, file) &&
+	       text_starts_with(frame->name + strlen(file), "+0x");
 }

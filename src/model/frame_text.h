@@ -7,3 +7,5 @@
 char *frame_text_place(const struct frame *frame);
 /* "Shop.pay (Shop.java:21)", or the name alone where the line is not known; to be freed. */
 char *frame_text(const struct frame *frame);
+/* Whether a native frame has no name but its file's and an offset: "libfoo.so.1+0x1a2b0". */
+bool frame_is_unnamed(const struct frame *frame);

@@ -50,17 +50,22 @@ enum arch_call arch_call_ending(const uint8_t code[ARCH_CALL_BYTES]);
  */
 bool arch_rule_outside_frame(uint32_t code, struct rule *rule);
 
-/* Code in C libraries and the vDSO that has no unwind rules, and is known by its bytes. */
+/* Code in C libraries and the vDSO that unwind rules do not describe, and that is known by its
+ * bytes. */
 struct arch_pattern {
 	enum rule_kind kind;
 	const char *bytes;
 	uint8_t length;
-	uint8_t before, after; /* how far from the address it may start */
+	int8_t first, last; /* it starts at an offset from the address between these */
 };
 
-/* The call of rt_sigreturn(). It has no rules in musl, in Go, or in the vDSO of aarch64. */
-extern const struct arch_pattern arch_signal_return;
-/* Where threads and fibers start. The list ends with a zeroed entry. */
+enum {
+	ARCH_PATTERN_REACH = 32, /* none goes further from the address */
+};
+
+/* Each list ends with a zeroed entry. These hold whatever the file's rules say. */
+extern const struct arch_pattern arch_trampolines[];
+/* Where threads start. These hold only where the file has no rule. */
 extern const struct arch_pattern arch_starts[];
 
 /* The registers that the kernel saved in a signal frame. */

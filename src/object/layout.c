@@ -18,6 +18,8 @@ void layout_read(Elf *elf, struct layout *layout)
 	for (int i = 0; i < file.e_phnum && gelf_getphdr(elf, i, &header); i++) {
 		layout->program |= header.p_type == PT_INTERP;
 		layout->has_eh_frame |= header.p_type == PT_GNU_EH_FRAME;
+		if (header.p_type == PT_GNU_STACK)
+			layout->stack_size = header.p_memsz;
 		if (header.p_type == PT_LOAD && layout->count < ARRAY_SIZE(layout->segments))
 			layout->segments[layout->count++] = (struct segment){
 				.address = header.p_vaddr,

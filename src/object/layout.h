@@ -12,6 +12,7 @@ struct layout {
 	struct segment segments[16];
 	size_t count;
 	uint64_t entry;
+	uint64_t stack_size; /* as from -z stack-size; or 0 */
 	bool program; /* it can be run, as the C library can too; such files are not unloaded */
 	bool has_eh_frame;
 };

@@ -21,6 +21,7 @@ enum rule_kind {
 	RULE_PROGRAM, /* it takes DWARF expressions */
 	RULE_BASE,    /* the outermost frame of a thread */
 	RULE_SIGNAL,  /* the kernel's signal frame is at the stack pointer */
+	RULE_FIBER,   /* where the first function of a fiber would return to */
 	RULE_CLONE,   /* just after clone(): plain in the parent, the base in the child */
 
 	/* Plain, but for where the stack is: Go's runtime changes stacks in these functions. */

@@ -102,23 +102,25 @@ static bool from_debug_frame(struct rulebook *book, const struct elf_source *sou
 	return book->debug_frame && rule_from_cfi(rule, dwarf_getcfi(book->debug_frame), address);
 }
 
-static bool is_near(const struct rulebook *book, int fd, uint64_t address,
-		    const struct arch_pattern *pattern)
+/* `code` has the address in its middle. */
+static enum rule_kind match(const struct arch_pattern *pattern, const uint8_t *code)
 {
-	uint8_t code[64];
-	size_t got = layout_fetch(&book->layout, fd, address - pattern->before, code,
-				  pattern->before + pattern->after + pattern->length);
-
-	return memmem(code, got, pattern->bytes, pattern->length);
-}
-
-static enum rule_kind kind_at_start(const struct rulebook *book, int fd, uint64_t address)
-{
-	const struct arch_pattern *pattern = arch_starts;
-
-	while (pattern->bytes && !is_near(book, fd, address, pattern))
+	while (pattern->bytes && !memmem(code + ARCH_PATTERN_REACH + pattern->first,
+					 pattern->last - pattern->first + pattern->length,
+					 pattern->bytes, pattern->length))
 		pattern++;
 	return pattern->kind;
+}
+
+static void fetch_around(const struct rulebook *book, int fd, uint64_t address,
+			 uint8_t code[2 * ARCH_PATTERN_REACH])
+{
+	const struct segment *segment = layout_segment(&book->layout, address);
+	size_t before = segment ? MIN(address - segment->address, ARCH_PATTERN_REACH) : 0;
+
+	memset(code, 0, ARCH_PATTERN_REACH);
+	layout_fetch(&book->layout, fd, address - before, code + ARCH_PATTERN_REACH - before,
+		     before + ARCH_PATTERN_REACH);
 }
 
 static void from_code(struct rulebook *book, int fd, uint64_t address, struct rule *rule)
@@ -137,13 +139,18 @@ static void from_code(struct rulebook *book, int fd, uint64_t address, struct ru
 struct rule rulebook_find(struct rulebook *book, const struct elf_source *source, uint64_t address)
 {
 	struct rule rule = rule_at_entry();
+	uint8_t code[2 * ARCH_PATTERN_REACH];
 
-	if (is_near(book, source->fd, address, &arch_signal_return))
-		return (struct rule){ .kind = RULE_SIGNAL };
+	fetch_around(book, source->fd, address, code);
+
+	enum rule_kind trampoline = match(arch_trampolines, code);
+
+	if (trampoline != RULE_NONE)
+		return (struct rule){ .kind = trampoline };
 	if (go_table_rule(book->go, address, &rule) ||
 	    rule_from_cfi(&rule, book->eh_frame, address))
 		return rule;
-	rule.kind = kind_at_start(book, source->fd, address);
+	rule.kind = match(arch_starts, code);
 	if (rule.kind == RULE_NONE && !from_debug_frame(book, source, address, &rule))
 		from_code(book, source->fd, address, &rule);
 	return rule;

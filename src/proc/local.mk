@@ -14,6 +14,8 @@ libthreadtop_a_SOURCES += \
 	src/proc/maps.h \
 	src/proc/memory.c \
 	src/proc/memory.h \
+	src/proc/name_pool.c \
+	src/proc/name_pool.h \
 	src/proc/openers.c \
 	src/proc/openers.h \
 	src/proc/sockets.c \

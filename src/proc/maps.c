@@ -13,9 +13,9 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "proc/name_pool.h"
 #include "util/file.h"
 #include "util/hash.h"
-#include "util/intern.h"
 #include "util/text.h"
 
 enum {
@@ -33,6 +33,24 @@ static bool take_number(char **text, int base, char follower, uint64_t *number)
 		return false;
 	*text = end + 1;
 	return true;
+}
+
+/* Files of data come and go far faster than those of code, so must not use up their room. */
+static const char *keep_path(const char *path, bool executable)
+{
+	static struct name_pool code = NAME_POOL(2 << 20), data = NAME_POOL(256 << 10);
+	static struct name_pool last_parts = NAME_POOL(1 << 20);
+	const char *kept = name_pool_find(&code, path), *last_part = strrchr(path, '/') ?: path;
+
+	if (kept)
+		return kept;
+	if (!executable && !strstr(last_part, ".so") && !text_ends_with(path, ".dll"))
+		return name_pool_add(&data, path) ?: MAPS_UNNAMED;
+	/* Runtimes and C libraries are known by the last part alone. */
+	if (!(kept = name_pool_add(&code, path)))
+		return name_pool_find(&last_parts, last_part) ?: MAPS_UNNAMED;
+	name_pool_add(&last_parts, last_part);
+	return kept;
 }
 
 bool maps_parse_line(char *line, struct mapping *mapping)
@@ -61,7 +79,8 @@ bool maps_parse_line(char *line, struct mapping *mapping)
 	mapping->deleted = text_ends_with(line, deleted);
 	if (mapping->deleted)
 		line[strlen(line) - strlen(deleted)] = '\0';
-	mapping->path = intern(line);
+	mapping->moved = false;
+	mapping->path = keep_path(line, mapping->executable);
 	return true;
 }
 
@@ -123,18 +142,24 @@ static bool read_through(pid_t tid, mapping_vec *maps)
 	return whole;
 }
 
-bool maps_read(pid_t pid, mapping_vec *maps)
+bool maps_read_thread(pid_t tid, mapping_vec *maps)
 {
 	mapping_vec fresh = { 0 };
-	pid_t tid = maps_live_thread(pid);
 
-	if (!tid || !read_through(tid, &fresh)) {
+	if (!read_through(tid, &fresh)) {
 		vec_free(&fresh);
 		return false;
 	}
 	vec_free(maps);
 	*maps = fresh;
 	return true;
+}
+
+bool maps_read(pid_t pid, mapping_vec *maps)
+{
+	pid_t tid = maps_live_thread(pid);
+
+	return tid && maps_read_thread(tid, maps);
 }
 
 const struct mapping *maps_find(const mapping_vec *maps, uint64_t address)
@@ -310,13 +335,24 @@ static void link_path(char out[PROC_PATH], pid_t tid, const struct mapping *mapp
 		 mapping->end);
 }
 
-static bool link_names(const char *link, const char *path)
+bool maps_read_path(pid_t tid, const struct mapping *mapping, char *out, size_t size)
 {
-	char text[PATH_MAX];
-	ssize_t length = readlink(link, text, sizeof(text) - 1);
+	char link[PROC_PATH];
 
-	text[MAX(length, 0)] = '\0';
-	return length > 0 && text_starts_with(text, path);
+	link_path(link, tid, mapping);
+
+	ssize_t length = readlink(link, out, size - 1);
+
+	out[MAX(length, 0)] = '\0';
+	return length > 0;
+}
+
+static bool has_same_path(pid_t tid, const struct mapping *mapping)
+{
+	char path[PATH_MAX];
+
+	return maps_read_path(tid, mapping, path, sizeof(path)) &&
+	       text_starts_with(path, mapping->path);
 }
 
 /* Only inode numbers are compared: on overlayfs and btrfs, stat() gives another device. */
@@ -329,7 +365,7 @@ static int open_while_alive(pid_t tid, const struct mapping *mapping)
 	int fd = reopen_regular(open(link, O_PATH | O_CLOEXEC), mapping->inode);
 
 	/* Before Linux 6.8, overlayfs may show the underlying file's inode number in maps. */
-	if (fd < 0 && link_names(link, mapping->path))
+	if (fd < 0 && has_same_path(tid, mapping))
 		fd = reopen_regular(open(link, O_PATH | O_CLOEXEC), 0);
 	/* Following map_files takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE. */
 	if (fd < 0)
@@ -352,26 +388,54 @@ int maps_open(pid_t pid, const struct mapping *mapping)
 	return fd;
 }
 
+/* What the kernel has cached will do, so a server that has stalled is not asked. */
+static uint64_t version_at(int folder, const char *path)
+{
+	struct statx status;
+
+	if (statx(folder, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &status))
+		return 0;
+
+	uint64_t facts[] = { status.stx_dev_major,    status.stx_dev_minor,
+			     status.stx_ino,	      status.stx_size,
+			     status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec,
+			     status.stx_ctime.tv_sec, status.stx_ctime.tv_nsec };
+
+	return hash_bytes(facts, sizeof(facts)) | 2;
+}
+
+uint64_t maps_file_version(int fd)
+{
+	return version_at(fd, "");
+}
+
 uint64_t maps_stamp(pid_t pid, const struct mapping *mapping)
 {
 	char link[PROC_PATH];
-	struct stat status;
 
 	link_path(link, pid, mapping);
-	if (!stat(link, &status))
-		return hash_mix(status.st_ino,
-				hash_bytes(&status.st_mtim, sizeof(status.st_mtim))) |
-		       1;
-	return errno == EPERM && link_names(link, mapping->path);
+	return version_at(AT_FDCWD, link) ?: errno == EPERM && has_same_path(pid, mapping);
+}
+
+static bool is_named_like(const char *path, const char *const *prefixes)
+{
+	while (*prefixes && !text_starts_with(text_basename(path), *prefixes))
+		prefixes++;
+	return *prefixes;
 }
 
 bool maps_is_c_library(const char *path)
 {
-	static const char *const prefixes[] = { "libc.so", "libc-2.", "libc.musl", "libpthread",
-						"ld-musl" };
+	static const char *const prefixes[] = { "libc.so",    "libc-2.", "libc.musl",
+						"libpthread", "ld-musl", NULL };
 
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (text_starts_with(text_basename(path), prefixes[i]))
-			return true;
-	return false;
+	return is_named_like(path, prefixes);
+}
+
+bool maps_is_sanitizer(const char *path)
+{
+	static const char *const prefixes[] = { "libasan.so",	"libtsan.so",	"liblsan.so",
+						"libhwasan.so", "libclang_rt.", NULL };
+
+	return is_named_like(path, prefixes);
 }

@@ -14,17 +14,20 @@
 #include "util/text.h"
 
 #define RULEBOOK_IDLE_NS (5 * NS_PER_S)
-#define FILE_IDLE_NS (30 * NS_PER_S) /* an open file keeps its file system busy */
+#define FILE_IDLE_NS (2 * NS_PER_S) /* an open file keeps its file system busy */
 
 enum {
 	MOST_FILES = 64,
 	MOST_RULEBOOKS = 32,
 	MOST_UNUSED = 512,
+	MOST_VERSIONS = 1 << 14,
+	LOAD_SHARE = 200, /* a rulebook is kept for so many times as long as it took to load */
 };
 
 /* While it is open, no other file can get its inode number. */
 struct open_file {
 	int fd;
+	int root; /* as from maps_open_root() */
 	dev_t device;
 	uint64_t inode, version;
 	struct binary *binary;
@@ -34,6 +37,7 @@ struct open_file {
 struct binaries {
 	struct namer *namer;
 	struct hash by_identity;
+	struct hash identities; /* by maps_file_version(), so that known files are not opened */
 	VEC(struct open_file) files;
 	VEC(struct binary *) with_rulebook;
 	size_t most_files;
@@ -57,6 +61,8 @@ struct binaries *binaries_new(struct namer *namer)
 
 static void close_file(struct binaries *cache, struct open_file *file)
 {
+	if (file->root >= 0)
+		close(file->root);
 	close(file->fd);
 	binary_release(file->binary);
 	*file = cache->files.at[--cache->files.count];
@@ -69,8 +75,7 @@ static void close_rulebook(struct binaries *cache, struct binary **entry)
 	rulebook_close(binary->rulebook);
 	binary->rulebook = NULL;
 	vec_free(&binary->functions);
-	if (binary->root >= 0)
-		close(binary->root);
+	binary->rulebook_ns = 0;
 	binary_release(binary);
 	*entry = cache->with_rulebook.at[--cache->with_rulebook.count];
 }
@@ -91,8 +96,13 @@ static void free_binary(struct binaries *cache, struct binary *binary)
 	hash_free(&binary->extents, NULL);
 	waiting_free(binary->waiting);
 	arena_free(&binary->storage);
-	namer_release_subject(cache->namer, binary->subject);
+	namer_release_file(cache->namer, binary->names);
 	free(binary);
+}
+
+static uint64_t rulebook_expiry(const struct binary *binary)
+{
+	return binary->used_ns + MAX(RULEBOOK_IDLE_NS, LOAD_SHARE * binary->rulebook_ns);
 }
 
 void binaries_trim(struct binaries *cache, uint64_t now_ns)
@@ -101,7 +111,7 @@ void binaries_trim(struct binaries *cache, uint64_t now_ns)
 		if (cache->files.at[i].used_ns + FILE_IDLE_NS < now_ns)
 			close_file(cache, &cache->files.at[i]);
 	for (size_t i = cache->with_rulebook.count; i--;)
-		if (cache->with_rulebook.at[i]->used_ns + RULEBOOK_IDLE_NS < now_ns)
+		if (rulebook_expiry(cache->with_rulebook.at[i]) < now_ns)
 			close_rulebook(cache, &cache->with_rulebook.at[i]);
 }
 
@@ -113,6 +123,7 @@ void binaries_free(struct binaries *cache)
 	hash_each(binary, &cache->by_identity)
 		free_binary(cache, binary);
 	hash_free(&cache->by_identity, NULL);
+	hash_free(&cache->identities, NULL);
 	vec_free(&cache->files);
 	vec_free(&cache->with_rulebook);
 	free(cache);
@@ -132,25 +143,19 @@ static void evict_unused(struct binaries *cache)
 		free_binary(cache, hash_take(&cache->by_identity, oldest->identity));
 }
 
-/* Changes when the file is written to. */
-static uint64_t version_of(int fd, struct stat *status)
-{
-	if (fstat(fd, status))
-		memset(status, 0, sizeof(*status));
-	return hash_mix(status->st_size, hash_bytes(&status->st_mtim, sizeof(status->st_mtim)));
-}
-
 /* Stripping keeps the build id but not the size, and one user's file must not name another's. */
 static uint64_t identify(int fd, const struct build_id *id, const char *path)
 {
 	const char *name = text_basename(path);
-	struct stat status;
-	uint64_t version = version_of(fd, &status);
+	struct stat status = { 0 };
+
+	fstat(fd, &status);
+
 	uint64_t key = hash_mix(hash_bytes(name, strlen(name)), status.st_size);
 
 	if (id->size)
 		return hash_mix(hash_mix(key, status.st_uid), hash_bytes(id, sizeof(*id)));
-	return hash_mix(hash_mix(hash_mix(key, status.st_dev), status.st_ino), version);
+	return hash_mix(key, maps_file_version(fd));
 }
 
 static struct binary *binary_of_file(struct binaries *cache, int fd, const char *path)
@@ -171,7 +176,7 @@ static struct binary *binary_of_file(struct binaries *cache, int fd, const char 
 		binary->path = path;
 		binary->build_id = id;
 		binary->is_c_library = maps_is_c_library(path);
-		binary->subject = namer_add_subject(path);
+		binary->names = namer_add_file(path);
 		layout_read(elf, &binary->layout);
 		hash_put(&cache->by_identity, identity, binary);
 	}
@@ -192,18 +197,27 @@ static int open_vdso(void)
 	return fd;
 }
 
-static struct open_file *find_open_file(struct binaries *cache, const struct mapping *mapping)
+/* For a process that has gone. Snapshots of one subvolume cannot be told apart then. */
+static struct open_file *find_by_inode(struct binaries *cache, const struct mapping *mapping)
 {
-	struct stat status;
+	struct open_file *found = NULL;
 
 	vec_each(file, &cache->files) {
-		if (file->inode != mapping->inode || file->device != mapping->device)
+		if (file->inode != mapping->inode || file->device != mapping->device ||
+		    file->version != maps_file_version(file->fd))
 			continue;
-		if (file->version == version_of(file->fd, &status))
-			return file;
-		close_file(cache, file);
-		break;
+		if (found && found->binary != file->binary)
+			return NULL;
+		found = file;
 	}
+	return found;
+}
+
+static struct open_file *find_by_version(struct binaries *cache, uint64_t version)
+{
+	vec_each(file, &cache->files)
+		if (file->version == version)
+			return file;
 	return NULL;
 }
 
@@ -217,14 +231,20 @@ static void close_oldest_file(struct binaries *cache)
 	close_file(cache, oldest);
 }
 
+/* One file may have several names, and each is a binary of its own. */
+static uint64_t key_of(uint64_t version, const struct mapping *mapping)
+{
+	return hash_mix(version, (uintptr_t)mapping->path);
+}
+
 static enum binary_status open_file(const struct mapped *mapped, struct open_file **opened)
 {
 	const struct mapping *mapping = mapped->mapping;
 	struct binaries *cache = mapped->cache;
 	struct open_file file = { .device = mapping->device, .inode = mapping->inode };
-	struct stat status;
 
-	*opened = find_open_file(cache, mapping);
+	*opened = !mapping->inode || !maps_live_thread(mapped->pid) ? find_by_inode(cache, mapping)
+								    : NULL;
 	if (*opened)
 		return BINARY_FOUND;
 	if (cache->files.count >= cache->most_files)
@@ -232,12 +252,23 @@ static enum binary_status open_file(const struct mapped *mapped, struct open_fil
 	file.fd = mapping->inode ? maps_open(mapped->pid, mapping) : open_vdso();
 	if (file.fd < 0)
 		return BINARY_UNREADABLE;
-	file.version = version_of(file.fd, &status);
+	file.version = maps_file_version(file.fd);
+	*opened = find_by_version(cache, file.version);
+	if (*opened) {
+		close(file.fd);
+		return BINARY_FOUND;
+	}
 	file.binary = binary_of_file(cache, file.fd, mapping->path);
 	if (!file.binary) {
 		close(file.fd);
 		return BINARY_FOREIGN;
 	}
+	if (cache->identities.count >= MOST_VERSIONS)
+		hash_free(&cache->identities, NULL);
+	if (mapping->inode && file.version)
+		hash_put(&cache->identities, key_of(file.version, mapping),
+			 (void *)(uintptr_t)file.binary->identity);
+	file.root = maps_open_root(mapped->pid);
 	file.binary->users++;
 	vec_push(&cache->files, file);
 	*opened = &cache->files.at[cache->files.count - 1];
@@ -254,14 +285,26 @@ enum binary_status binary_acquire(struct mapped *mapped)
 	if (!mapped->mapping->inode && strcmp(mapped->mapping->path, "[vdso]") != 0)
 		return BINARY_FOREIGN;
 
-	enum binary_status status = open_file(mapped, &file);
+	struct binaries *cache = mapped->cache;
 
-	if (status == BINARY_FOUND) {
-		mapped->binary = file->binary;
-		mapped->binary->users++;
-		mapped->binary->used_ns = file->used_ns = clock_now();
+	mapped->stamp = mapped->mapping->inode ? maps_stamp(mapped->pid, mapped->mapping) : 0;
+
+	void *identity = hash_get(&cache->identities, key_of(mapped->stamp, mapped->mapping));
+	struct binary *binary = hash_get(&cache->by_identity, (uintptr_t)identity);
+
+	if (!binary) {
+		enum binary_status status = open_file(mapped, &file);
+
+		if (status != BINARY_FOUND)
+			return status;
+		binary = file->binary;
+		file->used_ns = clock_now();
 	}
-	return status;
+	mapped->binary = binary;
+	binary->users++;
+	if (!binary->rulebook)
+		binary->used_ns = clock_now();
+	return BINARY_FOUND;
 }
 
 void binary_release(struct binary *binary)
@@ -270,8 +313,8 @@ void binary_release(struct binary *binary)
 		binary->users--;
 }
 
-/* The descriptor is the cache's, and holds until the next call. */
-static int descriptor_of(const struct mapped *mapped)
+/* It holds until the next call. */
+static const struct open_file *file_of(const struct mapped *mapped)
 {
 	struct open_file *found = NULL;
 
@@ -280,9 +323,23 @@ static int descriptor_of(const struct mapped *mapped)
 			found = file;
 	if (!found &&
 	    (open_file(mapped, &found) != BINARY_FOUND || found->binary != mapped->binary))
-		return -1;
+		return NULL;
 	mapped->binary->used_ns = found->used_ns = clock_now();
-	return found->fd;
+	return found;
+}
+
+static int descriptor_of(const struct mapped *mapped)
+{
+	const struct open_file *file = file_of(mapped);
+
+	return file ? file->fd : -1;
+}
+
+static void charge_rulebook(struct binary *binary, uint64_t began_ns)
+{
+	uint64_t cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+
+	binary->rulebook_ns = MAX(binary->rulebook_ns, cost_ns);
 }
 
 static void close_oldest_rulebook(struct binaries *cache)
@@ -290,7 +347,7 @@ static void close_oldest_rulebook(struct binaries *cache)
 	struct binary **oldest = cache->with_rulebook.at;
 
 	vec_each(binary, &cache->with_rulebook)
-		if ((*binary)->used_ns < (*oldest)->used_ns)
+		if (rulebook_expiry(*binary) < rulebook_expiry(*oldest))
 			oldest = binary;
 	close_rulebook(cache, oldest);
 }
@@ -299,19 +356,18 @@ static bool open_rulebook(const struct mapped *mapped, struct elf_source *source
 {
 	struct binaries *cache = mapped->cache;
 	struct binary *binary = mapped->binary;
+	const struct open_file *file = file_of(mapped);
 
-	*source = (struct elf_source){ .fd = descriptor_of(mapped), .path = binary->path };
-	if (source->fd < 0)
+	if (!file)
 		return false;
+	*source = (struct elf_source){ .fd = file->fd, .root = file->root, .path = binary->path };
 	if (!binary->rulebook) {
 		if (cache->with_rulebook.count >= MIN(MOST_RULEBOOKS, cache->most_files))
 			close_oldest_rulebook(cache);
-		binary->root = maps_open_root(mapped->pid);
 		binary->rulebook = rulebook_open(source->fd);
 		binary->users++;
 		vec_push(&cache->with_rulebook, binary);
 	}
-	source->root = binary->root;
 	return true;
 }
 
@@ -320,15 +376,17 @@ static const struct location *locate(const struct mapped *mapped, const struct e
 {
 	struct frame frame = { .name = "[signal]", .module = source->path };
 
-	/* No call leads to a signal's trampoline, so the byte before it is another function's. */
-	if (rule->kind == RULE_SIGNAL)
+	/* No call leads to these trampolines, so the byte before each is another function's. */
+	if (rule->kind == RULE_FIBER)
+		frame.name = "[fiber]";
+	if (rule->kind == RULE_SIGNAL || rule->kind == RULE_FIBER)
 		return location_of(address, &frame, 1);
 	frame = naming_by_offset(source->path, address);
 
 	struct location *location = location_new_pending(address, &frame);
 
-	namer_ask(mapped->cache->namer, mapped->binary->subject, source,
-		  (struct request){ address, location, brief });
+	namer_ask(mapped->cache->namer, mapped->binary->names, source,
+		  (struct name_request){ address, location, brief });
 	return location;
 }
 
@@ -339,12 +397,17 @@ const struct spot *binary_spot(const struct mapped *mapped, uint64_t address, bo
 	struct spot *spot = hash_get(spots, address);
 	struct elf_source source;
 
-	if (spot || !open_rulebook(mapped, &source))
+	if (spot)
 		return spot;
 
+	uint64_t began_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+	if (!open_rulebook(mapped, &source))
+		return NULL;
 	spot = arena_alloc(&binary->storage, sizeof(*spot));
 	spot->rule = rulebook_find(binary->rulebook, &source, address);
 	rule_measure(&spot->rule);
+	charge_rulebook(binary, began_ns);
 	spot->ends_call = rulebook_ends_call(binary->rulebook, source.fd, address);
 	spot->location = locate(mapped, &source, address, &spot->rule, brief);
 	hash_put(spots, address, spot);

@@ -31,12 +31,12 @@ struct binary {
 	uint64_t used_ns;
 	struct hash spots, brief_spots, extents;
 	struct arena storage;
-	struct subject *subject;
+	struct namer_file *names;
 	struct waiting_functions *waiting; /* NULL until it is asked for */
 
 	/* While new addresses keep turning up. */
 	struct rulebook *rulebook;
-	int root;
+	uint64_t rulebook_ns; /* the CPU time that loading it has taken */
 	span_vec functions;
 };
 
@@ -48,6 +48,7 @@ struct mapped {
 	struct binary *binary;
 	pid_t pid;
 	const struct mapping *mapping;
+	uint64_t stamp; /* binary_acquire() sets it to maps_stamp() */
 };
 
 enum binary_status {

@@ -5,6 +5,8 @@ libthreadtop_a_SOURCES += \
 	src/stack/binary.h \
 	src/stack/expression.c \
 	src/stack/expression.h \
+	src/stack/moved.c \
+	src/stack/moved.h \
 	src/stack/namer.c \
 	src/stack/namer.h \
 	src/stack/naming.c \

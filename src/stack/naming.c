@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "model/frame_text.h"
 #include "object/golang.h"
 #include "object/lines.h"
 #include "object/symbols.h"
@@ -59,7 +60,7 @@ static void load_kernel(struct naming_tables *tables)
 }
 
 static void name_in_kernel(struct naming_tables *tables, const struct elf_source *source,
-			   const struct request *request)
+			   const struct name_request *request)
 {
 	struct frame frame = request->location->frames->at[0];
 	uint64_t start;
@@ -76,7 +77,7 @@ static void name_in_kernel(struct naming_tables *tables, const struct elf_source
 }
 
 static bool name_as_go(const struct go_table *go, const struct elf_source *source,
-		       const struct request *request)
+		       const struct name_request *request)
 {
 	struct frame frames[MOST_INLINED];
 	size_t count =
@@ -90,7 +91,7 @@ static bool name_as_go(const struct go_table *go, const struct elf_source *sourc
 }
 
 bool naming_by_symbols(struct naming_tables *tables, const struct elf_source *source,
-		       const struct request *request)
+		       const struct name_request *request)
 {
 	uint64_t start;
 
@@ -111,7 +112,7 @@ bool naming_by_symbols(struct naming_tables *tables, const struct elf_source *so
 
 	if (!name && symbols_are_stripped(tables->symbols))
 		tables->lacks |= LACKS_SYMBOLS;
-	if (name && request->brief) {
+	if (request->brief) {
 		location_resolve(request->location, &frame, 1);
 		return false;
 	}
@@ -119,16 +120,8 @@ bool naming_by_symbols(struct naming_tables *tables, const struct elf_source *so
 	return true;
 }
 
-static bool is_by_offset(const struct frame *frame)
-{
-	const char *file = text_basename(frame->module);
-
-	return text_starts_with(frame->name, file) &&
-	       text_starts_with(frame->name + strlen(file), "+0x");
-}
-
 bool naming_by_lines(struct naming_tables *tables, const struct elf_source *source,
-		     const struct request *request)
+		     const struct name_request *request)
 {
 	const struct frame_list *present = request->location->frames;
 	const struct frame *symbol = &present->at[present->count - 1];
@@ -141,7 +134,7 @@ bool naming_by_lines(struct naming_tables *tables, const struct elf_source *sour
 		count = lines_find(tables->lines, request->address, frames, ARRAY_SIZE(frames));
 
 	/* DWARF has a function's inner name, where the symbol is the one that its callers use. */
-	if (count && (!frames[count - 1].name || !is_by_offset(symbol)))
+	if (count && (!frames[count - 1].name || !frame_is_unnamed(symbol)))
 		frames[count - 1].name = symbol->name;
 	for (size_t i = 0; i < count; i++) {
 		frames[i].name = frames[i].name ?: "[inlined]";

@@ -18,7 +18,7 @@ struct frame naming_by_offset(const char *path, uint64_t address);
 
 /* Each returns whether the request should go on to the next stage. */
 bool naming_by_symbols(struct naming_tables *tables, const struct elf_source *source,
-		       const struct request *request);
+		       const struct name_request *request);
 bool naming_by_lines(struct naming_tables *tables, const struct elf_source *source,
-		     const struct request *request);
+		     const struct name_request *request);
 void naming_drop(struct naming_tables *tables);

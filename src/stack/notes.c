@@ -24,7 +24,7 @@ static unsigned int lacks_of(const struct region *region, const struct mapping *
 {
 	bool is_file = region->binary && mapping->executable && mapping->path[0] == '/';
 
-	return is_file ? namer_lacks(region->binary->subject) : 0;
+	return is_file ? namer_lacks(region->binary->names) : 0;
 }
 
 static bool wants_debug_file(const struct region *region, const struct mapping *mapping)
@@ -45,6 +45,10 @@ static const char *describe_lack(const struct region *region, const struct mappi
 			   "Another user's file needs CAP_SYS_PTRACE, a deleted one "
 			   "CAP_SYS_ADMIN."),
 			mapping->path);
+	if (lacks & LACKS_PROGRESS)
+		return note_make(N_("Reading %s or its debug file is blocked, so its frames lack "
+				    "names or lines. Check the file system that it is on."),
+				 mapping->path);
 	if (lacks & LACKS_ANSWER)
 		return note_make(
 			N_("The debuginfod server has not yet sent the debug information of %s."),

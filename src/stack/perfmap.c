@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "proc/maps.h"
+#include "proc/name_pool.h"
 #include "proc/tasks.h"
 #include "util/hash.h"
 
@@ -16,6 +17,7 @@ enum {
 	MOST_FILE_BYTES = 1 << 25, /* of a longer file, only the end is read */
 	MOST_KEPT_BYTES = 1 << 26,
 	MOST_LINKS_AT_ONCE = 1 << 21, /* the rest of the file waits for the next round */
+	MOST_NAME_BYTES = 1 << 23,    /* of all the names that samples have met */
 	MOST_SEARCHED = 4096,
 	CHUNK = 1 << 15,
 };
@@ -164,6 +166,15 @@ static void update(struct perf_map *map)
 	close(fd);
 }
 
+/* A runtime that numbers the code that it generates never runs out of names. */
+static const struct location *locate(const char *name)
+{
+	static struct name_pool names = NAME_POOL(MOST_NAME_BYTES);
+	struct frame frame = { .name = name_pool_add(&names, name) ?: "[jit]", .kind = FRAME_JIT };
+
+	return location_of(0, &frame, 1);
+}
+
 const struct location *perf_map_find(struct perf_map *map, uint64_t round, uint64_t address)
 {
 	if (map->pid && round != map->round)
@@ -178,8 +189,7 @@ const struct location *perf_map_find(struct perf_map *map, uint64_t round, uint6
 		if (address - code->start >= code->size)
 			continue;
 		if (!code->location)
-			code->location = location_of(
-				0, &(struct frame){ .name = code->name, .kind = FRAME_JIT }, 1);
+			code->location = locate(code->name);
 		return code->location;
 	}
 	return NULL;

@@ -40,7 +40,7 @@ bool regions_replace(struct target *target, mapping_vec *fresh)
 	return differ;
 }
 
-static void bind_region(struct region *region, struct mapped *mapped)
+static void bind_region(struct region *region, struct mapped *mapped, const struct target *target)
 {
 	const struct mapping *mapping = mapped->mapping;
 	uint64_t address;
@@ -60,7 +60,12 @@ static void bind_region(struct region *region, struct mapped *mapped)
 	}
 	region->binary = mapped->binary;
 	region->bias = mapping->start - address;
-	region->sure_until = layout->program || !mapping->inode ? UINT64_MAX : 0;
+	if (layout->program || !mapping->inode || mapping->moved) {
+		region->sure_until = UINT64_MAX;
+	} else if (target->read_in_round == target->round) {
+		region->sure_until = target->round;
+		region->stamp = mapped->stamp;
+	}
 }
 
 struct region *regions_bind(struct target *target, const struct mapping *mapping,
@@ -68,10 +73,11 @@ struct region *regions_bind(struct target *target, const struct mapping *mapping
 {
 	struct region *region = &target->regions[mapping - target->maps.at];
 
-	*mapped = (struct mapped){ target->walker->binaries, region->binary, target->pid, mapping };
+	*mapped = (struct mapped){ target->walker->binaries, region->binary, target->pid, mapping,
+				   0 };
 	if (!region->tried_ns ||
 	    (region->status == BINARY_UNREADABLE && clock_now() - region->tried_ns > RETRY_NS))
-		bind_region(region, mapped);
+		bind_region(region, mapped, target);
 	return region->binary ? region : NULL;
 }
 
@@ -128,7 +134,7 @@ const struct spot *regions_find_spot(struct target *target, uint64_t address)
 	if (!region)
 		return NULL;
 
-	bool brief = target->brief_libc && region->binary->is_c_library;
+	bool brief = target->brief || (target->brief_libc && region->binary->is_c_library);
 	const struct spot *spot = binary_spot(&mapped, address - region->bias, brief);
 
 	if (spot)

@@ -35,8 +35,10 @@ struct walker {
 	uint64_t layouts;
 	struct recent_spot recent[RECENT_SPOTS];
 
-	struct subject *kernel;
+	struct namer_file *kernel;
 	struct hash kernel_locations;
+
+	struct hash explained; /* the cuts that --verbose has told of */
 
 	struct walk walk;
 	VEC(const struct location *) result;
@@ -89,7 +91,7 @@ const struct location *regions_locate_other(struct target *target, const struct 
 /* A brief walk has spots of its own. */
 static inline uint64_t regions_view(const struct target *target)
 {
-	return target->layout + target->brief_libc;
+	return target->layout + (target->brief ? 2 : target->brief_libc);
 }
 
 static inline struct recent_spot *regions_recent(const struct target *target, uint64_t address)

@@ -150,6 +150,7 @@ enum step step_by_rule(struct walk *walk, const struct rule *rule)
 	case RULE_PROGRAM:
 		return step_program(walk, rule);
 	case RULE_BASE:
+	case RULE_FIBER:
 		return STEP_BASE;
 	case RULE_SIGNAL:
 		return step_signal(walk);

@@ -2,6 +2,7 @@
 
 #include "proc/openers.h"
 #include "proc/sockets.h"
+#include "stack/moved.h"
 #include "stack/perfmap.h"
 #include "stack/state.h"
 #include "util/clock.h"
@@ -12,11 +13,7 @@ enum {
 };
 
 static const struct runtime_ops *const all_runtimes[] = {
-	&java_runtime,
-	&dotnet_runtime,
-	&python_runtime,
-	&ruby_runtime,
-	&go_runtime,
+	&java_runtime, &dotnet_runtime, &python_runtime, &ruby_runtime, &go_runtime,
 };
 
 struct walker *walker_new(void (*named)(void *context), void *context)
@@ -27,7 +24,7 @@ struct walker *walker_new(void (*named)(void *context), void *context)
 	walker->binaries = binaries_new(walker->namer);
 	walker->sockets = sockets_new();
 	walker->openers = openers_new();
-	walker->kernel = namer_add_subject(NULL);
+	walker->kernel = namer_add_file(NULL);
 	return walker;
 }
 
@@ -38,10 +35,11 @@ void walker_free(struct walker *walker)
 	sockets_free(walker->sockets);
 	openers_free(walker->openers);
 	binaries_free(walker->binaries);
-	namer_release_subject(walker->namer, walker->kernel);
+	namer_release_file(walker->namer, walker->kernel);
 	namer_free(walker->namer);
 	hash_free(&walker->kernel_locations, NULL);
 	vec_free(&walker->walk.frames);
+	hash_free(&walker->explained, NULL);
 	vec_free(&walker->result);
 	free(walker);
 }
@@ -59,6 +57,11 @@ void walker_work(struct walker *walker)
 void walker_settle(struct walker *walker)
 {
 	namer_settle(walker->namer);
+}
+
+bool walker_is_settled(struct walker *walker)
+{
+	return namer_is_settled(walker->namer);
 }
 
 struct target *target_open(struct walker *walker, pid_t pid)
@@ -116,28 +119,21 @@ void target_attach_if_due(struct target *target)
 		attach_runtimes(target);
 }
 
-static void bind_program(struct target *target)
-{
-	const struct mapping *program = target_program(target);
-	struct mapped mapped;
-
-	if (program)
-		regions_bind(target, program, &mapped);
-}
-
 static bool read_maps(struct target *target, bool *changed)
 {
 	mapping_vec fresh = { 0 };
-	pid_t live = target->sealed ? 0 : maps_live_thread(target->pid);
+	pid_t live = target->pid;
 
 	target->read_in_round = target->round;
-	if (!live || !maps_read(live, &fresh))
+	if (target->sealed ||
+	    (!maps_read_thread(live, &fresh) &&
+	     (!(live = maps_live_thread(live)) || !maps_read_thread(live, &fresh))))
 		return false;
 	target->live_thread = live;
 	target->maps_read = true;
 	target->code_start = target->code_start ?: maps_code_start(live);
+	moved_restore(target->walker->binaries, target->pid, &fresh);
 	*changed = regions_replace(target, &fresh);
-	bind_program(target);
 	attach_runtimes(target);
 	return true;
 }
@@ -176,7 +172,7 @@ void target_add_mapping(struct target *target, const struct mapping *mapping)
 	const struct mapping *known = maps_find(&target->maps, mapping->start);
 	mapping_vec fresh = { 0 };
 
-	if (mapping->start >= mapping->end ||
+	if (mapping->start >= mapping->end || (known && known->moved) ||
 	    (known && known->executable && known->end >= mapping->end &&
 	     known->inode == mapping->inode &&
 	     known->start - known->offset == mapping->start - mapping->offset))
@@ -295,6 +291,20 @@ const struct mapping *target_program(const struct target *target)
 bool target_has_opened(const struct target *target, const struct mapping *mapping)
 {
 	return target->regions[mapping - target->maps.at].binary;
+}
+
+/* musl takes it from the program's PT_GNU_STACK, if that asks for more than the default. */
+uint64_t target_musl_stack_size(struct target *target)
+{
+	enum {
+		LEAST = 128 << 10,
+		MOST = 8 << 20
+	};
+	const struct mapping *program = target_program(target);
+	struct mapped mapped;
+	const struct region *region = program ? regions_bind(target, program, &mapped) : NULL;
+
+	return region ? MIN(MAX(region->binary->layout.stack_size, LEAST), MOST) : 0;
 }
 
 /* glibc tells debuggers the size of its struct pthread. That of musl 1.2 is fixed. */

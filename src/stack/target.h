@@ -16,11 +16,20 @@ struct target;
 
 /* `named` is called, on any thread, after pending locations have been resolved. */
 struct walker *walker_new(void (*named)(void *context), void *context);
+/* Waits for no other thread. */
 void walker_free(struct walker *walker);
-/* Closes idle files; and looks up names for a short while, if no thread could be made for that. */
+/*
+ * Call about once a second, also when idle. Closes idle files, which would keep their mounts busy;
+ * and looks up names for a short while, if no thread could be made for that.
+ */
 void walker_work(struct walker *walker);
-/* Returns when no location is pending. Downloads are not waited for beyond a few seconds. */
+/*
+ * Returns when no location is pending. Downloads are not waited for beyond a few seconds, nor a
+ * file whose reading is blocked beyond half a second.
+ */
 void walker_settle(struct walker *walker);
+/* Whether walker_settle() would return at once. It never blocks, and any thread may call. */
+bool walker_is_settled(struct walker *walker);
 
 /* Reads nothing yet, and never fails: the process may have gone. */
 struct target *target_open(struct walker *walker, pid_t pid);
@@ -113,6 +122,8 @@ void target_each_parked(struct target *target, parked_fn *visit, void *context);
 const char *target_runtime(const struct target *target);
 /* The most threads that its runtime allows; -1 where it has no such limit. */
 int64_t target_thread_limit(struct target *target);
+/* The size of a stack that musl gives a thread by default; 0 if the program cannot be read. */
+uint64_t target_musl_stack_size(struct target *target);
 /* While on, native frames are named by their symbols alone, so that no DWARF is loaded. */
 void target_set_brief(struct target *target, bool on);
 /* What BPF needs to copy an interpreter's frames. False if there is none, or not yet. */

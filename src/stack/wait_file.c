@@ -198,7 +198,10 @@ void wait_in_fault(struct wait_probe *probe)
 	const struct mapping *mapping = find_faulting(probe);
 
 	if (mapping) {
-		set_path(wait, mapping->path);
+		char path[sizeof(probe->descriptor.name)];
+
+		if (maps_read_path(probe->waiter->tid, mapping, path, sizeof(path)))
+			set_path(wait, path);
 		wait->id = hash_mix(mapping->device, mapping->inode);
 		wait->shared = true;
 	}

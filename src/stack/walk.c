@@ -3,9 +3,11 @@
 #include "stack/state.h"
 #include "stack/step.h"
 #include "stack/wait.h"
+#include "util/error.h"
 
 enum {
 	PAGE = 4096,
+	MOST_EXPLAINED = 256,
 };
 
 static bool copy_from(uint64_t start, const uint8_t *bytes, size_t length, uint64_t address,
@@ -32,7 +34,7 @@ static void fill_window(struct walk *walk, uint64_t address)
 	walk->window_size = 0;
 }
 
-bool walk_read(struct walk *walk, uint64_t address, void *out, size_t size)
+static bool read_stack(struct walk *walk, uint64_t address, void *out, size_t size)
 {
 	const struct raw_sample *sample = walk->sample;
 
@@ -48,6 +50,14 @@ bool walk_read(struct walk *walk, uint64_t address, void *out, size_t size)
 		fill_window(walk, address);
 	return copy_from(walk->window_address, window, walk->window_size, address, out, size) ||
 	       (walk->window_size && memory_read_now(walk->target->memory, address, out, size));
+}
+
+bool walk_read(struct walk *walk, uint64_t address, void *out, size_t size)
+{
+	bool read = read_stack(walk, address, out, size);
+
+	walk->unread |= !read;
+	return read;
 }
 
 void walk_push(struct walk *walk, const struct location *location)
@@ -88,6 +98,24 @@ enum arch_call walk_call_before(struct memory *memory, uint64_t address)
 	return arch_call_ending(code);
 }
 
+static enum step explain(struct walk *walk, enum step step, const char *why)
+{
+	if (step == STEP_LOST && !walk->why_cut)
+		walk->why_cut = why;
+	return step;
+}
+
+static const char *why_rule_failed(const struct walk *walk, const struct rule *rule)
+{
+	if (walk->unread && walk->sample->kind == RAW_CREATOR)
+		return "the stack goes on beyond the part that was copied";
+	if (rule->kind == RULE_NONE)
+		return "the code has no unwind rule, and the frame pointer leads nowhere";
+	if (walk->unread)
+		return "its unwind rule leads to memory that cannot be read";
+	return "its unwind rule needs a register that is not known, or leads nowhere";
+}
+
 /* A thread on its way out of a function with a return probe. */
 static enum step leave_trampoline(struct walk *walk, uint64_t offset)
 {
@@ -117,21 +145,24 @@ static enum step step_outside_files(struct walk *walk, uint64_t address)
 						    : STEP_NOT_MINE;
 
 		if (step != STEP_NOT_MINE)
-			return step;
+			return explain(walk, step, "the runtime's frame cannot be followed");
 	}
 	/* A module may have read the mappings again. */
 	mapping = maps_find(&target->maps, address);
 	if (!mapping || !mapping->executable)
-		return STEP_LOST;
+		return explain(walk, STEP_LOST, "the next address is not in executable memory");
 	walk_push(walk, regions_locate_other(target, mapping, address));
-	return step_by_frame_pointer(walk);
+	return explain(
+		walk, step_by_frame_pointer(walk),
+		"the code is in no ELF file that can be read, and the frame pointer leads nowhere");
 }
 
 static enum step step_once(struct walk *walk)
 {
 	/* Code that sets up a stack of its own ends the chain with a return address of 0. */
 	if (!walk->pc)
-		return walk->interrupted || walk->doubtful ? STEP_LOST : STEP_BASE;
+		return explain(walk, walk->interrupted || walk->doubtful ? STEP_LOST : STEP_BASE,
+			       "the next address is 0");
 	if (walk->pc == walk->sample->uretprobe_trampoline) {
 		walk->pc = walk->sample->uretprobe_return;
 		walk->interrupted = false;
@@ -143,7 +174,7 @@ static enum step step_once(struct walk *walk)
 					 : STEP_NOT_MINE;
 
 		if (step != STEP_NOT_MINE)
-			return step;
+			return explain(walk, step, "the runtime's frame cannot be followed");
 	}
 
 	uint64_t address = walk->pc - !walk->interrupted;
@@ -152,10 +183,16 @@ static enum step step_once(struct walk *walk)
 	if (!spot)
 		return step_outside_files(walk, address);
 	if (walk->doubtful && !walk->interrupted && !spot->ends_call &&
-	    spot->rule.kind != RULE_SIGNAL && spot->rule.kind != RULE_BASE)
-		return STEP_LOST;
+	    spot->rule.kind != RULE_SIGNAL && spot->rule.kind != RULE_BASE &&
+	    spot->rule.kind != RULE_FIBER)
+		return explain(walk, STEP_LOST,
+			       "the next address was guessed, and follows no call");
 	walk_push(walk, spot->location);
-	return step_by_rule(walk, &spot->rule);
+	walk->unread = false;
+
+	enum step step = step_by_rule(walk, &spot->rule);
+
+	return explain(walk, step, why_rule_failed(walk, &spot->rule));
 }
 
 /* The offset in the copy of a frame's CFA, if all that its rule reads is there; else 0. */
@@ -222,12 +259,14 @@ static enum step follow(struct walk *walk)
 	walk->serial++;
 	walk->frames.count = walk->window_size = 0;
 	walk->doubtful = walk->read_live = false;
-	walk->wait = walk->note = NULL;
+	walk->wait = walk->note = walk->why_cut = NULL;
 
 	for (size_t i = 0; step == STEP_DONE; i++) {
 		if (!walk->interrupted && !walk->doubtful && !is_intercepted(walk->target))
 			take_common_steps(walk);
-		step = MAX(i, walk->frames.count) < WALK_MOST_FRAMES ? step_once(walk) : STEP_LOST;
+		step = MAX(i, walk->frames.count) < WALK_MOST_FRAMES
+			       ? step_once(walk)
+			       : explain(walk, STEP_LOST, "it has too many frames");
 	}
 	walk->cut = step != STEP_BASE;
 	return step;
@@ -305,7 +344,7 @@ static const struct location *locate_in_kernel(struct walker *walker, uint64_t a
 		location = location_new_pending(0, &unnamed);
 		hash_put(&walker->kernel_locations, address, location);
 		namer_ask(walker->namer, walker->kernel, NULL,
-			  (struct request){ .address = address, .location = location });
+			  (struct name_request){ .address = address, .location = location });
 	}
 	return location;
 }
@@ -320,6 +359,21 @@ static bool is_libc_incidental(const struct target *target, const struct raw_sam
 		if (runtime->ops->step || runtime->ops->finish)
 			return true;
 	return sample->kind == RAW_CREATOR;
+}
+
+/* Once for each place and cause. */
+static void tell_why_cut(struct walker *walker, const struct walk *walk)
+{
+	const char *why = walk->why_cut ?: "the runtime's frames cannot all be read";
+	const struct location *last = walk->frames.count
+					      ? walk->frames.at[walk->frames.count - 1].location
+					      : location_cut();
+
+	if (walker->explained.count >= MOST_EXPLAINED ||
+	    hash_put(&walker->explained, hash_mix((uintptr_t)last, (uintptr_t)why), walker))
+		return;
+	error_debug("the stack of thread %d was cut after %zu frames, at %s: %s", walk->sample->tid,
+		    walk->frames.count, atomic_load(&last->frames)->at[0].name, why);
 }
 
 enum walk_outcome target_walk(struct target *target, const struct raw_sample *sample,
@@ -345,6 +399,8 @@ enum walk_outcome target_walk(struct target *target, const struct raw_sample *sa
 		*at++ = locate_in_kernel(walker, sample->kernel[i] - 1);
 	for (size_t i = 0; i < walk->frames.count; i++)
 		*at++ = walk->frames.at[i].location;
+	if (walk->cut && error_is_verbose())
+		tell_why_cut(walker, walk);
 	if (walk->cut)
 		*at++ = location_cut();
 	result->at = walker->result.at;

@@ -26,6 +26,7 @@ struct walk {
 	bool interrupted;	   /* `pc` is the next instruction, not a return address */
 
 	VEC(struct walk_frame) frames; /* innermost first; kernel frames are added afterwards */
+	const char *why_cut;	       /* for --verbose, in English; a module may set it */
 	bool cut;		       /* the base was not reached; [cut] is added afterwards */
 	const char *wait, *note;       /* for walk_result; a module may set them */
 
@@ -35,6 +36,7 @@ struct walk {
 	/* The walker's own. */
 	bool doubtful;	/* a frame had no rule, so each return address must follow a call */
 	bool read_live; /* the copy did not hold all that was read */
+	bool unread;	/* a read failed in the latest step */
 	uint64_t window_address;
 	size_t window_size;
 };
