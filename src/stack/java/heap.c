@@ -28,12 +28,18 @@ static uint32_t field_in_array(const struct java_vm *vm, uint64_t class, uint64_
 	uint64_t field = memory_u64(vm->memory, class + layout->class_fields) + layout->array_data;
 	size_t count = java_vm_u16(vm, class + layout->class_field_count);
 
-	for (size_t i = 0; i < MIN(count, MOST_FIELDS); i++, field += 12)
-		if (is_named(vm, pool, java_vm_u16(vm, field + 2), name))
+	for (size_t i = 0; i < MIN(count, MOST_FIELDS); i++, field += 12) {
+		uint16_t name_index = java_vm_u16(vm, field + 2);
+
+		if (!name_index)
+			break;
+		if (is_named(vm, pool, name_index, name))
 			return memory_u32(vm->memory, field + 8) >> 2;
+	}
 	return 0;
 }
 
+/* With no name, the last of the fields that the JVM has added. */
 static uint32_t field_in_stream(const struct java_vm *vm, uint64_t class, uint64_t pool,
 				const char *name)
 {
@@ -43,8 +49,11 @@ static uint32_t field_in_stream(const struct java_vm *vm, uint64_t class, uint64
 	struct java_stream stream = { .vm = vm, .address = array + vm->layout.array_data };
 	size_t count = java_stream_unsigned(&stream);
 
-	java_stream_unsigned(&stream); /* how many fields the JVM has added after those */
-	for (size_t i = 0; i < MIN(count, MOST_FIELDS); i++) {
+	size_t injected = java_stream_unsigned(&stream);
+
+	if (!name)
+		count = injected ? count + injected : 0;
+	for (size_t i = 0; i < MIN(count, MOST_FIELDS) && !stream.failed; i++) {
 		enum {
 			NAME,
 			SIGNATURE,
@@ -57,7 +66,7 @@ static uint32_t field_in_stream(const struct java_vm *vm, uint64_t class, uint64
 
 		for (size_t part = 0; part < PARTS; part++)
 			field[part] = java_stream_unsigned(&stream);
-		if (is_named(vm, pool, field[NAME], name))
+		if (name ? is_named(vm, pool, field[NAME], name) : i + 1 == count)
 			return field[OFFSET];
 		for (int extra = __builtin_popcount(field[FLAGS] & with_extra); extra; extra--)
 			java_stream_unsigned(&stream);
@@ -91,6 +100,11 @@ uint32_t java_heap_field(const struct java_vm *vm, uint64_t class, const char *n
 		class = java_heap_super(vm, class);
 	}
 	return 0;
+}
+
+uint32_t java_heap_injected_field(const struct java_vm *vm, uint64_t class)
+{
+	return java_has(vm->layout.class_field_stream) ? field_in_stream(vm, class, 0, NULL) : 0;
 }
 
 void java_heap_open(struct java_heap *heap, const struct java_vm *vm)
@@ -172,40 +186,56 @@ bool java_heap_is_instance(const struct java_heap *heap, uint64_t object, uint64
 	return false;
 }
 
-/* Finds the elements of a byte[] or char[], by what its class says of their place and size. */
-static bool find_elements(const struct java_heap *heap, uint64_t array, uint64_t *start,
-			  uint64_t *size)
+/* Static fields are in the class's java.lang.Class. */
+uint64_t java_heap_static(const struct java_heap *heap, uint64_t class, const char *name)
 {
 	const struct java_vm *vm = heap->vm;
-	uint64_t class = java_heap_class_of(heap, array);
-	uint32_t shape = memory_u32(vm->memory, class + vm->layout.class_layout);
-	bool of_primitives = shape >> 30 == 3;
-	unsigned header = shape >> 16 & 0xff, element_shift = shape & 0xff;
+	uint32_t offset = java_heap_field(vm, class, name);
+	uint64_t mirror =
+		offset ? java_heap_follow_root(
+				 heap, memory_u64(vm->memory, class + vm->layout.class_mirror))
+		       : 0;
+
+	return mirror ? mirror + offset : 0;
+}
+
+/* An array's class says where its elements begin, and how large they are. */
+struct java_array java_heap_array(const struct java_heap *heap, uint64_t object)
+{
+	const struct java_vm *vm = heap->vm;
+	uint32_t shape = object ? memory_u32(vm->memory, java_heap_class_of(heap, object) +
+								 vm->layout.class_layout)
+				: 0;
 	unsigned length_at = heap->compact_headers ? 8 : heap->narrow_classes ? 12 : 16;
 
-	if (!of_primitives || element_shift > 1)
-		return false;
-	*start = array + header;
-	*size = (uint64_t)memory_u32(vm->memory, array + length_at) << element_shift;
-	return true;
+	if (shape >> 31 == 0 || (shape & 0xff) > 3)
+		return (struct java_array){ 0 };
+	return (struct java_array){
+		.start = object + (shape >> 16 & 0xff),
+		.length = memory_u32(vm->memory, object + length_at),
+		.shift = shape & 0xff,
+		.of_primitives = shape >> 30 == 3,
+	};
 }
 
 bool java_heap_string(const struct java_heap *heap, uint64_t string, char out[JAVA_TEXT_SIZE])
 {
-	uint64_t start, size;
+	if (java_heap_class_of(heap, string) != heap->string_class)
+		return false;
 
-	if (java_heap_class_of(heap, string) != heap->string_class ||
-	    !find_elements(heap, java_heap_follow(heap, string + heap->string_value), &start,
-			   &size))
+	struct java_array value =
+		java_heap_array(heap, java_heap_follow(heap, string + heap->string_value));
+
+	if (!value.of_primitives || value.shift > 1)
 		return false;
 
 	struct java_stream coder = { .vm = heap->vm, .address = string + heap->string_coder };
 	size_t width = heap->string_coder && !java_stream_byte(&coder) ? 1 : 2;
-	size_t count = MIN(size / width, MOST_CHARACTERS);
+	size_t count = MIN((value.length << value.shift) / width, MOST_CHARACTERS);
 	uint8_t bytes[2 * MOST_CHARACTERS];
 	uint16_t units[MOST_CHARACTERS] = { 0 };
 
-	if (count && !memory_read(heap->vm->memory, start, bytes, count * width))
+	if (count && !memory_read(heap->vm->memory, value.start, bytes, count * width))
 		return false;
 	for (size_t i = 0; i < count; i++)
 		memcpy(&units[i], bytes + i * width, width);

@@ -38,5 +38,18 @@ bool java_heap_class_name(const struct java_vm *vm, uint64_t class, char out[JAV
 bool java_heap_is_instance(const struct java_heap *heap, uint64_t object, uint64_t class);
 /* The offset of a field that the class declares or inherits, or 0. */
 uint32_t java_heap_field(const struct java_vm *vm, uint64_t class, const char *name);
+/* From 21: that of the last field that the JVM has added to the class for its own use, or 0. */
+uint32_t java_heap_injected_field(const struct java_vm *vm, uint64_t class);
+/* From 11: the address of a static field, or 0. */
+uint64_t java_heap_static(const struct java_heap *heap, uint64_t class, const char *name);
+
+struct java_array {
+	uint64_t start, length;
+	unsigned shift; /* an element takes 1 << shift bytes */
+	bool of_primitives;
+};
+
+/* Empty if the object is no array. */
+struct java_array java_heap_array(const struct java_heap *heap, uint64_t object);
 /* A String as UTF-8. False if the object is none. */
 bool java_heap_string(const struct java_heap *heap, uint64_t string, char out[JAVA_TEXT_SIZE]);

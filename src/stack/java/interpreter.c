@@ -40,6 +40,8 @@ void java_interpreter_open(struct java_interpreter *interpreter, const struct ja
 		uint64_t text = memory_u64(vm->memory, codelet + layout->codelet_description);
 		char description[32];
 
+		if (!size)
+			break;
 		if (memory_string(vm->memory, text, description, sizeof(description)) &&
 		    text_starts_with(description, "method entry point"))
 			vec_push(&interpreter->frameless,

@@ -125,6 +125,10 @@ static const struct item items[] = {
 	NEED_OR(class_field_count, class_field_stream, "InstanceKlass::_java_fields_count"),
 	WANT(class_field_stream, "InstanceKlass::_fieldinfo_stream"),
 	NEED(array_data, "Array<u1>::_data"),
+	WANT(class_mirror, "Klass::_java_mirror"),
+	WANT(class_loader, "Klass::_class_loader_data"),
+	WANT(class_next, "Klass::_next_link"),
+	WANT(loader_classes, "ClassLoaderData::_klasses"),
 
 	NEED(oop_base_at, "CompressedOops::_base", "CompressedOops::_narrow_oop._base",
 	     "Universe::_narrow_oop._base"),

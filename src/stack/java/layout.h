@@ -40,6 +40,7 @@ struct java_layout {
 	uint64_t symbol_length, symbol_text;
 	uint64_t class_name, class_super, class_layout, class_pool, class_source;
 	uint64_t class_fields, class_field_count, class_field_stream, array_data;
+	uint64_t class_mirror, class_loader, class_next, loader_classes;
 
 	uint64_t oop_base_at, oop_shift_at, class_base_at, class_shift_at;
 	uint64_t string_class_at, thread_class_at, class_class_at, mirror_class_at;

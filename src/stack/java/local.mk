@@ -3,6 +3,8 @@ libthreadtop_a_SOURCES += \
 	src/stack/java/caller.h \
 	src/stack/java/code.c \
 	src/stack/java/code.h \
+	src/stack/java/containers.c \
+	src/stack/java/containers.h \
 	src/stack/java/heap.c \
 	src/stack/java/heap.h \
 	src/stack/java/identity.c \
@@ -17,10 +19,14 @@ libthreadtop_a_SOURCES += \
 	src/stack/java/module.c \
 	src/stack/java/monitor.c \
 	src/stack/java/monitor.h \
+	src/stack/java/parked.c \
+	src/stack/java/parked.h \
 	src/stack/java/scope.c \
 	src/stack/java/scope.h \
 	src/stack/java/step.c \
 	src/stack/java/step.h \
+	src/stack/java/stub.c \
+	src/stack/java/stub.h \
 	src/stack/java/threads.c \
 	src/stack/java/threads.h \
 	src/stack/java/virtual.c \

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "model/note.h"
+#include "stack/java/parked.h"
 #include "stack/java/step.h"
 #include "util/i18n.h"
 #include "util/intern.h"
@@ -13,11 +14,7 @@
 enum {
 	OLDEST_VERSION = 8,
 	NEWEST_VERSION = 25,
-#if defined(__x86_64__)
-	KNOWS_FRAMES = true,
-#else
-	KNOWS_FRAMES = false,
-#endif
+	MOST_PARKED = 1 << 21,
 };
 
 enum stage {
@@ -89,7 +86,7 @@ static void open_jvm(struct module *module)
 		       N_("Java frames are not shown: this is Java %u, and threadtop reads %d to "
 			  "%d."),
 		       jvm->vm.version, OLDEST_VERSION, NEWEST_VERSION);
-	} else if (!KNOWS_FRAMES) {
+	} else if (!ARCH_IS_X86_64) {
 		refuse(module,
 		       N_("Java frames are not shown: threadtop reads them on x86-64 only."));
 	} else {
@@ -214,6 +211,14 @@ static void read_wait(void *state, const struct waiter *waiter, struct wait_read
 		java_waits_read(&module->jvm.waits, waiter, reading);
 }
 
+static void each_parked(void *state, parked_fn *visit, void *context)
+{
+	struct module *module = state;
+
+	if (module->stage == STAGE_READY)
+		java_parked_each(&module->jvm, MOST_PARKED, visit, context);
+}
+
 const struct runtime_ops java_runtime = {
 	.attach = attach,
 	.detach = detach,
@@ -223,4 +228,5 @@ const struct runtime_ops java_runtime = {
 	.finish = finish,
 	.thread_name = thread_name,
 	.read_wait = read_wait,
+	.each_parked = each_parked,
 };

@@ -1,6 +1,7 @@
 #include "stack/java/step.h"
 
 #include "stack/java/caller.h"
+#include "stack/java/stub.h"
 #include "stack/java/virtual.h"
 
 enum {

@@ -88,28 +88,49 @@ static const struct location *thaw(struct java_jvm *jvm, struct frozen *frame)
 	return java_code_locate(&jvm->code, site);
 }
 
-static bool push_chunk(struct java_jvm *jvm, struct walk *walk, uint64_t chunk)
+/*
+ * From 24 a thread can be unmounted within the JVM: in the stub through which compiled code enters
+ * a monitor, or in the native Object.wait0(). Neither has a scope.
+ */
+static void thaw_preempted(struct java_jvm *jvm, struct frozen *frame, java_location_vec *stack)
+{
+	const struct java_site *site =
+		java_code_find(&jvm->code, memory_u64(jvm->vm.memory, frame->sp - 8));
+	struct java_blob *blob = site ? site->blob : NULL;
+
+	if (!blob || (blob->kind != JAVA_BLOB_STUB && blob->kind != JAVA_BLOB_NATIVE_WRAPPER))
+		return;
+
+	const struct location *location = java_code_locate_blob(&jvm->code, blob);
+
+	if (location)
+		vec_push(stack, location);
+	frame->sp = frame->own_sp += blob->frame_size;
+}
+
+static bool read_chunk(struct java_jvm *jvm, uint64_t chunk, java_location_vec *stack)
 {
 	const struct java_virtual *fields = &jvm->virtual;
-	uint64_t stack = chunk + fields->chunk_stack;
+	uint64_t start = chunk + fields->chunk_stack;
 	uint64_t sp = memory_u32(jvm->vm.memory, chunk + fields->chunk_sp);
 	uint64_t bottom = memory_u32(jvm->vm.memory, chunk + fields->chunk_bottom);
-	struct frozen frame = { stack + 8 * sp, stack + 8 * sp, stack + 8 * bottom };
+	struct frozen frame = { start + 8 * sp, start + 8 * sp, start + 8 * bottom };
 
+	if (!stack->count && frame.sp + 16 < frame.end)
+		thaw_preempted(jvm, &frame, stack);
 	while (frame.sp + 16 < frame.end) {
 		const struct location *location = thaw(jvm, &frame);
 
-		if (!location || walk->frames.count >= WALK_MOST_FRAMES)
+		if (!location || stack->count >= WALK_MOST_FRAMES)
 			return false;
-		walk_push(walk, location);
+		vec_push(stack, location);
 	}
 	return true;
 }
 
-static bool push_chunks(struct java_jvm *jvm, struct walk *walk, uint64_t continuation)
+bool java_virtual_frames(struct java_jvm *jvm, uint64_t continuation, java_location_vec *stack)
 {
 	struct java_virtual *fields = &jvm->virtual;
-	size_t before = walk->frames.count;
 
 	if (!fields->tail)
 		fields->tail = java_heap_field(
@@ -119,11 +140,11 @@ static bool push_chunks(struct java_jvm *jvm, struct walk *walk, uint64_t contin
 
 	for (size_t count = 0; chunk; count++) {
 		if (count == MOST_CHUNKS || !learn_chunks(jvm, chunk) ||
-		    !push_chunk(jvm, walk, chunk))
+		    !read_chunk(jvm, chunk, stack))
 			return false;
 		chunk = java_heap_follow(&jvm->heap, chunk + fields->chunk_parent);
 	}
-	return walk->frames.count > before;
+	return stack->count;
 }
 
 /* The heap is newer than a running thread's sample: see that the barrier is still where it was. */
@@ -143,18 +164,21 @@ bool java_virtual_cross(struct java_jvm *jvm, struct walk *walk, struct java_pla
 		.file = "Continuation.java",
 		.kind = FRAME_JAVA,
 	};
-	size_t before = walk->frames.count;
+	java_location_vec frozen = { 0 };
 
 	if (!java_caller_above(jvm, walk, walk->sp, carrier))
 		return false;
 
 	uint64_t continuation = find_continuation(jvm, walk, carrier->sp);
+	bool found = continuation && java_virtual_frames(jvm, continuation, &frozen) &&
+		     walk->frames.count + frozen.count <= WALK_MOST_FRAMES &&
+		     is_barrier_in_place(jvm, walk);
 
-	if (!continuation || !push_chunks(jvm, walk, continuation) ||
-	    !is_barrier_in_place(jvm, walk)) {
-		walk->frames.count = before;
-		return false;
+	if (found) {
+		vec_each(location, &frozen)
+			walk_push(walk, *location);
+		walk_push(walk, location_of(0, &entry, 1));
 	}
-	walk_push(walk, location_of(0, &entry, 1));
-	return true;
+	vec_free(&frozen);
+	return found;
 }

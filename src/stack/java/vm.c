@@ -48,7 +48,10 @@ bool java_vm_flag(const struct java_vm *vm, const char *name, bool otherwise)
 		uint64_t text = memory_u64(vm->memory, flag + layout->flag_name);
 		char found[64];
 
-		if (memory_string(vm->memory, text, found, sizeof(found)) && !strcmp(found, name)) {
+		/* The list ends with an entry that has no name. */
+		if (!memory_string(vm->memory, text, found, sizeof(found)))
+			break;
+		if (!strcmp(found, name)) {
 			struct java_stream value = {
 				.vm = vm,
 				.address = memory_u64(vm->memory, flag + layout->flag_address),

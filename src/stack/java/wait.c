@@ -16,6 +16,12 @@ enum {
 	STATUS_BLOCKED = 0x400,
 };
 
+enum {
+	VIRTUAL_TERMINATED = 99, /* in VirtualThread.state */
+	/* Among more, a monitor's owner may be missed: each look has to read them all. */
+	MOST_SEARCHED_VIRTUAL_THREADS = 20000,
+};
+
 #define CONCURRENT "java.util.concurrent."
 #define OWNABLE CONCURRENT "locks.AbstractOwnableSynchronizer"
 
@@ -52,6 +58,7 @@ static const struct rule call_rules[] = {
 	{ "java.lang.Thread.sleep", WAIT_SLEEP, "" },
 	{ CONCURRENT "ForkJoinTask.", WAIT_FUTURE, CONCURRENT "ForkJoinTask" },
 	{ CONCURRENT "FutureTask.get", WAIT_FUTURE, CONCURRENT "FutureTask" },
+	{ "sun.nio.ch.Poller.poll", WAIT_OTHER, "" },
 	{ "com.google.common.util.concurrent.AbstractFuture", WAIT_FUTURE,
 	  "com.google.common.util.concurrent.AbstractFuture" },
 };
@@ -61,6 +68,11 @@ static const char *const plumbing[] = {
 	"java.lang.Object.wait", "java.lang.VirtualThread.",   "java.lang.System$",
 	"jdk.internal.misc.",	 "jdk.internal.vm.",	       "sun.misc.Unsafe.",
 	CONCURRENT "locks.",	 CONCURRENT "CountDownLatch.",
+};
+
+struct owner {
+	pid_t tid;
+	uint64_t unmounted; /* or else a VirtualThread, or 0 */
 };
 
 struct blocker_class {
@@ -74,6 +86,7 @@ void java_waits_open(struct java_waits *waits, struct java_threads *threads)
 	const struct java_vm *vm = threads->heap->vm;
 
 	waits->threads = threads;
+	waits->containers.threads = threads;
 	waits->blocker_field = java_heap_field(vm, threads->class, "parkBlocker");
 	waits->fields_field = java_heap_field(vm, threads->class, "holder");
 	waits->status_field = java_heap_field(vm, threads->class, "threadStatus");
@@ -83,6 +96,7 @@ void java_waits_begin(struct java_waits *waits)
 {
 	hash_free(&waits->classes, free);
 	hash_free(&waits->owners, free);
+	vec_free(&waits->virtual_threads);
 	waits->identities.round++;
 }
 
@@ -175,28 +189,56 @@ static uint64_t runner_of(const struct java_threads *threads, uint64_t object)
 	return thread && java_threads_current(threads, thread) == object ? thread : 0;
 }
 
-static pid_t owner_of(struct java_waits *waits, uint64_t monitor)
+/* For a holder that has no thread of the kernel's. A virtual one is spelled as its toString()
+ * begins. */
+static void name_holder(const struct java_waits *waits, uint64_t object, struct wait *wait)
 {
-	pid_t *tid = hash_get(&waits->owners, monitor);
+	const struct java_heap *heap = waits->threads->heap;
+	uint64_t string = java_heap_follow(heap, object + waits->threads->name_field);
+	uint32_t id_field = java_heap_field(heap->vm, waits->threads->class, "tid");
+	char name[JAVA_TEXT_SIZE] = "";
 
-	if (!tid) {
-		tid = xmalloc(sizeof(*tid));
-		*tid = java_threads_tid(waits->threads,
-					java_monitor_owner(waits->threads, monitor));
-		hash_put(&waits->owners, monitor, tid);
+	if (string)
+		java_heap_string(heap, string, name);
+	if (java_heap_get(heap, object, "scheduler"))
+		snprintf(wait->holder_name, sizeof(wait->holder_name), "VirtualThread[#%u%s%.36s]",
+			 memory_u32(heap->vm->memory, object + id_field), *name ? "," : "", name);
+	else
+		text_copy(wait->holder_name, sizeof(wait->holder_name), name);
+}
+
+static const struct owner *owner_of(struct java_waits *waits, uint64_t monitor)
+{
+	const struct java_heap *heap = waits->threads->heap;
+	struct owner *owner = hash_get(&waits->owners, monitor);
+
+	if (owner)
+		return owner;
+	owner = xcalloc(1, sizeof(*owner));
+	hash_put(&waits->owners, monitor, owner);
+	owner->tid = java_threads_tid(waits->threads, java_monitor_owner(waits->threads, monitor));
+	if (!owner->tid && java_monitor_may_be_virtual(heap->vm, monitor)) {
+		if (!waits->virtual_threads.count)
+			java_containers_list(&waits->containers, MOST_SEARCHED_VIRTUAL_THREADS,
+					     &waits->virtual_threads);
+		owner->unmounted =
+			java_monitor_virtual_owner(heap, monitor, &waits->virtual_threads);
 	}
-	return *tid;
+	return owner;
 }
 
 static void read_entering(struct java_waits *waits, uint64_t monitor, struct wait_reading *reading)
 {
 	const struct java_heap *heap = waits->threads->heap;
+	const struct owner *owner = owner_of(waits, monitor);
 
 	reading->wait.kind = WAIT_MONITOR;
 	reading->wait.id = monitor;
 	reading->wait.endless = true;
 	name_object(heap, java_monitor_object(heap, monitor), &reading->wait);
-	reading->holder_own_tid = owner_of(waits, monitor);
+	reading->holder_own_tid = owner->tid;
+	if (owner->unmounted)
+		name_holder(waits, owner->unmounted, &reading->wait);
 }
 
 /* Thread.join() is a wait() on the other thread. */
@@ -252,44 +294,78 @@ static bool is_unchanged(const struct java_heap *heap, uint64_t field)
 	       memory_read_now(heap->vm->memory, field, &now, size) && then == now;
 }
 
-/* False if the lock has no owner. */
-static bool read_lock_owner(struct java_waits *waits, uint64_t field, struct wait_reading *reading)
+static bool has_ended(struct java_waits *waits, uint64_t object)
+{
+	const struct java_heap *heap = waits->threads->heap;
+	uint32_t status = status_of(waits, object);
+	uint32_t state_field =
+		status ? 0 : java_heap_field(heap->vm, java_heap_class_of(heap, object), "state");
+
+	if (state_field && java_heap_get(heap, object, "scheduler"))
+		return memory_u32(heap->vm->memory, object + state_field) == VIRTUAL_TERMINATED;
+	return status == STATUS_TERMINATED;
+}
+
+static void read_lock_owner(struct java_waits *waits, uint64_t field, struct wait_reading *reading)
 {
 	struct java_threads *threads = waits->threads;
 	uint64_t owner = java_heap_follow(threads->heap, field);
 
 	if (!java_heap_is_instance(threads->heap, owner, threads->class))
-		return false;
+		return;
 	reading->holder_own_tid = java_threads_tid(threads, runner_of(threads, owner));
 	/* The owner may have unlocked and ended since the field was read. */
-	reading->wait.holder_gone = !reading->holder_own_tid &&
-				    status_of(waits, owner) == STATUS_TERMINATED &&
-				    is_unchanged(threads->heap, field);
-	return true;
+	if (reading->holder_own_tid || !is_unchanged(threads->heap, field))
+		return;
+	reading->wait.holder_gone = has_ended(waits, owner);
+	name_holder(waits, owner, &reading->wait);
 }
 
-/* `object` is the java.lang.Thread that is parked, and `waiter` as for java_identity_of(). */
-static void read_park(struct java_waits *waits, uint64_t object, uint64_t waiter,
-		      struct wait_reading *reading)
+/* What a java.lang.Thread is parked on. */
+struct blocker {
+	uint64_t object; /* or 0 */
+	const struct blocker_class *class;
+	enum wait_kind kind;
+};
+
+static struct blocker blocker_of(struct java_waits *waits, uint64_t thread)
 {
 	const struct java_heap *heap = waits->threads->heap;
-	uint64_t blocker = object ? java_heap_follow(heap, object + waits->blocker_field) : 0;
+	struct blocker blocker = { .kind = WAIT_CONDITION };
+
+	blocker.object = thread ? java_heap_follow(heap, thread + waits->blocker_field) : 0;
+	if (!blocker.object)
+		return blocker;
+	blocker.class = find_class(waits, java_heap_class_of(heap, blocker.object));
+	/* A synchronizer of the program's own is a lock if it has an owner. */
+	if (blocker.class->kind)
+		blocker.kind = blocker.class->kind;
+	else if (blocker.class->owner_field &&
+		 java_heap_follow(heap, blocker.object + blocker.class->owner_field))
+		blocker.kind = WAIT_LOCK;
+	return blocker;
+}
+
+static uint64_t hash_stack(const struct location *const *at, size_t depth)
+{
+	return hash_bytes(at, depth * sizeof(void *));
+}
+
+static void read_park(struct java_waits *waits, uint64_t thread, const struct waiter *waiter,
+		      struct wait_reading *reading)
+{
+	struct blocker blocker = blocker_of(waits, java_threads_current(waits->threads, thread));
+	uint64_t place = hash_mix(hash_stack(waiter->at, waiter->depth), waiter->own_tid);
 	struct wait *wait = &reading->wait;
 
-	wait->kind = WAIT_CONDITION;
-	if (blocker) {
-		const struct blocker_class *class =
-			find_class(waits, java_heap_class_of(heap, blocker));
-
-		wait->id = java_identity_of(&waits->identities, heap, blocker, waiter);
-		text_copy(wait->object, sizeof(wait->object), class->name);
-		/* A synchronizer of the program's own is a lock if it has an owner. */
-		if (class->owner_field &&
-		    read_lock_owner(waits, blocker + class->owner_field, reading))
-			wait->kind = WAIT_LOCK;
-		if (class->kind)
-			wait->kind = class->kind;
-	}
+	wait->kind = blocker.kind;
+	if (!blocker.object)
+		return;
+	wait->id =
+		java_identity_of(&waits->identities, waits->threads->heap, blocker.object, place);
+	text_copy(wait->object, sizeof(wait->object), blocker.class->name);
+	if (blocker.class->owner_field)
+		read_lock_owner(waits, blocker.object + blocker.class->owner_field, reading);
 }
 
 static uint64_t monitor_in(const struct java_vm *vm, uint64_t thread, uint64_t offset)
@@ -324,10 +400,7 @@ void java_waits_read(struct java_waits *waits, const struct waiter *waiter,
 	else if (waiting && status & STATUS_IN_WAIT)
 		read_object_wait(waits, waiting, call, &found);
 	else if (status & STATUS_PARKED)
-		read_park(waits, java_threads_current(threads, thread),
-			  hash_mix(hash_bytes(waiter->at, waiter->depth * sizeof(void *)),
-				   waiter->own_tid),
-			  &found);
+		read_park(waits, thread, waiter, &found);
 	else if (status & STATUS_SLEEPING)
 		found.wait.kind = WAIT_SLEEP;
 	else
@@ -337,4 +410,30 @@ void java_waits_read(struct java_waits *waits, const struct waiter *waiter,
 	if (found.holder_own_tid == waiter->own_tid && found.wait.kind != WAIT_JOIN)
 		found.holder_own_tid = 0;
 	*reading = found;
+}
+
+void java_waits_read_parked(struct java_waits *waits, uint64_t thread, enum java_parking parking,
+			    struct parked *parked)
+{
+	const struct java_heap *heap = waits->threads->heap;
+	struct blocker blocker = { .kind = parking == JAVA_READY ? WAIT_OTHER : WAIT_CONDITION };
+
+	if (parking == JAVA_BLOCKED) {
+		if (!waits->waiter_field)
+			waits->waiter_field =
+				java_heap_injected_field(heap->vm, waits->containers.virtual_class);
+		parked->kind = WAIT_MONITOR;
+		parked->wait_id = java_monitor_blocking(heap, thread, waits->waiter_field);
+		return;
+	}
+	if (parking == JAVA_PARKED)
+		blocker = blocker_of(waits, thread);
+
+	const struct rule *call = find_call_rule(parked->at, parked->depth);
+
+	parked->kind = call && blocker.kind == WAIT_CONDITION ? call->kind : blocker.kind;
+	if (parked->kind == WAIT_LOCK || parked->kind == WAIT_RWLOCK ||
+	    parked->kind == WAIT_SEMAPHORE)
+		parked->wait_id = java_identity_of(&waits->identities, heap, blocker.object,
+						   hash_stack(parked->at, parked->depth));
 }

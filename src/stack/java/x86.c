@@ -39,20 +39,6 @@ static int32_t displacement(const uint8_t *code)
 	return value;
 }
 
-static bool is_indirect_call(const uint8_t *code)
-{
-	return code[0] == INDIRECT && (code[1] & 0x38) == 0x10;
-}
-
-bool java_x86_follows_call(struct memory *memory, uint64_t pc)
-{
-	struct window window;
-	const uint8_t *at = look(memory, pc, &window);
-
-	return at[-5] == CALL || is_indirect_call(at - 2) || is_indirect_call(at - 3) ||
-	       is_indirect_call(at - 6);
-}
-
 uint64_t java_x86_call_target(struct memory *memory, uint64_t pc)
 {
 	struct window window;

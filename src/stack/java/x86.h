@@ -12,7 +12,6 @@ enum java_register {
 	JAVA_R13 = 13,
 };
 
-bool java_x86_follows_call(struct memory *memory, uint64_t pc);
 /* Where the call before `pc` leads, or 0 if the instruction does not say. */
 uint64_t java_x86_call_target(struct memory *memory, uint64_t pc);
 

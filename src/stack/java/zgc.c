@@ -31,8 +31,9 @@ static void find_generations(struct java_zgc *zgc, uint64_t heap)
 			uint64_t table_size, table;
 		} found;
 
-		if (memory_read(zgc->memory, heap + offset, &found, sizeof(found)) &&
-		    found.allocator == heap + layout->heap_allocator &&
+		if (!memory_read(zgc->memory, heap + offset, &found, sizeof(found)))
+			break;
+		if (found.allocator == heap + layout->heap_allocator &&
 		    found.pages == heap + layout->heap_pages && found.number < JAVA_ZGC_GENERATIONS)
 			zgc->tables[found.number] = found.table;
 	}
