@@ -1,53 +1,110 @@
-/*
- * The structures of .NET's runtime. The input repeats through all memory, so any pointer leads in.
- */
-#include "endless.h"
+/* The structures of .NET's runtime. The input's first word chooses a reader and a version. */
+#include "lazy_memory.h"
 #include "stack/dotnet/bounds.h"
 #include "stack/dotnet/method.h"
-#include "stack/dotnet/threads.h"
 #include "stack/dotnet/unwind.h"
+#include "stack/dotnet/wait.h"
 
-static bool read_input(void *context, uint64_t address, void *out, size_t size)
+enum {
+	TID = 1,
+	PC = 0x10040,
+	DATA = 0x20000,
+};
+
+static const struct code some_code = {
+	.start = PC - 64,
+	.part = PC - 64,
+	.end = PC + 64,
+	.unwind_info = DATA,
+	.debug_info = DATA,
+};
+
+static void read_range(const struct clr *clr)
 {
-	const struct span *input = context;
-
-	endless_read((const uint8_t *)(uintptr_t)input->start, input->size, address, out, size);
-	return true;
+	code_find_range(clr, PC, &(struct code_range){ 0 });
 }
 
-static void read_code(const struct clr *clr, const struct code *code, uint64_t pc)
+static void read_jitted(const struct clr *clr)
 {
-	struct unwind_rule rule;
-	struct method method;
-	uint32_t il_offset;
+	struct code_range range = { .end = UINT32_MAX, .flags = CODE_RANGE_HEAP, .heap = DATA };
 
-	unwind_rule_at(clr, code, pc, true, &rule);
-	bounds_find(clr, code, pc, &il_offset);
-	method_read(clr, code->method, &method);
+	code_find(clr, &range, PC, &(struct code){ 0 });
 }
+
+static void read_precompiled(const struct clr *clr)
+{
+	code_find(clr, &(struct code_range){ .end = UINT32_MAX, .module = DATA }, PC,
+		  &(struct code){ 0 });
+}
+
+static void read_unwind(const struct clr *clr)
+{
+	unwind_rule_at(clr, &some_code, PC, lazy_take() % 2, &(struct unwind_rule){ 0 });
+}
+
+static void read_bounds(const struct clr *clr)
+{
+	struct code code = some_code;
+
+	code.precompiled = lazy_take() % 2;
+	bounds_find(clr, &code, PC, &(uint32_t){ 0 });
+}
+
+static void read_method(const struct clr *clr)
+{
+	method_read(clr, DATA, &(struct method){ 0 });
+}
+
+static void read_globals(const struct clr *clr)
+{
+	clr_find_globals(clr, 1 << 24, lazy_take() % 1024);
+}
+
+static void read_name(const struct clr *clr)
+{
+	struct clr_threads threads = { 0 };
+
+	clr_threads_name(&threads, clr, TID, 0);
+	clr_threads_find_managed(clr, TID);
+	clr_threads_free(&threads);
+}
+
+static void read_wait(const struct clr *clr)
+{
+	static const char *const calls[] = { "Shop.Main", "System.Threading.Lock.TryEnterSlow",
+					     "System.Threading.Thread.Sleep" };
+	static struct target *target;
+	struct frame frame = { .name = calls[lazy_take() % ARRAY_SIZE(calls)],
+			       .kind = FRAME_DOTNET };
+	const struct location *at = location_of(0, &frame, 1);
+	struct abi_registers registers = { .r[ABI_SP] = 0 };
+	struct waiter waiter = { .own_tid = TID, .registers = &registers, .at = &at, .depth = 1 };
+	struct clr_threads threads = { 0 };
+
+	/* No process has this id. */
+	if (!target)
+		target = target_open(walker_new(NULL, NULL), INT32_MAX);
+
+	struct assembly_set assemblies = { .target = target };
+
+	clr_wait_read(&(struct clr_wait_reader){ clr, &threads, &assemblies, 0 }, &waiter,
+		      &(struct wait_reading){ 0 });
+	assembly_set_free(&assemblies);
+	clr_threads_free(&threads);
+}
+
+static void (*const readers[])(const struct clr *clr) = {
+	read_range,  read_jitted,  read_precompiled, read_unwind, read_bounds,
+	read_method, read_globals, read_name,	     read_wait,
+};
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct span input = span_local(data, size);
-	uint64_t pc = span_number(input, 1, 4);
-	struct clr_threads threads = { 0 };
-	struct code_range range;
-	struct code code;
-	struct clr clr;
+	struct clr clr = { .memory = lazy_memory_open(data, size), .globals = 8 };
+	uint64_t choice = lazy_take();
 
-	if (size < 64)
-		return 0;
-	clr = (struct clr){ memory_open_custom(read_input, &input), clr_layout_of(8 + data[0] % 3),
-			    8 };
-	if (code_find_range(&clr, pc, &range) && code_find(&clr, &range, pc, &code) == CODE_METHOD)
-		read_code(&clr, &code, pc);
-
-	/* Few inputs lead all the way to a method, so also start from one. */
-	code = (struct code){ .method = 64, .end = pc + 1, .unwind_info = 16, .debug_info = 40 };
-	read_code(&clr, &code, pc);
-
-	clr_threads_name(&threads, &clr, data[5], 0);
-	clr_threads_free(&threads);
-	memory_close(clr.memory);
+	clr.layout = clr_layout_of(3 + (choice >> 8 & 7));
+	if (clr.layout)
+		readers[(choice & 0xff) % ARRAY_SIZE(readers)](&clr);
 	return 0;
 }
