@@ -1,5 +1,6 @@
 #include "model/wait_graph.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* A process as a whole, for the waits that name one and no thread of it. */
@@ -185,6 +186,7 @@ static void close_cycle(struct wait_node *start)
 	struct wait_node *lowest = start, *node = start;
 
 	do {
+		assert(node->next);
 		if (node->thread->tid < lowest->thread->tid)
 			lowest = node;
 	} while ((node = node->next) != start);
