@@ -7,7 +7,11 @@
 #include "util/text.h"
 #include "util/units.h"
 
-#define IDLE_PERCENT 99.9
+/* A node is idle from this share, as long as it has no more than that of all that is not. */
+#define IDLE_PERCENT 90
+#define WORK_PERCENT 10
+/* From here on it is idle even if it has the only work: a stray sample of a thread that wakes. */
+#define WHOLLY_IDLE_PERCENT 99.9
 
 void tree_free(struct tree *tree)
 {
@@ -38,9 +42,12 @@ double tree_change(const struct tree *tree, const struct tree_node *node)
 	return tree_percent(tree, node, node->total) - tree_old_percent(tree, node);
 }
 
-bool tree_is_idle(const struct tree_node *node)
+bool tree_is_idle(const struct tree *tree, const struct tree_node *node)
 {
-	return node->idle && percent(node->idle, node->total) >= IDLE_PERCENT;
+	double idle = percent(node->idle, node->total);
+	double work = percent(node->total - node->idle, tree->nodes->total - tree->nodes->idle);
+
+	return idle >= WHOLLY_IDLE_PERCENT || (idle >= IDLE_PERCENT && work <= WORK_PERCENT);
 }
 
 enum tree_heat tree_heat(const struct tree *tree, const struct tree_node *node)

@@ -62,8 +62,8 @@ double tree_percent(const struct tree *tree, const struct tree_node *node, uint6
 /* In a diff: the node's percentage in the older profile, and the points by which it has grown. */
 double tree_old_percent(const struct tree *tree, const struct tree_node *node);
 double tree_change(const struct tree *tree, const struct tree_node *node);
-/* Whether its threads only wait for work there. A stray sample of one that wakes does not count. */
-bool tree_is_idle(const struct tree_node *node);
+/* Whether its threads nearly always wait for work there, and hold little of the tree's work. */
+bool tree_is_idle(const struct tree *tree, const struct tree_node *node);
 /* By the node's share; in a diff, by the points that it has grown. */
 enum tree_heat tree_heat(const struct tree *tree, const struct tree_node *node);
 

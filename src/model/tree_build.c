@@ -14,6 +14,7 @@
 
 enum {
 	READ_AHEAD = 16, /* entries */
+	IDLE_FOR_EACH_WAKING = 3,
 };
 
 /* A selected sample. */
@@ -312,6 +313,22 @@ static void split(struct builder *builder, const struct branch *branch, uint32_t
 		      sizeof(struct branch), compare_last_drawn_first);
 }
 
+/* A thread that has just been woken is still in the call in which it idles, and not yet at work. */
+static void count_waking_as_idle(struct tree *tree)
+{
+	for (size_t i = 1; i < tree->count && !tree->settings.invert; i++) {
+		struct tree_node *node = &tree->nodes[i];
+		uint64_t waking = node->self - node->idle_self;
+
+		if (!waking || node->parked || waking > node->idle_self / IDLE_FOR_EACH_WAKING)
+			continue;
+		node->idle_self = node->self;
+		for (tree->nodes->idle += waking; node != tree->nodes;
+		     node = &tree->nodes[node->parent])
+			node->idle += waking;
+	}
+}
+
 /* False if there are too many nodes. */
 static bool grow(struct builder *builder)
 {
@@ -338,6 +355,7 @@ static bool grow(struct builder *builder)
 	tree->count = builder->nodes.count;
 	for (size_t i = tree->count - 1; i > 0; i--)
 		tree->nodes[tree->nodes[i].parent].descendants += tree->nodes[i].descendants + 1;
+	count_waking_as_idle(tree);
 	return !builder->pending.count;
 }
 
@@ -377,7 +395,8 @@ static struct tree *try_building(const struct profile *old, const struct profile
 				 const struct tree_settings *settings)
 {
 	struct tree *tree = xmalloc(sizeof(*tree));
-	unsigned int style = SELECTION_TRANSLATED | SELECTION_ACTIVITIES | (old ? SELECTION_COMPARED : 0);
+	unsigned int style =
+		SELECTION_TRANSLATED | SELECTION_ACTIVITIES | (old ? SELECTION_COMPARED : 0);
 	struct builder builder = { .tree = tree, .selection = selection_new(settings, style) };
 
 	*tree = (struct tree){ .diff = old, .states_known = true, .settings = *settings };

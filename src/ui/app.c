@@ -18,6 +18,7 @@ enum {
 	EMPTY_READS_MOST = 100,
 	MESSAGE_BRIEF_MS = 3000,
 	OVERDUE_GRACE_MS = 2000,
+	SAVE_GRACE_S = 10,
 	KEYS_AT_ONCE = 64, /* before a frame is drawn all the same */
 };
 
@@ -219,7 +220,7 @@ static bool is_running(const struct app *app)
 static void take_signals(struct app *app, unsigned int signals)
 {
 	if (signals & SIGNAL_QUIT)
-		app->quitting = true;
+		app->quitting = app->signalled = true;
 	else if (signals & SIGNAL_SUSPEND)
 		app->quitting |= !terminal_suspend();
 	else if (signals)
@@ -295,6 +296,33 @@ static void turn(struct app *app, struct pace *pace)
 	}
 }
 
+/*
+ * A profile may be on its way to a disk that has stalled. It gets a while even after a signal, as
+ * when the connection drops. Its job uses the source, so giving up cannot return to the caller.
+ */
+static void finish_jobs(struct app *app)
+{
+	uint64_t tell_at = clock_now() + NS_PER_S, give_up_at = 0;
+
+	while (worker_is_needed(app->worker)) {
+		struct pollfd done = { .fd = worker_fd(app->worker), .events = POLLIN };
+
+		if (app->signalled && !give_up_at)
+			give_up_at = clock_now() + SAVE_GRACE_S * NS_PER_S;
+		app->signalled |= signals_wait(&done, 1, tell_at ?: give_up_at) & SIGNAL_QUIT;
+		if (done.revents) {
+			worker_collect(app->worker);
+		} else if (give_up_at && clock_now() >= give_up_at) {
+			error_warn("%s", _("Gave up on a file that was still being written."));
+			_exit(EXIT_FAILURE);
+		} else if (tell_at && clock_now() >= tell_at) {
+			error_warn("%s", _("Finishing the last work. Ctrl-C gives up on it."));
+			tell_at = 0;
+		}
+	}
+	worker_free(app->worker);
+}
+
 void app_run(struct app *app)
 {
 	struct pace pace = { 0 };
@@ -312,8 +340,7 @@ void app_run(struct app *app)
 	vec_free(&app->saved_paths);
 	close_from(app, 0);
 	free_closed(app);
-	/* With the signals still caught, since a profile may be on its way to the disk. */
-	worker_free(app->worker);
+	finish_jobs(app);
 	signals_release();
 
 	table_release(app->table);

@@ -50,7 +50,7 @@ struct app {
 	} pointer;
 
 	bool on_screen;
-	bool quitting;
+	bool quitting, signalled;
 	bool dirty;
 	uint64_t wake_ns; /* when a view wants to be drawn again; 0 for no wish */
 };

@@ -6,7 +6,7 @@
 
 enum {
 	RUN_LEAST = 3,
-	PASSED_ON_PERCENT = 85, /* of its samples, for a frame to count as passing calls on */
+	PASSED_ON_PERCENT = 80, /* of its samples, for a frame to count as passing calls on */
 };
 
 /* A row to be. */
@@ -68,6 +68,22 @@ static void count_unnamed(struct built_tree *built)
 	}
 }
 
+static void find_busiest_own(struct built_tree *built)
+{
+	const struct tree *tree = built->tree;
+	uint64_t most = 0;
+
+	for (size_t i = 1; i < tree->count && !tree->diff;) {
+		bool own = built_tree_is_application(built, i);
+
+		if (own && !tree_is_idle(tree, &tree->nodes[i]) && active(&tree->nodes[i]) > most) {
+			most = active(&tree->nodes[i]);
+			built->busiest_own = i;
+		}
+		i = own ? end_of(tree, i) : i + 1;
+	}
+}
+
 static bool is_most(uint64_t part, uint64_t whole)
 {
 	return 100.0 * part >= (double)PASSED_ON_PERCENT * whole;
@@ -126,7 +142,7 @@ static void push_children(const struct built_tree *built, pending_vec *pending,
 	for (int last = 0; last <= 1; last++) {
 		for (size_t child = node + 1; child < end_of(tree, node);
 		     child = end_of(tree, child)) {
-			bool idle = !tree->diff && tree_is_idle(&tree->nodes[child]);
+			bool idle = !tree->diff && tree_is_idle(tree, &tree->nodes[child]);
 
 			if (child != parent->skipped && idle == last)
 				vec_push(pending, (struct pending){ { .node = child }, item, 0 });
@@ -190,6 +206,7 @@ void built_tree_make(struct built_tree *built, const struct samples *samples,
 	outline_shape_finish(&built->plain);
 	index_names(built);
 	count_unnamed(built);
+	find_busiest_own(built);
 	fold(built);
 }
 

@@ -38,7 +38,8 @@ struct built_tree {
 	uint32_t *name_of;     /* for each node, its place among `names` */
 	VEC(bool) application; /* for each name */
 	bool has_libraries;    /* so that the application's frames are worth telling apart */
-	uint64_t unnamed;      /* samples that are not idle and have a frame with no name */
+	uint32_t busiest_own; /* of the nodes where the application is entered; 0 if all are idle */
+	uint64_t unnamed;     /* samples that are not idle and have a frame with no name */
 };
 
 void built_tree_make(struct built_tree *built, const struct samples *samples,

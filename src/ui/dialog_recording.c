@@ -32,6 +32,17 @@ struct recording {
 	struct words subject, note;
 };
 
+/* The file is made before the recording begins, on a mount that may not answer. */
+struct open_job {
+	struct job job;
+	const char *directory, *name;
+	struct focus focus;
+	uint64_t duration_ns;
+	struct output output;
+	bool opened;
+	struct error err;
+};
+
 /* Ending a recording waits for the names of its frames, which may take seconds. */
 struct save_job {
 	struct job job;
@@ -255,12 +266,34 @@ static const char *name_to_record(struct app *app, uint64_t process_id, struct e
 	return name;
 }
 
+static void run_open(struct job *job)
+{
+	struct open_job *open = (struct open_job *)job;
+
+	open->opened = store_open(&open->output, open->directory, open->name, &open->err);
+}
+
+static void finish_open(struct job *job)
+{
+	struct open_job *open = (struct open_job *)job;
+	struct app *app = job->owner ? ((struct view *)job->owner)->app : NULL;
+
+	if (app && open->opened &&
+	    app->source->ops->record(app->source, &open->focus, open->duration_ns, &open->err)) {
+		open_dialog(app)->output = open->output;
+	} else {
+		output_abandon(&open->output);
+		if (app)
+			app_warn(app, "%s", open->err.text);
+	}
+	free(open);
+}
+
 static void start(struct view *owner, const char *answer)
 {
 	struct app *app = owner->app;
 	uint64_t about = app->prompt.question.about, duration_ns;
 	struct focus focus = { about >> 1, .service = about & 1 };
-	struct output output = { 0 };
 	struct error err;
 
 	if (!units_parse_time(answer, &duration_ns) || !duration_ns) {
@@ -271,13 +304,21 @@ static void start(struct view *owner, const char *answer)
 
 	const char *name = name_to_record(app, focus.process_id, &err);
 
-	if (name && store_open(&output, app->settings.directory, name, &err) &&
-	    app->source->ops->record(app->source, &focus, duration_ns, &err)) {
-		open_dialog(app)->output = output;
+	if (!name) {
+		app_warn(app, "%s", err.text);
 		return;
 	}
-	output_abandon(&output);
-	app_warn(app, "%s", err.text);
+
+	struct open_job *job = xmalloc(sizeof(*job));
+
+	*job = (struct open_job){
+		{ .run = run_open, .finish = finish_open, .owner = owner, .expendable = true },
+		.directory = app->settings.directory,
+		.name = name,
+		.focus = focus,
+		.duration_ns = duration_ns,
+	};
+	worker_submit(app->worker, &job->job, false);
 }
 
 void recording_ask(struct view *owner, struct focus focus)

@@ -31,6 +31,15 @@ struct share_job {
 	struct error err;
 };
 
+/* Finds out what is at a path, on a mount that may not answer. */
+struct check_job {
+	struct job job;
+	enum report_format format;
+	struct words path;
+	bool checked, exists, plain;
+	struct error err;
+};
+
 static bool write_to_memory(struct share_job *share)
 {
 	FILE *stream = open_memstream(&share->target, &share->length);
@@ -125,30 +134,55 @@ static struct words whole_path(const char *typed)
 	return path;
 }
 
-static void save_to(struct view *tree, const char *typed)
+static void run_check(struct job *job)
 {
-	struct words path = whole_path(typed);
+	struct check_job *check = (struct check_job *)job;
 	struct stat status;
-	struct error err;
 
-	if (!caller_rights_begin(&err)) {
-		app_warn(tree->app, "%s", err.text);
+	check->path = whole_path(check->path.text);
+	check->checked = caller_rights_begin(&check->err);
+	if (!check->checked)
 		return;
-	}
-
-	bool exists = !stat(path.text, &status);
-
+	check->exists = !stat(check->path.text, &status);
+	check->plain = check->exists && S_ISREG(status.st_mode);
 	caller_rights_end();
-	if (!exists)
-		share_with(tree, path.text);
-	else if (!S_ISREG(status.st_mode))
-		app_warn(tree->app, _("%s is not a plain file. Choose another name."), path.text);
+}
+
+static void act_on_check(struct view *tree, const struct check_job *check)
+{
+	tree->app->dirty = true;
+	if (!check->checked)
+		app_warn(tree->app, "%s", check->err.text);
+	else if (!check->exists)
+		start_share(tree, check->format, check->path.text);
+	else if (!check->plain)
+		app_warn(tree->app, _("%s is not a plain file. Choose another name."),
+			 check->path.text);
 	else
 		prompt_ask(tree, &(struct question){ .label = _("That file exists. Replace it?"),
-						     .fallback = path.text,
+						     .fallback = check->path.text,
 						     .yes_or_no = true,
-						     .about = tree->app->prompt.question.about,
+						     .about = check->format,
 						     .answered = share_with });
+}
+
+static void finish_check(struct job *job)
+{
+	if (job->owner)
+		act_on_check(job->owner, (struct check_job *)job);
+	free(job);
+}
+
+static void save_to(struct view *tree, const char *typed)
+{
+	struct check_job *check = xmalloc(sizeof(*check));
+
+	*check = (struct check_job){
+		{ .run = run_check, .finish = finish_check, .owner = tree, .expendable = true },
+		.format = tree->app->prompt.question.about,
+		.path = words_format("%s", typed),
+	};
+	worker_submit(tree->app->worker, &check->job, false);
 }
 
 static void list(struct menu *menu)

@@ -9,6 +9,7 @@
 enum {
 	LEVELS_BELOW = 6, /* that stay in sight under the cursor, where there are any */
 	CHANGE_ROOM_LEAST = 16,
+	LABEL_ROOM_LEAST = 6,
 };
 
 /* A node's place. Its edges are in columns, and not yet rounded. */
@@ -112,6 +113,18 @@ static void draw_label(struct pen *pen, const struct tree *tree, const struct tr
 		pen_text(pen, STYLE_PLAIN, names_shorten(node->name, pen_room(pen)).text);
 }
 
+/* For a cursor too narrow to hold its name: on whichever side has more room. */
+static void draw_label_beside(const struct view *view, struct pen box, const struct tree_node *node)
+{
+	int before = box.x - 1 - view->x, after = view->x + view->width - box.end;
+	struct words name = names_shorten(node->name, MIN(MAX(before, after), view->width / 2) - 2);
+	int width = pen_measure(name.text) + 2;
+	struct pen pen = { box.y, after >= before ? box.end : box.x - 1 - width, 0, 0, NULL };
+
+	pen.end = pen.x + width;
+	pen_format(&pen, STYLE_ACCENT | STYLE_BOLD, " %s ", name.text);
+}
+
 /* With colour a box is a bar of it. Without, only the cursor's is a bar, and the others are lines.
  */
 static void draw_box(struct view *view, const struct built_tree *built, const struct box *box,
@@ -120,7 +133,7 @@ static void draw_box(struct view *view, const struct built_tree *built, const st
 	const struct tree_node *node = &built->tree->nodes[box->node];
 	const struct app *app = view->app;
 	bool selected = box->node == view_selected(view), color = app->settings.color;
-	bool faded = !outline_allows(view->outline, box->node) || tree_is_idle(node);
+	bool faded = !outline_allows(view->outline, box->node) || tree_is_idle(built->tree, node);
 	int x = view->x + MIN(left_of(box), view->width - 1);
 	struct pen pen = { y, x, x + MAX(width_of(box), selected),
 			   .marked = *app->search.text ? app->search.text : view->filter };
@@ -141,7 +154,10 @@ static void draw_box(struct view *view, const struct built_tree *built, const st
 
 		pen_repeat(&rest, STYLE_PLAIN, "_", pen_room(&rest));
 	}
-	draw_label(&pen, built->tree, node);
+	if (selected && width_of(box) < LABEL_ROOM_LEAST)
+		draw_label_beside(view, pen, node);
+	else
+		draw_label(&pen, built->tree, node);
 }
 
 static void scroll(struct flame *flame, const struct view *view, const struct tree *tree)

@@ -11,6 +11,7 @@
 
 enum {
 	ROWS_KEPT = 3,
+	ROOMY_LINES = 8, /* to spare, for a sentence of the header to get a second one */
 	NOTE_LINES_MOST = 4,
 	MINOR_NOTE_LINES_MOST = 2,
 	MESSAGE_LINES_MOST = 4,
@@ -29,6 +30,18 @@ int layout_spare_lines(const struct layout *layout)
 struct pen layout_line(struct layout *layout)
 {
 	return layout_spare_lines(layout) ? line_at(layout, layout->top++) : (struct pen){ 0 };
+}
+
+void layout_sentence(struct layout *layout, struct pen pen, unsigned int style, const char *text)
+{
+	int x = pen.x;
+
+	if (layout_spare_lines(layout) >= ROOMY_LINES && pen_measure(text) > pen_room(&pen)) {
+		text = pen_words(&pen, style, text);
+		pen = layout_line(layout);
+		pen.x = x;
+	}
+	pen_text(&pen, style, text);
 }
 
 static struct pen bottom_line(struct layout *layout)

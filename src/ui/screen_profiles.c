@@ -37,10 +37,12 @@ struct profiles_screen {
 	struct error trouble; /* with the directory; or empty */
 };
 
-/* Lists the directory, or with a path reads that file. */
+/* Lists the directory, after deleting an entry if one is given; or with a path reads that file. */
 struct read_job {
 	struct job job;
 	const char *directory, *path;
+	struct store_entry doomed;
+	struct error refusal; /* to delete it; or empty */
 	store_entry_vec entries;
 	struct profile *profile;
 	struct error err;
@@ -50,6 +52,8 @@ static void run_read(struct job *job)
 {
 	struct read_job *read = (struct read_job *)job;
 
+	if (read->doomed.path && store_delete(&read->doomed, &read->refusal))
+		read->refusal.text[0] = '\0';
 	if (read->path)
 		read->profile = load_profiles(&read->path, 1, &read->err);
 	else if (store_list(read->directory, &read->entries, &read->err))
@@ -62,6 +66,10 @@ static void take_result(struct profiles_screen *screen, struct read_job *read)
 
 	screen->busy = false;
 	screen->view.stale = app->dirty = true;
+	if (*read->refusal.text)
+		app_warn(app, "%s", read->refusal.text);
+	else if (read->doomed.path)
+		app_say(app, _("Deleted %s"), text_basename(read->doomed.path));
 	if (!read->path) {
 		vec_free(&screen->entries);
 		screen->entries = read->entries;
@@ -87,7 +95,8 @@ static void finish_read(struct job *job)
 	free(read);
 }
 
-static void start_read(struct profiles_screen *screen, const char *path)
+static void start_read(struct profiles_screen *screen, const char *path,
+		       const struct store_entry *doomed)
 {
 	struct app *app = screen->view.app;
 	struct read_job *read = xmalloc(sizeof(*read));
@@ -97,6 +106,8 @@ static void start_read(struct profiles_screen *screen, const char *path)
 		.directory = app->settings.directory,
 		.path = path
 	};
+	if (doomed)
+		read->doomed = *doomed;
 	screen->busy = true;
 	worker_submit(app->worker, &read->job, false);
 }
@@ -217,20 +228,10 @@ static const char *when_empty(struct view *view)
 static void delete_selected(struct view *view, const char *answer UNUSED)
 {
 	struct profiles_screen *screen = (struct profiles_screen *)view;
-	struct error err;
 
-	vec_each(entry, &screen->entries) {
-		if ((uintptr_t)entry->path != view->app->prompt.question.about)
-			continue;
-		if (!store_delete(entry, &err)) {
-			app_warn(view->app, "%s", err.text);
-			return;
-		}
-		app_say(view->app, _("Deleted %s"), text_basename(entry->path));
-		*entry = screen->entries.at[--screen->entries.count];
-		view->stale = true;
-		return;
-	}
+	vec_each(entry, &screen->entries)
+		if ((uintptr_t)entry->path == view->app->prompt.question.about)
+			start_read(screen, NULL, entry);
 }
 
 static void ask_to_delete(struct view *view, size_t item)
@@ -255,7 +256,7 @@ static bool act(struct view *view, struct request request)
 		ask_to_delete(view, item);
 	} else if (request.action == ACTION_OPEN) {
 		app_say(view->app, _("Reading..."));
-		start_read(screen, entry_of(view, item)->path);
+		start_read(screen, entry_of(view, item)->path, NULL);
 	}
 	return request.action == ACTION_DELETE || request.action == ACTION_OPEN;
 }
@@ -298,5 +299,5 @@ void profiles_screen_open(struct app *app)
 	screen->grid = (struct grid){ columns, SAVED_COLUMNS, .sort = SAVED_TIME };
 	screen->view.grid = &screen->grid;
 	app_push(&screen->view);
-	start_read(screen, NULL);
+	start_read(screen, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 /* A saved profile, or the change between two, on the tabs that it has data for. */
+#include "model/title.h"
 #include "ui/layout.h"
 #include "ui/screens.h"
 #include "ui/tabs.h"
@@ -48,7 +49,8 @@ static void draw_header(struct view *view, struct layout *layout)
 		draw_side(_("NEW"), samples->profile, layout_line(layout));
 		return;
 	}
-	pen_part(&pen, STYLE_PLAIN, samples->profile->command);
+	pen_part(&pen, STYLE_BOLD, title_of_command(samples->profile->command).text);
+	pen_part(&pen, STYLE_DIM, samples->profile->command);
 	pen = layout_line(layout);
 	draw_profile(samples->profile, &pen);
 	if (samples->profile->findings.count) {

@@ -57,6 +57,18 @@ static size_t put_limit(struct page *page, size_t line, int end, const struct li
 	return page_wrap(page, line, INDENT, end, STYLE_PLAIN, text.text);
 }
 
+static struct words what_was_checked(const struct subject *subject)
+{
+	if (!subject->focus.service || !subject->members.count)
+		return words_no_findings(subject->table, subject->process);
+
+	struct table service = *subject->table;
+
+	service.processes.at = (struct process **)subject->members.at;
+	service.processes.count = subject->members.count;
+	return words_no_findings(&service, NULL);
+}
+
 static void put_saved(struct page *page, int end, const struct profile *profile)
 {
 	size_t line = 0;
@@ -88,13 +100,10 @@ static size_t arrange(struct view *view)
 		line = put_finding(page, line + 1, end, "", finding);
 	if (!subject->process->findings.count)
 		line = page_wrap(page, line + 1, INDENT, end, STYLE_GOOD,
-				 words_no_findings(subject->table, subject->members.count == 1
-									   ? subject->members.at[0]
-									   : subject->process)
-					 .text);
+				 what_was_checked(subject).text);
 	if (subject->process->limit.kind)
 		line = put_limit(page, line + 1, end, &subject->process->limit);
-	if (subject->table->sight != SIGHT_LATENCY)
+	if (subject->process->findings.count && subject->table->sight != SIGHT_LATENCY)
 		page_wrap(page, line + 1, INDENT, end, STYLE_DIM,
 			  _("Without latency probes, slow and failed creations go unseen."));
 	return page->lines.count;

@@ -98,18 +98,16 @@ static void draw_totals(const struct table *table, bool ascii, struct pen pen)
 		pen_right(&pen, STYLE_PLAIN, words_format(_("tasks %" PRId64), table->tasks).text);
 }
 
-static void draw_gravest(const struct table *table, struct layout *layout)
+static void draw_gravest(const struct table *table, const struct table *unfolded,
+			 struct layout *layout)
 {
 	const struct process *process = column_gravest(table);
 
-	if (process) {
+	if (process)
 		words_draw_finding(layout, process->comm, process->pid, process->findings.at);
-		return;
-	}
-
-	struct pen pen = layout_line(layout);
-
-	pen_text(&pen, STYLE_DIM, words_no_findings(table, NULL).text);
+	else
+		layout_sentence(layout, layout_line(layout), STYLE_DIM,
+				words_no_findings(unfolded, NULL).text);
 }
 
 /* Above each run of columns that share a group; it may reach over the blank to their left. */
@@ -140,6 +138,6 @@ void table_header_draw(struct view *view, const struct table *table, struct layo
 	rewind_draw_banner(view->app, layout);
 	draw_title(view->app, layout_line(layout));
 	draw_totals(table, view->app->settings.ascii, layout_line(layout));
-	draw_gravest(table, layout);
+	draw_gravest(table, view->app->table, layout);
 	draw_groups(view->grid, layout_line(layout));
 }

@@ -92,8 +92,8 @@ static void draw_name(const struct built_tree *built, struct tree_row row, unsig
 {
 	const struct tree_node *nodes = built->tree->nodes, *node = &nodes[row.node];
 	bool own = built->has_libraries && built_tree_is_application(built, row.node);
-	bool begins_idle =
-		tree_is_idle(node) && (!node->parent || !tree_is_idle(&nodes[node->parent]));
+	bool begins_idle = tree_is_idle(built->tree, node) &&
+			   (!node->parent || !tree_is_idle(built->tree, &nodes[node->parent]));
 	const char *tag = begins_idle && row.kind != TREE_ROW_IN_RUN ? _("idle") : "";
 
 	if (row.kind == TREE_ROW_RUN) {
@@ -105,12 +105,12 @@ static void draw_name(const struct built_tree *built, struct tree_row row, unsig
 	}
 	if (row.kind == TREE_ROW_AFTER_RUN) {
 		pen_format(pen, STYLE_DIM, "%s ", pen_glyph(GLYPH_CALLS));
-		tag = tree_is_idle(node) ? _("idle") : "";
+		tag = tree_is_idle(built->tree, node) ? _("idle") : "";
 	}
 
 	int room = pen_room(pen) - (*tag ? pen_measure(tag) + 2 : 0);
 
-	if (tree_is_idle(node))
+	if (tree_is_idle(built->tree, node))
 		style = STYLE_DIM;
 	else if (own || !node->frame)
 		style |= STYLE_BOLD;

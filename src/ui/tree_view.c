@@ -2,13 +2,8 @@
 
 #include "ui/app.h"
 #include "ui/flame.h"
-#include "ui/terminal.h"
 #include "ui/tree_rows.h"
 #include "util/i18n.h"
-
-enum {
-	LINES_AROUND_ROWS = 12, /* about what the header, the notes and the keys take */
-};
 
 /* What `w` goes through. */
 enum showing {
@@ -141,46 +136,46 @@ static bool holds(const struct outline *outline, uint64_t id)
 	return false;
 }
 
-/* How many rows lie between an item and its parent, while its siblings are closed. */
-static size_t siblings_before(const struct outline *outline, size_t item)
+/* Returns the first frame of the application on that path, or 0. */
+static size_t open_hot_path_from(struct tree_view *tree, size_t item)
 {
-	const struct outline_node *nodes = outline->nodes.at;
-	size_t count = 0;
+	const struct built_tree *built = &tree->shown;
+	size_t own = 0;
 
-	for (size_t i = nodes[item].parent + 1; i < item; i += 1 + nodes[i].descendants)
-		count++;
-	return count;
+	for (size_t next; (next = built_tree_hotter(built, &tree->outline, item)); item = next) {
+		if (item)
+			outline_suggest(&tree->outline, item);
+		tree->hottest_id = tree->outline.nodes.at[next].id;
+		if (!own && built_tree_is_application(built, built_tree_row(built, next).node))
+			own = next;
+	}
+	return own;
 }
 
 /*
  * Until the user takes over, the hottest path is opened as it emerges, and only an idle one is
  * closed again. After that it is opened only if it has gone, as when true names replace provisional
- * ones. The cursor rests where it reaches the application, if that would be off the screen.
+ * ones. Where it never reaches the application, the way to the application's work is opened too.
  */
 static void open_hottest_path(struct tree_view *tree)
 {
 	const struct built_tree *built = &tree->shown;
 	struct outline *outline = &tree->outline;
-	bool idle = tree_is_idle(built->tree->nodes), reached = false;
-	long lines = terminal_size().height - LINES_AROUND_ROWS;
+	bool idle = tree_is_idle(built->tree, built->tree->nodes);
 
+	tree->view.home = 0;
 	if (tree->view.moved && !tree->resettled && holds(outline, tree->hottest_id))
 		return;
 	if (tree->opened_idle && !idle && !tree->view.moved)
 		outline_forget_folds(outline);
 	tree->opened_idle = idle;
-	tree->view.home = 0;
-	for (size_t item = 0, next; (next = built_tree_hotter(built, outline, item)); item = next) {
-		if (item)
-			outline_suggest(outline, item);
-		tree->hottest_id = outline->nodes.at[next].id;
-		lines -=
-			1 + (built->is_plain || reached ? 0 : (long)siblings_before(outline, next));
-		if (reached || !built_tree_is_application(built, built_tree_row(built, next).node))
-			continue;
-		reached = true;
-		tree->view.home = lines < 0 ? next : 0;
-	}
+	tree->view.home = open_hot_path_from(tree, 0);
+	if (tree->view.home || !built->busiest_own)
+		return;
+	tree->view.home = built_tree_item(built, built->busiest_own);
+	for (size_t up = tree->view.home; (up = outline->nodes.at[up].parent);)
+		outline_suggest(outline, up);
+	open_hot_path_from(tree, tree->view.home);
 }
 
 static void show_ready(struct tree_view *tree)
@@ -371,6 +366,7 @@ static void toggle_flame(struct tree_view *tree)
 	uint32_t node = item == VIEW_NO_ITEM ? 0 : built_tree_row(built, item).node;
 
 	built_tree_show(built, &tree->outline, view->canvas);
+	view->home = 0;
 	if (!moved)
 		open_hottest_path(tree);
 	item = built_tree_item(built, node);

@@ -8,7 +8,7 @@
 
 enum {
 	INDENT_WIDTH = 2,
-	ROWS_ABOVE_HOME = 4,
+	ROWS_BELOW_HOME = 1,
 	NAME_ROOM_LEAST = 24, /* columns that indentation leaves to a name, where it can */
 };
 
@@ -98,14 +98,35 @@ static void filter_rows(struct view *view, bool anew)
 			vec_push(&view->rows, item);
 }
 
+/* The line that an item would be on, with nothing scrolled. A canvas has one for each level. */
+static size_t line_of(const struct view *view, size_t item)
+{
+	size_t level = 0;
+
+	if (!view->canvas)
+		return row_of(view, item);
+	while ((item = view->outline->nodes.at[item].parent))
+		level++;
+	return level;
+}
+
+/* Where the cursor is until the user moves it. */
+static void rest_cursor(struct view *view)
+{
+	if (!view->home || line_of(view, view->home) + ROWS_BELOW_HOME < (size_t)view->height) {
+		put_cursor(view, view->ops->from_end ? SIZE_MAX : 0);
+		return;
+	}
+	put_cursor(view, row_of(view, view->home));
+	view->top = view->cursor - MIN(view->cursor, (size_t)view->height / 2);
+}
+
 static void find_selection(struct view *view)
 {
 	size_t offset = view->cursor - MIN(view->top, view->cursor), row = 0;
 
 	if (!view->moved) {
-		put_cursor(view, view->ops->from_end ? SIZE_MAX : row_of(view, view->home));
-		if (view->home)
-			view->top = view->cursor - MIN(view->cursor, ROWS_ABOVE_HOME);
+		rest_cursor(view);
 		return;
 	}
 	while (row < view->rows.count && id_of(view, view->rows.at[row]) != view->selected_id)
@@ -136,6 +157,8 @@ void view_scroll(struct view *view)
 {
 	size_t height = MAX(view->height, 1);
 
+	if (!view->moved && view->home)
+		rest_cursor(view);
 	if (view->cursor < view->top)
 		view->top = view->cursor;
 	else if (view->cursor >= view->top + height)

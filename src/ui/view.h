@@ -79,7 +79,7 @@ struct view {
 	size_t items;
 	row_vec rows;	    /* items, in rising order */
 	size_t cursor, top; /* rows */
-	size_t home;	    /* the item that has the cursor until the user moves it */
+	size_t home;	    /* an item to keep in sight until the user moves; or 0 */
 	uint64_t selected_id;
 	bool moved;		 /* by the user, so that the cursor follows its item */
 	int x, y, width, height; /* of the rows, as last drawn */

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "model/detector.h"
 #include "model/frame_text.h"
 #include "ui/app.h"
 #include "ui/layout.h"
@@ -16,8 +17,7 @@
 #include "util/units.h"
 
 enum {
-	LOOK_OLD_S = 3,	 /* threads are looked at every second */
-	ROOMY_LINES = 8, /* to spare, for a finding to get a second one */
+	LOOK_OLD_S = 3, /* threads are looked at every second */
 };
 
 struct words words_format(const char *format, ...)
@@ -156,10 +156,13 @@ unsigned int words_activity_style(enum activity activity)
 	return activities[activity].style;
 }
 
-struct words words_no_findings(const struct table *table UNUSED,
-			       const struct process *process UNUSED)
+struct words words_no_findings(const struct table *table, const struct process *process)
 {
-	return words_format("%s", _("No findings."));
+	char *checks = detectors_describe_checks(table, process);
+	struct words words = words_format("%s", checks);
+
+	free(checks);
+	return words;
 }
 
 void words_draw_finding(struct layout *layout, const char *name, pid_t pid,
@@ -173,17 +176,7 @@ void words_draw_finding(struct layout *layout, const char *name, pid_t pid,
 		text = words_format("%s %d: %s", name, pid, text.text);
 	pen_text(&pen, words_finding_mark_style(finding), "!");
 	pen_blank(&pen, 1);
-	if (layout_spare_lines(layout) < ROOMY_LINES) {
-		pen_text(&pen, style, text.text);
-		return;
-	}
-
-	const char *rest = pen_words(&pen, style, text.text);
-
-	if (*rest) {
-		pen = layout_line(layout);
-		pen_format(&pen, style, "  %s", rest);
-	}
+	layout_sentence(layout, pen, style, text.text);
 }
 
 struct words words_finding(const struct finding *finding)

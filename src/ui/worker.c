@@ -118,7 +118,7 @@ void worker_collect(struct worker *worker)
 		job->finish(job);
 }
 
-static bool has_needed_job(const struct worker *worker)
+bool worker_is_needed(const struct worker *worker)
 {
 	for (const struct job *job = worker->jobs; job; job = job->next)
 		if (!job->expendable)
@@ -132,7 +132,7 @@ void worker_free(struct worker *worker)
 		struct pollfd done = { .fd = worker->fd, .events = POLLIN };
 
 		/* A read from a stalled mount may never return, so its thread is left behind. */
-		if (!poll(&done, 1, has_needed_job(worker) ? -1 : EXPENDABLE_WAIT_MS))
+		if (!poll(&done, 1, EXPENDABLE_WAIT_MS))
 			return;
 		worker_collect(worker);
 	}

@@ -11,7 +11,7 @@ struct job {
 	void (*run)(struct job *job);	 /* may be on the worker's thread */
 	void (*finish)(struct job *job); /* on the screen's */
 	void *owner;			 /* becomes NULL if that goes away first */
-	/* It only reads files, and owns all that it uses, so quitting does not wait for it. */
+	/* It owns all that it uses and saves nothing, so quitting does not wait for it. */
 	bool expendable;
 
 	struct job *next;
@@ -21,7 +21,9 @@ struct job {
 struct worker;
 
 struct worker *worker_new(void);
-/* Completes every job first, unless all that are left are expendable. */
+/* Whether a job is left that quitting must wait for. */
+bool worker_is_needed(const struct worker *worker);
+/* Call it once that is not so. It waits only a moment for expendable jobs. */
 void worker_free(struct worker *worker);
 
 /* A `quick` job is run and finished at once, unless others are ahead of it. */

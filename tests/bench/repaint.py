@@ -29,6 +29,10 @@ STEPS = [
     ("search: back to a hit", "\x7f"), ("search: accept", "\r"), ("next match", "n"),
     ("open the filter", "\\"), ("filter: nearly all match", "f"), ("filter: fewer", "unction_41"),
     ("filter: none match", "!"), ("filter: clear", "\x15"), ("filter: accept", "\r"),
+    ("to the flame graph", "f"), ("flame: first level", "g"), ("flame: down", "j"),
+    ("flame: right", "\033[C"), ("flame: zoom", "z"), ("flame: hottest path", "H"),
+    ("flame: hover", "\033[<35;90;6M"), ("flame: click", "\033[<0;150;6M"),
+    ("flame: next match", "n"), ("flame: zoom out", "\033"), ("back to the tree", "f"),
     ("help", "?"), ("leave help", "?"), ("collapse all", "C"),
 ]
 

@@ -58,7 +58,7 @@ def test_binary_is_kept_off_the_terminal(terminal, tmp_path):  # noqa: F811
 
 
 def test_mail_keeps_hostile_names_out_of_its_headers(terminal, tmp_path):  # noqa: F811
-    hostile = "é" * 30 + '"\r\nBcc:x@example.org\x1b[2J'
+    hostile = "é" * 30 + '"\r\nBcc:root\x1b[2J'
     path = pprof_file.write(tmp_path / "p", [(["main", ".\n"], 1, {"thread": hostile})],
                             command=hostile, host=hostile)
     sendmail = tmp_path / "sendmail"
@@ -80,7 +80,7 @@ def test_mail_keeps_hostile_names_out_of_its_headers(terminal, tmp_path):  # noq
     assert re.fullmatch(rb"([ -~]{0,78}\n)+", raw)
     message = email.message_from_bytes(raw, policy=email.policy.strict)
     assert message.keys() == ["To", "Subject", "MIME-Version", "Content-Type"]
-    harmless = "é" * 30 + '"??Bcc:x@example.org?[2J'
+    harmless = "é" * 30 + '"??Bcc:root?[2J'
     assert message["Subject"] == f"Profile of {harmless} on {harmless}"
     text, page = (part.get_content() for part in message.iter_parts())
     assert f"!! {harmless}\n" in text and page.startswith("<!DOCTYPE html>")
