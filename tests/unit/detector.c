@@ -160,7 +160,8 @@ static void a_cycle_needs_a_second_reading(UNUSED void **state)
 		locker(tid, 1, 102, 1);
 	assert_string_equal(look(1), "");
 	assert_true(scene.urgent);
-	assert_string_equal(look(10), "deadlocked 51s: t101 in take:7, t102 in take:7; 6 behind");
+	assert_string_equal(look(10),
+			    "deadlock, hung 71s: t101 in take:7, t102 in take:7; 6 behind");
 	assert_false(scene.urgent);
 	assert_int_equal(row(100)->findings.count, 1);
 	assert_int_equal(row(100)->findings.at->tids.count, 2);
@@ -175,7 +176,7 @@ static void a_cycle_of_pollers_must_last(UNUSED void **state)
 	locker(102, 2, 101, 0);
 	for (int i = 0; i < 3; i++, poller->sleeps += 200)
 		assert_string_equal(look(1), "");
-	assert_true(text_starts_with(look(1), "deadlocked"));
+	assert_true(text_starts_with(look(1), "deadlock"));
 }
 
 static void cycles_that_are_not_sure_are_no_deadlock(UNUSED void **state)
@@ -205,7 +206,7 @@ static void a_cycle_through_a_process_needs_all_its_threads(UNUSED void **state)
 	waiter(101, WAIT_EVENTS, 1, "serve");
 	assert_string_equal(look(3), "");
 	scene.count--;
-	assert_string_equal(look(2), "deadlocked 6.0s: p1 100 in export:9, p2 200 in dump:3");
+	assert_string_equal(look(2), "deadlock, hung 6.0s: p1 100 in export:9, p2 200 in dump:3");
 	assert_int_equal(row(200)->findings.at->pids.count, 1);
 	assert_int_equal(row(200)->findings.at->pids.at[0], 100);
 }

@@ -13,7 +13,7 @@ enum {
 
 struct deadlock {
 	size_t members, behind, other_cycles;
-	uint64_t age_ns;
+	uint64_t age_ns; /* of the longest wait, since those of pollers cannot be dated */
 	bool spans_processes, has_pipe;
 	struct thread_facts named[MOST_NAMED];
 };
@@ -99,8 +99,7 @@ static bool confirm(const struct look *look, struct suspicion *suspicion, const 
 static void report_cycle(struct look *look, const struct wait_node *root, uint64_t formed_ns,
 			 size_t other_cycles)
 {
-	struct deadlock figures = { .age_ns = look_age(look, formed_ns),
-				    .other_cycles = other_cycles };
+	struct deadlock figures = { .other_cycles = other_cycles };
 	const struct wait_node *node = root;
 
 	do {
@@ -109,6 +108,7 @@ static void report_cycle(struct look *look, const struct wait_node *root, uint64
 		if (figures.members < MOST_NAMED)
 			figures.named[figures.members] = facts_of_thread(look, node);
 		figures.members++;
+		figures.age_ns = MAX(figures.age_ns, look_age(look, node->thread->since_ns));
 		figures.behind += node->behind;
 		figures.spans_processes |= node->process != root->process;
 		figures.has_pipe |=
@@ -204,9 +204,10 @@ static void describe_deadlock(const void *data, struct finding_words *words)
 	if (figures->behind)
 		line = phrase_of(_("%s; %s behind"), line.text, COUNT(figures->behind));
 	if (figures->age_ns >= NS_PER_S)
-		finding_say(&words->text, _("deadlocked %s: %s"), TIME(figures->age_ns), line.text);
+		finding_say(&words->text, _("deadlock, hung %s: %s"), TIME(figures->age_ns),
+			    line.text);
 	else
-		finding_say(&words->text, _("deadlocked: %s"), line.text);
+		finding_say(&words->text, _("deadlock: %s"), line.text);
 
 	for (size_t i = 0; i < named; i++) {
 		const struct thread_facts *facts = &figures->named[i];

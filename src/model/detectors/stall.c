@@ -9,6 +9,8 @@
 
 #define STALL_NS (2 * NS_PER_S)
 #define SUSPECT_NS (250 * NS_PER_MS)
+/* How long a handler can have run before the first look that suspects it. */
+#define UNSEEN_NS (NS_PER_S + SUSPECT_NS)
 #define REMEMBERED_NS (60 * NS_PER_S)
 /* A thread that has hardly run was kept from its loop by the scheduler, not by a handler. */
 #define LEAST_CPU_NS (100 * NS_PER_MS)
@@ -109,7 +111,7 @@ static void follow(struct episode *episode, const struct thread *thread, uint32_
 	*episode = (struct episode){ .awake_ns = thread->awake_ns,
 				     .start_ns = same_waking ? now_ns
 							     : MAX(thread->awake_ns,
-								   now_ns - MIN(now_ns, NS_PER_S)),
+								   now_ns - MIN(now_ns, UNSEEN_NS)),
 				     .first_cpu_ns = thread->cpu_ns,
 				     .looks = 1,
 				     .depth = count };
