@@ -4,6 +4,17 @@
 #include "task.bpf.h"
 
 #define CGROUP_LEVELS 12
+#define MOST_CPUS 1024
+
+const volatile __u32 possible_cpus;
+
+/* Never written. Where its copies lie tells where each CPU's copy of any variable does. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} landmark SEC(".maps");
 
 /* How many processes each live process in scope has forked, if any. */
 struct {
@@ -50,6 +61,39 @@ static __always_inline __s64 rss_pages(struct mm_struct *mm)
 		return BPF_CORE_READ(mm, rss_stat[0].count) + BPF_CORE_READ(mm, rss_stat[1].count) +
 		       BPF_CORE_READ(mm, rss_stat[3].count);
 	return -1;
+}
+
+/*
+ * From 6.2 each CPU holds back a remainder of each counter, of up to twice as many pages as there
+ * are CPUs. It is global so that the verifier goes through its loop only once.
+ */
+__noinline int rss_remainder(__u64 address)
+{
+	static volatile __u64 passage;
+	struct mm_struct *mm = (void *)address;
+	__u32 zero = 0;
+	int sum = 0;
+
+	if (!bpf_core_field_exists(mm->rss_stat[0].counters))
+		return 0;
+
+	struct bpf_array *array = (void *)as_number(&landmark, &passage);
+	__u64 base = (__u64)BPF_CORE_READ(array, pptrs[0]);
+	__u64 file = (__u64)BPF_CORE_READ(mm, rss_stat[0].counters) - base;
+	__u64 anonymous = (__u64)BPF_CORE_READ(mm, rss_stat[1].counters) - base;
+	__u64 shared = (__u64)BPF_CORE_READ(mm, rss_stat[3].counters) - base;
+
+#pragma nounroll
+	for (__u32 cpu = 0; cpu < MOST_CPUS && cpu < possible_cpus; cpu++) {
+		__u64 copy = as_number(bpf_map_lookup_percpu_elem(&landmark, &zero, cpu), &passage);
+		__s32 parts[3];
+
+		read_kernel(parts[0], (void *)(copy + file));
+		read_kernel(parts[1], (void *)(copy + anonymous));
+		read_kernel(parts[2], (void *)(copy + shared));
+		sum += parts[0] + parts[1] + parts[2];
+	}
+	return sum;
 }
 
 /* The count that RLIMIT_NPROC is held against. */

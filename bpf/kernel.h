@@ -284,6 +284,11 @@ struct uprobe_task {
 
 struct percpu_counter {
 	__s64 count;
+	__s32 *counters;
+};
+
+struct bpf_array {
+	void *pptrs[1];
 };
 
 struct rw_semaphore {

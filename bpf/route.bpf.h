@@ -22,6 +22,7 @@
 const volatile bool take_stacks;
 
 __u64 budget_spent_until_ns;
+__u64 stacks_lost; /* by all routes */
 /* Kernel ids of threads that are making the first creation of a route, by their low bits. */
 __u32 mappings_wanted_by[WANTED_SLOTS];
 
@@ -190,6 +191,21 @@ static __always_inline void send_interp(const struct creation *creation, struct 
 			   offsetof(struct abi_interp_record, copy.data) + size, BPF_RB_NO_WAKEUP);
 }
 
+/* Has the route's next creation sampled, whatever the budget. */
+static __always_inline void route_lose_stack(struct abi_route *route)
+{
+	route->sample_ns = 0;
+	route->stacks_lost++;
+	__sync_fetch_and_add(&stacks_lost, 1);
+}
+
+/* The last eighth is kept for the small records: outcomes, exits and execs. */
+static __always_inline bool has_room_for_stack(void)
+{
+	return bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) <
+	       bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / 8 * 7;
+}
+
 static __noinline int sample(struct creation *creation, struct abi_route *route,
 			     struct scratch *scratch)
 {
@@ -197,6 +213,10 @@ static __noinline int sample(struct creation *creation, struct abi_route *route,
 	__u32 tid = bpf_get_current_pid_tgid();
 	bool first = !route->seen_at_sample;
 
+	if (!has_room_for_stack()) {
+		route_lose_stack(route);
+		return 0;
+	}
 	creation->ticket = mix(now, tid) | 1;
 	creation->weight = seen - route->seen_at_sample;
 	if (scratch)
@@ -206,6 +226,7 @@ static __noinline int sample(struct creation *creation, struct abi_route *route,
 
 	if (!spent) {
 		creation->ticket = 0;
+		route_lose_stack(route);
 		return 0;
 	}
 	if (first)
@@ -255,7 +276,21 @@ static __always_inline void route_creation(struct creation *creation, struct abi
 		if (wants_sample(route, creation->start_ns))
 			sample(creation, route, scratch);
 		route->skipped += !creation->ticket;
+	} else {
+		__sync_fetch_and_add(&stacks_lost, 1);
 	}
 	if (scratch)
 		scratch->busy = 0;
+}
+
+/* Argument: a route whose stack user space could not use. */
+SEC("raw_tp")
+int ask_for_stack(struct bpf_raw_tracepoint_args *context)
+{
+	__u64 id = context->args[0];
+	struct abi_route *route = bpf_map_lookup_elem(&routes, &id);
+
+	if (route)
+		route->sample_ns = 0;
+	return 0;
 }

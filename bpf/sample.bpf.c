@@ -9,6 +9,22 @@
 
 #define REMEMBERED 32768
 #define UNKNOWN_STACK (16 * 1024)
+#define BOUNCE_BYTES 2048
+
+/*
+ * Set on the kernels where copying user memory to a vmalloc address takes vmap_area_lock. In an
+ * interrupt that locks up the machine if the interrupted thread holds that lock. Our globals are at
+ * such addresses, and so is an interrupt's stack.
+ */
+const volatile bool avoid_vmalloc;
+
+/* With its header it is under a page, so the kernel takes it from kmalloc. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u8[BOUNCE_BYTES]);
+} bounces SEC(".maps");
 
 /*
  * The processes to list, by the low bits of their ids: for a kernel that cannot list one process's
@@ -197,6 +213,33 @@ int list_threads(struct bpf_iter__task *context)
 	return 0;
 }
 
+static __always_inline __u32 copy_stack(__u64 size)
+{
+	__u32 zero = 0;
+
+	if (!avoid_vmalloc)
+		return task_copy_stack(stack, stack_address, size, ABI_RUNNING_STACK_BYTES / PAGE);
+
+	__u8 *bounce = bpf_map_lookup_elem(&bounces, &zero);
+
+	if (!bounce)
+		return 0;
+	return copy_pieces(stack, stack_address, size, ABI_RUNNING_STACK_BYTES / BOUNCE_BYTES,
+			   BOUNCE_BYTES, bounce);
+}
+
+/*
+ * On x86-64 an interrupt runs on the thread's own kernel stack only if it came in user space, where
+ * the thread holds no lock of the kernel's. On arm64 it never does.
+ */
+static __always_inline bool interrupted_user_space(struct task_struct *task, const void *local)
+{
+	static volatile __u64 passage;
+
+	return as_number(local, &passage) - (__u64)BPF_CORE_READ(task, stack) <
+	       machine.registers_offset;
+}
+
 static __always_inline void copy_running(struct task_struct *task)
 {
 	__u64 sp = detail.registers.r[ABI_SP];
@@ -204,10 +247,10 @@ static __always_inline void copy_running(struct task_struct *task)
 
 	stack_address = sp - ABI_RED_ZONE;
 	stack_size =
-		task_copy_stack(stack, stack_address,
-				detail.stack_top ? detail.stack_top - stack_address : UNKNOWN_STACK,
-				ABI_RUNNING_STACK_BYTES / PAGE);
+		copy_stack(detail.stack_top ? detail.stack_top - stack_address : UNKNOWN_STACK);
 	interp.size = 0;
+	if (avoid_vmalloc && !interrupted_user_space(task, &key))
+		return;
 	task_process_key(task, UNTYPED, &key);
 
 	struct abi_plan *plan = bpf_map_lookup_elem(&plans, &key);

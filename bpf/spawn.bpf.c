@@ -4,6 +4,7 @@
  */
 #include "facts.bpf.h"
 #include "mappings.bpf.h"
+#include "reuse.bpf.h"
 #include "route.bpf.h"
 #include "scope.bpf.h"
 #include "uprobes.bpf.h"
@@ -166,6 +167,14 @@ static __noinline int conclude(const struct creation *creation, const struct abi
 		record->own_tid = creation->child.own_tid;
 		record->error = error;
 		bpf_ringbuf_submit(record, ring_flags(&records, now, false));
+	} else if (creation->ticket) {
+		/* A stack is of no use without its outcome. */
+		struct abi_route *route = bpf_map_lookup_elem(&routes, &creation->route);
+
+		if (route) {
+			route->skipped++;
+			route_lose_stack(route);
+		}
 	}
 	if (want_events)
 		send_event(creation, latency, error, now);
@@ -360,6 +369,7 @@ static __noinline int note_birth(struct creation *creation, struct task_struct *
 	__u32 kernel_tid = child->pid;
 
 	count(activity, route, spawned, 1);
+	reuse_note_birth(child, &creation->process);
 	bpf_map_update_elem(&births, &kernel_tid, &birth, BPF_ANY);
 	creation->child.tid = want_events || birth.ticket ? task_id(child, TYPED) : kernel_tid;
 	if (birth.ticket) {
@@ -457,6 +467,7 @@ static __noinline int thread_ended(struct task_struct *task, __u32 tid, __u64 li
 		histogram_add(&activity->lifetime, lifetime);
 	if (!birth)
 		return 0;
+	reuse_note_exit(task, &key, birth->route);
 	if (birth->ticket)
 		send_thread(ABI_THREAD_EXIT, &key, birth->ticket, lifetime,
 			    __builtin_preserve_access_index(&task->comm[0]));
@@ -571,6 +582,9 @@ int census(struct bpf_iter__task *context)
 		task = kernel_container(BPF_CORE_READ(task, thread_node.next), struct task_struct,
 					thread_node);
 	facts_fill(task, &facts.key, &facts);
+	/* Only here: a thread that creates another is not made to visit every CPU. */
+	if (facts.mapped_pages >= 0)
+		facts.rss_pages += rss_remainder((__u64)BPF_CORE_READ(task, mm));
 	bpf_seq_write(context->meta->seq, &facts, sizeof(facts));
 	return 0;
 }

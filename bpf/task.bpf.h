@@ -48,6 +48,13 @@ static __always_inline __u64 mix(__u64 hash, __u64 value)
 	return hash ^ (hash >> 32);
 }
 
+/* A pointer that has passed through a map is a plain number to the verifier. */
+static __always_inline __u64 as_number(const void *pointer, volatile __u64 *passage)
+{
+	*passage = (__u64)pointer;
+	return *passage;
+}
+
 static __always_inline struct task_struct *task_current(void)
 {
 	return (struct task_struct *)bpf_get_current_task();
@@ -178,22 +185,35 @@ static __always_inline __u64 task_stack_top(struct task_struct *task, __u64 sp)
 	return top - sp < LARGEST_STACK ? top : 0;
 }
 
-/*
- * Copies the current thread's stack into `out`, which has room for `pages` + 1 pages. A page that
- * was never touched fails a whole read, so each is read alone, and reads as zeros.
- * Returns the size up to the end of the last page that could be read.
- */
-static __always_inline __u32 task_copy_stack(__u8 *out, __u64 address, __u64 size, const int pages)
+/* Reads a piece of user memory, through `bounce` unless that is NULL. Negative on failure. */
+static __always_inline long read_piece(__u8 *out, __u64 size, __u64 address, __u8 *bounce)
 {
-	__u64 first = smaller(PAGE - (address & (PAGE - 1)), size);
+	if (!bounce)
+		return bpf_probe_read_user(out, size, (void *)address);
+
+	long result = bpf_probe_read_user(bounce, size, (void *)address);
+
+	bpf_probe_read_kernel(out, size, bounce);
+	return result;
+}
+
+/*
+ * Copies the current thread's stack into `out`, which has room for `pieces` + 1 pieces. A page that
+ * was never touched fails a whole read, so no piece spans two, and one that fails reads as zeros.
+ * Returns the size up to the end of the last piece that could be read.
+ */
+static __always_inline __u32 copy_pieces(__u8 *out, __u64 address, __u64 size, const int pieces,
+					 const __u64 piece, __u8 *bounce)
+{
+	__u64 first = smaller(piece - (address & (piece - 1)), size);
 	__u64 good;
 
 	barrier_var(first);
-	first = ((first - 1) & (PAGE - 1)) + 1;
-	good = bpf_probe_read_user(out, first, (void *)address) ? 0 : first;
+	first = ((first - 1) & (piece - 1)) + 1;
+	good = read_piece(out, first, address, bounce) ? 0 : first;
 #pragma nounroll
-	for (int i = 0; i < pages; i++) {
-		__u64 done = first + (__u64)i * PAGE;
+	for (int i = 0; i < pieces; i++) {
+		__u64 done = first + (__u64)i * piece;
 		__u64 left = size - done;
 
 		barrier_var(left);
@@ -201,16 +221,20 @@ static __always_inline __u32 task_copy_stack(__u8 *out, __u64 address, __u64 siz
 			break;
 
 		/* Branches here would double the verifier's work at each turn. */
-		__u64 whole = (__s64)(PAGE - left) >> 63;
+		__u64 whole = (__s64)(piece - left) >> 63;
 
 		barrier_var(whole);
 
-		__u64 length = (((left & ~whole) - 1) & (PAGE - 1)) + 1;
-		__u64 failed =
-			bpf_probe_read_user(out + done, length, (void *)(address + done)) >> 63;
+		__u64 length = (((left & ~whole) - 1) & (piece - 1)) + 1;
+		__u64 failed = read_piece(out + done, length, address + done, bounce) >> 63;
 
 		barrier_var(failed);
 		good = (good & failed) | ((done + length) & ~failed);
 	}
 	return good;
+}
+
+static __always_inline __u32 task_copy_stack(__u8 *out, __u64 address, __u64 size, const int pages)
+{
+	return copy_pieces(out, address, size, pages, PAGE, NULL);
 }

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -24,6 +25,28 @@ bool features_maps_can_grow(void)
 bool features_can_find_mappings(void)
 {
 	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_loop, NULL) > 0;
+}
+
+bool features_copy_can_deadlock(const char *release, const char *version)
+{
+	/* Debian's releases all end in ".0"; the true one is in the version. */
+	const char *debian = strstr(version, " Debian ");
+	char *rest;
+	long major = strtol(debian ? debian + strlen(" Debian ") : release, &rest, 10);
+	long minor = *rest == '.' ? strtol(rest + 1, &rest, 10) : 0;
+	long patch = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+
+	if (major != 6)
+		return major == 5 && minor == 19;
+	return minor == 0 || (minor == 1 && patch < 36) || minor == 2 || (minor == 3 && patch < 10);
+}
+
+bool features_must_avoid_vmalloc(void)
+{
+	struct utsname kernel;
+
+	return getenv("THREADTOP_SAFE_COPY") || uname(&kernel) ||
+	       features_copy_can_deadlock(kernel.release, kernel.version);
 }
 
 #ifdef __x86_64__

@@ -12,3 +12,12 @@ bool features_can_find_mappings(void);
 
 /* False on the kernels where a return probe kills a process that has a seccomp filter. */
 bool features_return_probes_are_safe(void);
+
+/*
+ * Whether a running thread's stack must be copied by the safe route, through a buffer that is not
+ * from vmalloc. This one goes by version, since trying it could lock up the machine. Setting
+ * THREADTOP_SAFE_COPY in the environment makes it true.
+ */
+bool features_must_avoid_vmalloc(void);
+/* The same for the kernel that `uname -r` and `uname -v` describe. */
+bool features_copy_can_deadlock(const char *release, const char *version);

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "probe/features.h"
 #include "probe/loader.h"
 #include "util/alloc.h"
 #include "util/clock.h"
@@ -62,6 +63,10 @@ static bool start(struct sampler *sampler, struct spawn_bpf *counting, struct er
 		return false;
 
 	struct sample_bpf *bpf = sampler->bpf = sample_bpf__open_opts(&loading.options);
+
+	if (bpf)
+		bpf->rodata->avoid_vmalloc = features_must_avoid_vmalloc();
+
 	bool opened = bpf && !bpf_map__reuse_fd(bpf->maps.plans, bpf_map__fd(counting->maps.plans));
 
 	if (!loader_load(&loading, opened ? bpf->skeleton : NULL, err) || !opened)

@@ -76,6 +76,7 @@ static void configure(struct spawn_bpf *bpf, const struct spawns_options *option
 	size_t page = sysconf(_SC_PAGESIZE);
 
 	bpf->rodata->scope = options->scope;
+	bpf->rodata->possible_cpus = MAX(libbpf_num_possible_cpus(), 0);
 	bpf->rodata->take_stacks = options->stacks;
 	bpf->rodata->probing_returns = options->counting && features_return_probes_are_safe();
 	bpf_map__set_max_entries(bpf->maps.records, RECORD_RING_BYTES);
@@ -209,6 +210,11 @@ uint64_t spawns_lives_lost(const struct spawns *spawns)
 	return __atomic_load_n(&spawns->bpf->bss->lives_lost, __ATOMIC_RELAXED);
 }
 
+uint64_t spawns_stacks_lost(const struct spawns *spawns)
+{
+	return __atomic_load_n(&spawns->bpf->bss->stacks_lost, __ATOMIC_RELAXED);
+}
+
 uint64_t spawns_forked(const struct spawns *spawns)
 {
 	return __atomic_load_n(&spawns->bpf->bss->forked, __ATOMIC_RELAXED);
@@ -305,6 +311,11 @@ void spawns_forget_process(struct spawns *spawns, const struct abi_process_key *
 void spawns_forget_route(struct spawns *spawns, uint64_t id)
 {
 	bpf_map_delete_elem(bpf_map__fd(spawns->bpf->maps.routes), &id);
+}
+
+void spawns_ask_for_stack(struct spawns *spawns, uint64_t route)
+{
+	loader_run(spawns->bpf->progs.ask_for_stack, &route, 1, -1);
 }
 
 bool spawns_birth(struct spawns *spawns, uint32_t kernel_tid, struct abi_birth *birth)

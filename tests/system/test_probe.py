@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import build, made, need, ready, wait_for
+from harness import build, folded, made, need, ready, record, share, wait_for
 
 
 class Lister:
@@ -148,3 +148,20 @@ def test_the_pid_namespace_is_known(start):
 def test_many_processes_are_listed_together(start):
     children = [start("sleep", 1000) for _ in range(100)]
     assert Lister(start, "sleep").rows("tid").keys() >= {child.pid for child in children}
+
+
+def test_the_resident_size_is_exact(start, states):
+    lister = Lister(start)
+    for _ in range(3):
+        do(states, "touch")
+        lister.thread(states.pid, "asleep")
+        rollup = Path(f"/proc/{states.pid}/smaps_rollup").read_text().split()
+        pages = int(rollup[rollup.index("Rss:") + 1]) * 1024 // os.sysconf("SC_PAGESIZE")
+        assert lister.process(states.pid)["rss_pages"] == pages
+
+
+def test_the_safe_route_copies_a_running_stack_whole(start, states, tmp_path, monkeypatch):
+    monkeypatch.setenv("THREADTOP_SAFE_COPY", "1")
+    do(states, "spin")
+    stacks = folded(record(tmp_path, "-p", states.pid, "-D", 1), "--state", "running")
+    assert (share(stacks, "main"), share(stacks, "spin"), share(stacks, "[cut]")) == (1, 1, 0)

@@ -20,6 +20,16 @@ static int hang(void *unused)
 	return pause();
 }
 
+/* Its frame spans many pages, most of them never touched. */
+static KEEP void spin(void)
+{
+	volatile char frame[40000];
+
+	say("done");
+	for (frame[0] = 1; frame[0];)
+		STAY();
+}
+
 int main(void)
 {
 	size_t touched = 0;
@@ -35,11 +45,11 @@ int main(void)
 		for (double end = microseconds() + 3e5;
 		     !strcmp(line, "work\n") && microseconds() < end;)
 			sched_yield();
+		if (!strcmp(line, "spin\n"))
+			spin();
 		say("done");
 		if (!strcmp(line, "vfork\n"))
 			clone(hang, child_stack + sizeof(child_stack), CLONE_VFORK | SIGCHLD, NULL);
-		while (!strcmp(line, "spin\n"))
-			STAY();
 	}
 	return 0;
 }
