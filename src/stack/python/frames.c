@@ -46,8 +46,7 @@ static bool read_frame(struct python_heap *heap, uint64_t address, struct python
 		.previous = python_word(heap, address, heap->at.frame_previous),
 	};
 
-	return memory_read(heap->memory, address + heap->at.frame_position, raw.tail,
-			   sizeof(raw.tail)) &&
+	return python_read(heap, address + heap->at.frame_position, raw.tail, sizeof(raw.tail)) &&
 	       decode(heap, address, &raw, frame);
 }
 

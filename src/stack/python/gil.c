@@ -31,7 +31,7 @@ uint64_t python_gil_holder(struct python_threads *threads, uint64_t gil)
 	uint64_t address = threads->roots.current ?: gil + threads->heap->at.gil_holder;
 	struct abi_python_gil copy;
 
-	return memory_read_now(threads->lasting->memory, address, &copy, sizeof(copy))
+	return python_read(threads->lasting, address, &copy, sizeof(copy))
 		       ? python_gil_copied_holder(threads, &copy)
 		       : 0;
 }

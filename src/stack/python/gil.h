@@ -6,7 +6,7 @@
 
 /* The GIL that a thread with these registers is asleep on, or 0. */
 uint64_t python_gil_awaited(struct python_threads *threads, const struct abi_registers *registers);
-/* The state of the thread that holds it now, or 0. */
+/* The state of the thread that holds it in this round, or 0. */
 uint64_t python_gil_holder(struct python_threads *threads, uint64_t gil);
 /* The same, from BPF's copy. */
 uint64_t python_gil_copied_holder(const struct python_threads *threads,

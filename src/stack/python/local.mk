@@ -2,6 +2,8 @@ libthreadtop_a_SOURCES += \
 	bpf/python_abi.h \
 	src/stack/interp.c \
 	src/stack/interp.h \
+	src/stack/prefetch.c \
+	src/stack/prefetch.h \
 	src/stack/python/code.c \
 	src/stack/python/code.h \
 	src/stack/python/detect.c \

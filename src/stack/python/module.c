@@ -20,6 +20,7 @@ struct python {
 	struct target *target;
 	struct python_build build;
 	struct python_heap heap, fresh; /* `lasting` and `heap` in struct python_threads */
+	struct prefetch prefetch;
 	struct python_threads threads;
 	struct python_codes codes;
 	struct python_merger merger;
@@ -74,6 +75,8 @@ static void *attach(struct target *target)
 					     .at = build.layout.offsets };
 	python->fresh = python->heap;
 	python->fresh.memory = memory_open_custom(read_fresh, python->heap.memory);
+	python->fresh.prefetch = &python->prefetch;
+	python->prefetch.memory = python->heap.memory;
 	python->merger.heap = python->greenlets.heap = &python->heap;
 	python->threads.heap = &python->fresh;
 	python->threads.lasting = &python->heap;
@@ -88,6 +91,7 @@ static void *attach(struct target *target)
 	if (build.readable && build.layout.minor <= 12)
 		find_loop(python);
 	python->snapshot.threads = &python->threads;
+	python->snapshot.rounds = &python->codes.rounds;
 	python->snapshot.loop_start = python->merger.loop[0].start;
 	return python;
 }
@@ -101,6 +105,7 @@ static void detach(void *state)
 	vec_free(&python->snapshot.frames.list);
 	python_codes_free(&python->codes);
 	python_threads_free(&python->threads);
+	prefetch_free(&python->prefetch);
 	python_heap_free(&python->heap);
 	python_heap_free(&python->fresh);
 	memory_close(python->fresh.memory);
@@ -163,16 +168,6 @@ static void finish_creator(struct python *python, struct walk *walk)
 		python_merge(&python->merger, frames, python->snapshot.cframe, walk);
 }
 
-/* False unless each frame has the name of the code that it ran at the instant of the sample. */
-static bool name_sample(struct python *python, const struct raw_sample *sample)
-{
-	struct python_frames *frames = &python->snapshot.frames;
-
-	interp_naming_begin(&python->codes.rounds, sample);
-	return python_frames_name(frames, &python->codes, &python->heap) == frames->list.count &&
-	       interp_naming_holds(&python->codes.rounds, sample);
-}
-
 static bool finish(void *state, struct walk *walk)
 {
 	struct python *python = state;
@@ -185,7 +180,10 @@ static bool finish(void *state, struct walk *walk)
 		finish_creator(python, walk);
 		return true;
 	}
-	if (!python_snapshot_take(&python->snapshot, walk) || !name_sample(python, walk->sample))
+	interp_naming_begin(&python->codes.rounds, walk->sample);
+	if (!python_snapshot_take(&python->snapshot, walk) ||
+	    python_frames_name(frames, &python->codes, &python->heap) < frames->list.count ||
+	    !interp_naming_holds(&python->codes.rounds, walk->sample))
 		return false;
 	show_gil(python, walk);
 	return python_merge(&python->merger, frames, python->snapshot.cframe, walk);
@@ -255,6 +253,7 @@ static bool plan(void *state, struct abi_plan *any_plan)
 
 	if (!python->build.readable)
 		return false;
+	memory_forget(python->heap.memory);
 	python_threads_forget(&python->threads);
 
 	bool final = python_threads_plan(&python->threads, &words);

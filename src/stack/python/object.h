@@ -5,6 +5,7 @@
 #pragma once
 
 #include "bpf/python_abi.h"
+#include "stack/prefetch.h"
 #include "stack/python/layout.h"
 #include "util/hash.h"
 
@@ -15,6 +16,7 @@ enum {
 
 struct python_heap {
 	struct memory *memory;
+	struct prefetch *prefetch; /* tried first; or NULL */
 	int minor;
 	struct python_offsets at;
 	struct hash kinds; /* by the address of a type */
@@ -45,9 +47,17 @@ enum python_kind {
 
 void python_heap_free(struct python_heap *heap);
 
+static inline bool python_read(struct python_heap *heap, uint64_t address, void *out, size_t size)
+{
+	return (heap->prefetch && prefetch_read(heap->prefetch, address, out, size)) ||
+	       memory_read(heap->memory, address, out, size);
+}
+
 static inline uint64_t python_word(struct python_heap *heap, uint64_t address, int64_t offset)
 {
-	return address ? memory_u64(heap->memory, address + offset) : 0;
+	uint64_t word;
+
+	return address && python_read(heap, address + offset, &word, sizeof(word)) ? word : 0;
 }
 
 /* A local variable or a value of a frame, which from 3.14 has tags in its lowest bits. */

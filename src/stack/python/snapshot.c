@@ -170,6 +170,13 @@ bool python_snapshot_take(struct python_snapshot *snapshot, struct walk *walk)
 		return read_nested(snapshot, walk);
 	if (has_copy(walk))
 		return read_copy(snapshot, walk);
-	return read_memory(snapshot, walk,
-			   python_thread_find(threads, sample->registers.thread_pointer));
+	if (sample->kind == RAW_STILL)
+		prefetch_begin(threads->heap->prefetch, sample->registers.thread_pointer,
+			       snapshot->rounds->round, sample);
+
+	bool whole = read_memory(snapshot, walk,
+				 python_thread_find(threads, sample->registers.thread_pointer));
+
+	prefetch_end(threads->heap->prefetch);
+	return whole;
 }

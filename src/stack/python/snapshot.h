@@ -1,6 +1,6 @@
 /*
  * A thread's Python frames at the instant of its sample: from BPF's copy, or from the memory of a
- * thread that stands still. The owner fills in the first two fields, and frees the frames.
+ * thread that stands still. The owner fills in the first three fields, and frees the frames.
  */
 #pragma once
 
@@ -10,6 +10,7 @@
 
 struct python_snapshot {
 	struct python_threads *threads;
+	const struct interp_rounds *rounds;
 	uint64_t loop_start; /* _PyEval_EvalFrameDefault, in 3.11 and 3.12 */
 
 	struct python_frames frames; /* not yet named; none for a thread that runs no Python */

@@ -27,7 +27,7 @@ void python_threads_forget(struct python_threads *threads)
 
 static uint64_t gil_of(struct python_threads *threads, uint64_t interp)
 {
-	struct python_heap *heap = threads->heap;
+	struct python_heap *heap = threads->lasting;
 
 	return heap->at.interp_gil ? python_word(heap, interp, heap->at.interp_gil)
 				   : threads->roots.runtime + heap->at.runtime_gil;
@@ -35,7 +35,7 @@ static uint64_t gil_of(struct python_threads *threads, uint64_t interp)
 
 const python_interp_vec *python_interps(struct python_threads *threads)
 {
-	struct python_heap *heap = threads->heap;
+	struct python_heap *heap = threads->lasting;
 	struct python_loop_guard guard = { 0 };
 
 	if (threads->has_interps)

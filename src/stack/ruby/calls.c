@@ -4,8 +4,7 @@
 
 static bool read_environment(const struct ruby_vm *vm, uint64_t ep, struct ruby_environment *out)
 {
-	return memory_read(vm->memory, ep - offsetof(struct ruby_environment, flags), out,
-			   sizeof(*out));
+	return ruby_read(vm, ep - offsetof(struct ruby_environment, flags), out, sizeof(*out));
 }
 
 /* The method entry is in the outermost environment: the method's own, not its blocks'. */
@@ -26,7 +25,7 @@ static bool read_frame(struct ruby_calls *calls, const struct ruby_vm *vm, uint6
 	struct ruby_environment environment;
 	struct ruby_call call = { 0 };
 
-	if (!memory_read(vm->memory, address, &frame, sizeof(frame)) ||
+	if (!ruby_read(vm, address, &frame, sizeof(frame)) ||
 	    !read_environment(vm, frame.ep, &environment))
 		return false;
 

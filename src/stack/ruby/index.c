@@ -1,6 +1,7 @@
 #include "stack/ruby/index.h"
 
 enum {
+	MOST_POINTERS = 1 << 17,
 	MOST_BLOCKERS = 1 << 18,
 };
 
@@ -30,13 +31,19 @@ uint64_t ruby_index_find(struct ruby_index *index, uint64_t thread_pointer)
 
 	if (!ruby_vm_has_threads(vm) || !thread_pointer)
 		return 0;
-	if (vm->tls_module)
-		return ruby_thread_find(vm, thread_pointer);
 
 	uint64_t thread = (uintptr_t)hash_get(&index->by_pointer, thread_pointer);
 
 	if (ruby_thread_runs_on(vm, thread, thread_pointer))
 		return thread;
+	if (vm->tls_module) {
+		if (index->by_pointer.count >= MOST_POINTERS)
+			hash_free(&index->by_pointer, NULL);
+		thread = ruby_thread_find(vm, thread_pointer);
+		if (thread)
+			hash_put(&index->by_pointer, thread_pointer, (void *)(uintptr_t)thread);
+		return thread;
+	}
 	if (index->has_pointers)
 		return 0;
 	index->has_pointers = true;

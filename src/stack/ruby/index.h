@@ -10,7 +10,7 @@
 struct ruby_index {
 	const struct ruby_vm *vm;
 
-	struct hash by_pointer; /* threads, where Ruby has no thread-local variable for them */
+	struct hash by_pointer; /* threads; each is checked before it is used */
 	struct hash blockers;	/* by a mutex its holder, and by a thread the one that it joins */
 	bool has_pointers, has_blockers;
 	uint64_t mutex_next; /* the offset of a mutex's link to its holder's next; 0 until found */

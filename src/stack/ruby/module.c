@@ -29,6 +29,7 @@ struct ruby {
 	unsigned failures; /* to name one, until then */
 
 	struct ruby_names names;
+	struct prefetch prefetch;
 	struct ruby_index index;
 	struct ruby_calls calls, calls_again;
 	ruby_frame_vec frames;
@@ -74,6 +75,8 @@ static void *attach(struct target *target)
 	ruby = xcalloc(1, sizeof(*ruby));
 	ruby->target = target;
 	ruby->vm.memory = target_memory(target);
+	ruby->vm.prefetch = &ruby->prefetch;
+	ruby->prefetch.memory = ruby->vm.memory;
 	ruby->index.vm = &ruby->vm;
 	read_exported(target, mapping, "ruby_version", ruby->version, sizeof(ruby->version));
 	text_make_printable(ruby->version);
@@ -107,6 +110,7 @@ static void detach(void *state)
 	struct ruby *ruby = state;
 
 	ruby_names_free(&ruby->names);
+	prefetch_free(&ruby->prefetch);
 	ruby_index_free(&ruby->index);
 	vec_free(&ruby->calls.list);
 	vec_free(&ruby->calls_again.list);
@@ -234,13 +238,22 @@ static bool read_without_gvl(struct ruby *ruby, uint64_t thread)
 	return vm->current_ec && read_twice(ruby, thread) && ruby_gvl_holder(vm, thread) != thread;
 }
 
+/* Starts on the records of a thread that stands still; prefetch_end() follows. 0 if not Ruby's. */
+static uint64_t begin_thread(struct ruby *ruby, uint64_t thread_pointer,
+			     const struct raw_sample *sample)
+{
+	if (!ruby_vm_has_threads(&ruby->vm))
+		return 0;
+	prefetch_begin(&ruby->prefetch, thread_pointer, ruby->names.rounds.round, sample);
+	return ruby_index_find(&ruby->index, thread_pointer);
+}
+
 /* Fills ruby->calls, with none for a thread that is not Ruby's. */
 static bool collect_calls(struct ruby *ruby, struct walk *walk)
 {
 	const struct raw_sample *sample = walk->sample;
 	const struct ruby_vm *vm = &ruby->vm;
-	uint64_t thread;
-	bool holds;
+	bool holds, whole = true;
 
 	ruby->calls.list.count = 0;
 	if (sample->kind != RAW_STILL) {
@@ -248,12 +261,16 @@ static bool collect_calls(struct ruby *ruby, struct walk *walk)
 			show_gvl(ruby, walk, holds, false);
 		return true;
 	}
-	thread = ruby_index_find(&ruby->index, sample->registers.thread_pointer);
-	if (!thread)
-		return true;
-	show_gvl(ruby, walk, ruby_gvl_holder(vm, thread) == thread,
-		 ruby_thread_awaits_gvl(vm, thread, interp_futex(&sample->registers)));
-	return ruby_calls_read(&ruby->calls, vm, ruby_thread_ec(vm, thread), MOST_CALLS);
+
+	uint64_t thread = begin_thread(ruby, sample->registers.thread_pointer, sample);
+
+	if (thread) {
+		whole = ruby_calls_read(&ruby->calls, vm, ruby_thread_ec(vm, thread), MOST_CALLS);
+		show_gvl(ruby, walk, ruby_gvl_holder(vm, thread) == thread,
+			 ruby_thread_awaits_gvl(vm, thread, interp_futex(&sample->registers)));
+	}
+	prefetch_end(&ruby->prefetch);
+	return whole;
 }
 
 static bool is_pushing_frame(const struct ruby *ruby, const struct walk *walk)
@@ -329,11 +346,11 @@ static bool finish(void *state, struct walk *walk)
 static const char *thread_name(void *state, UNUSED pid_t own_tid, uint64_t thread_pointer)
 {
 	struct ruby *ruby = state;
-	uint64_t thread = ruby_index_find(&ruby->index, thread_pointer);
+	uint64_t thread = begin_thread(ruby, thread_pointer, NULL);
+	bool named = thread && ruby_thread_name(&ruby->vm, thread, ruby->name, sizeof(ruby->name));
 
-	return thread && ruby_thread_name(&ruby->vm, thread, ruby->name, sizeof(ruby->name))
-		       ? ruby->name
-		       : NULL;
+	prefetch_end(&ruby->prefetch);
+	return named ? ruby->name : NULL;
 }
 
 static void read_thread_wait(struct ruby *ruby, uint64_t thread, const struct waiter *waiter,
@@ -351,11 +368,11 @@ static void read_wait(void *state, const struct waiter *waiter, struct wait_read
 {
 	struct ruby *ruby = state;
 	struct wait *wait = &reading->wait;
-	uint64_t thread = ruby_index_find(&ruby->index, waiter->registers->thread_pointer);
+	uint64_t thread = begin_thread(ruby, waiter->registers->thread_pointer, NULL);
 
-	if (!thread)
-		return;
-	read_thread_wait(ruby, thread, waiter, reading);
+	if (thread)
+		read_thread_wait(ruby, thread, waiter, reading);
+	prefetch_end(&ruby->prefetch);
 	/* The interruption needs the GVL, and is not seen by a thread that waits in C code. */
 	if (wait->endless && wait->kind != WAIT_GVL && wait->kind != WAIT_MUTEX &&
 	    ruby_wait_is_timed(waiter->at, waiter->depth))

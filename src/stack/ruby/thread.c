@@ -106,13 +106,14 @@ uint64_t ruby_gvl_of(const struct ruby_vm *vm, uint64_t thread)
 	return ruby_word(vm, thread + RUBY_THREAD_RACTOR) + ruby_vm_gvl_base(vm);
 }
 
+/* All threads share the GVL, so it is read from the round's pages, and not prefetched for each. */
 uint64_t ruby_gvl_holder(const struct ruby_vm *vm, uint64_t thread)
 {
 	uint64_t gvl = ruby_gvl_of(vm, thread);
 
-	return ruby_word(vm, gvl + vm->layout->gvl_taken)
-		       ? ruby_word(vm, gvl + vm->layout->gvl_holder)
-		       : 0;
+	if (!memory_u64(vm->memory, gvl + vm->layout->gvl_taken))
+		return 0;
+	return memory_u64(vm->memory, gvl + vm->layout->gvl_holder);
 }
 
 bool ruby_thread_awaits_gvl(const struct ruby_vm *vm, uint64_t thread, uint64_t futex)
@@ -127,10 +128,10 @@ bool ruby_thread_awaits_gvl(const struct ruby_vm *vm, uint64_t thread, uint64_t 
 	uint64_t queue = gvl + vm->layout->gvl_queue;
 	uint64_t own = thread + vm->layout->thread_queue_node, node = own;
 
-	if (ruby_word(vm, queue) == queue)
+	if (memory_u64(vm->memory, queue) == queue)
 		return false;
 	for (int i = 0; i < MOST_QUEUED; i++) {
-		node = ruby_word(vm, node);
+		node = memory_u64(vm->memory, node);
 		if (!node || node == own || node == queue)
 			break;
 	}

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "proc/memory.h"
+#include "stack/prefetch.h"
 #include "stack/ruby/layout.h"
 
 struct ruby_range {
@@ -14,6 +14,7 @@ struct ruby_range {
 
 struct ruby_vm {
 	struct memory *memory;
+	struct prefetch *prefetch; /* tried first; or NULL */
 	const struct ruby_layout *layout;
 	struct ruby_range data, bss; /* the interpreter's sections */
 	uint64_t current_ec;	     /* as in struct ruby_plan */
@@ -50,14 +51,24 @@ static inline uint64_t ruby_vm_gvl_base(const struct ruby_vm *vm)
 	return vm->current_ec ? 0 : vm->ractor_threads;
 }
 
+static inline bool ruby_read(const struct ruby_vm *vm, uint64_t address, void *out, size_t size)
+{
+	return prefetch_read(vm->prefetch, address, out, size) ||
+	       memory_read(vm->memory, address, out, size);
+}
+
 static inline uint64_t ruby_word(const struct ruby_vm *vm, uint64_t address)
 {
-	return memory_u64(vm->memory, address);
+	uint64_t word;
+
+	return ruby_read(vm, address, &word, sizeof(word)) ? word : 0;
 }
 
 static inline uint32_t ruby_u32(const struct ruby_vm *vm, uint64_t address)
 {
-	return memory_u32(vm->memory, address);
+	uint32_t word;
+
+	return ruby_read(vm, address, &word, sizeof(word)) ? word : 0;
 }
 
 /* Rules out nil, small integers and their like without a read. */
