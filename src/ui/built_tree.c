@@ -192,6 +192,10 @@ static void fold(struct built_tree *built)
 	}
 	outline_shape_finish(&built->folded);
 	vec_free(&pending);
+	built->row_names = xcalloc(built->rows.count, sizeof(uint32_t));
+	vec_each(row, &built->rows)
+		built->row_names[row - built->rows.at] =
+			row->length ? built->names.count : built->name_of[row->node];
 }
 
 void built_tree_make(struct built_tree *built, const struct samples *samples,
@@ -219,6 +223,7 @@ void built_tree_free(struct built_tree *built)
 	vec_free(&built->names);
 	vec_free(&built->application);
 	free(built->name_of);
+	free(built->row_names);
 	*built = (struct built_tree){ 0 };
 }
 

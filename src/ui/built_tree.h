@@ -36,6 +36,7 @@ struct built_tree {
 	/* A search tries each distinct name once, however many nodes bear it. */
 	VEC(const char *) names;
 	uint32_t *name_of;     /* for each node, its place among `names` */
+	uint32_t *row_names;   /* the same for each row; one past the last if it concerns a run */
 	VEC(bool) application; /* for each name */
 	bool has_libraries;    /* so that the application's frames are worth telling apart */
 	uint32_t busiest_own; /* of the nodes where the application is entered; 0 if all are idle */

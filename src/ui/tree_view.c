@@ -227,7 +227,7 @@ static bool node_matches(struct tree_view *tree, size_t node, const char *text)
 }
 
 /* A filter keeps what a matching frame calls, and the frames of a run call the row after it. */
-static bool matches(struct view *view, size_t item, const char *text)
+static bool row_matches(struct view *view, size_t item, const char *text)
 {
 	struct tree_view *tree = (struct tree_view *)view;
 	struct tree_row row = built_tree_row(&tree->shown, item);
@@ -240,6 +240,17 @@ static bool matches(struct view *view, size_t item, const char *text)
 		row.node = tree->shown.tree->nodes[row.node].parent;
 	}
 	return node_matches(tree, row.node, text);
+}
+
+/* Each key of a filter comes here for a million items, so the usual case makes no further call. */
+static bool matches(struct view *view, size_t item, const char *text)
+{
+	const struct tree_view *tree = (struct tree_view *)view;
+	const struct built_tree *built = &tree->shown;
+	uint8_t verdict =
+		tree->verdicts[(built->is_plain ? built->name_of : built->row_names)[item]];
+
+	return verdict == VERDICT_UNTRIED ? row_matches(view, item, text) : verdict == VERDICT_YES;
 }
 
 static void draw_row(struct view *view, size_t item, struct pen *pen)

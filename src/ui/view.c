@@ -75,7 +75,7 @@ static bool passes_filter(void *context, size_t item)
 {
 	struct view *view = context;
 
-	return !*view->filter || view->ops->matches(view, item, view->filter);
+	return view->ops->matches(view, item, view->filter);
 }
 
 static void begin_matching(struct view *view, const char *text)
@@ -94,7 +94,7 @@ static void filter_rows(struct view *view, bool anew)
 	}
 	view->rows.count = 0;
 	for (size_t item = 0; item < view->items; item++)
-		if (passes_filter(view, item))
+		if (!*view->filter || passes_filter(view, item))
 			vec_push(&view->rows, item);
 }
 
