@@ -74,13 +74,6 @@ const char *go_version_in(const uint8_t info[GO_INFO_BYTES])
 	return intern(name);
 }
 
-const char *go_version(Elf *elf)
-{
-	const Elf_Data *info = image_data(image_section(elf, GO_INFO_SECTION, NULL));
-
-	return info && info->d_size >= GO_INFO_BYTES ? go_version_in(info->d_buf) : NULL;
-}
-
 /* Some linkers leave a pointer zero in the file, for the loader to fill in. */
 static void relocate(Elf *elf, Elf_Data *data, uint64_t address)
 {
@@ -253,8 +246,8 @@ void go_table_each_function(const struct go_table *table, go_function_fn *visit,
 		uint64_t record = header->functions + u32_at(table, at + 4);
 		uint32_t name = u32_at(table, record + offsetof(struct record, name));
 
-		visit(context, text_at(table, header->names + name), header->text + u32_at(table, at),
-		      header->text + u32_at(table, at + 8));
+		visit(context, text_at(table, header->names + name),
+		      header->text + u32_at(table, at), header->text + u32_at(table, at + 8));
 	}
 }
 

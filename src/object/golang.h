@@ -18,8 +18,6 @@ struct go_table;
 
 /* "Go 1.19", interned, from the start of that section; "Go" for a release before 1.18. */
 const char *go_version_in(const uint8_t info[GO_INFO_BYTES]);
-/* "Go 1.19", interned; NULL for a file that is not Go's. */
-const char *go_version(Elf *elf);
 
 /* NULL where there is none. */
 struct go_table *go_table_open(int fd);

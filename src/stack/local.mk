@@ -45,3 +45,4 @@ include src/stack/ruby/local.mk
 include src/stack/java/local.mk
 include src/stack/dotnet/local.mk
 include src/stack/go/local.mk
+include src/stack/v8/local.mk

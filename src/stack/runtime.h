@@ -53,4 +53,4 @@ struct runtime_ops {
 };
 
 extern const struct runtime_ops python_runtime, ruby_runtime, java_runtime, dotnet_runtime,
-	go_runtime;
+	go_runtime, v8_runtime;

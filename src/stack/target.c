@@ -13,7 +13,7 @@ enum {
 };
 
 static const struct runtime_ops *const all_runtimes[] = {
-	&java_runtime, &dotnet_runtime, &python_runtime, &ruby_runtime, &go_runtime,
+	&java_runtime, &dotnet_runtime, &python_runtime, &ruby_runtime, &go_runtime, &v8_runtime,
 };
 
 struct walker *walker_new(void (*named)(void *context), void *context)

@@ -1,5 +1,6 @@
 /* Go's table of functions. A real program is too large to mutate well, so the input gets a file. */
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -53,6 +54,13 @@ static struct wrapper wrap(size_t size)
 	return wrapper;
 }
 
+static void visit(UNUSED void *context, const char *name, UNUSED uint64_t start,
+		  UNUSED uint64_t end)
+{
+	if (strlen(name) >= 1 << 16)
+		abort();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct wrapper wrapper = wrap(size);
@@ -65,6 +73,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct frame frames[8];
 	struct rule rule;
 
+	if (table)
+		go_table_each_function(table, visit, NULL);
 	for (uint64_t address = 0; table && address < 256; address += 15) {
 		go_table_rule(table, address, &rule);
 		go_table_frames(table, fd, address, frames, ARRAY_SIZE(frames));

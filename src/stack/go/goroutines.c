@@ -187,7 +187,8 @@ static void unwind(const struct goroutines *goroutines, const struct state *stat
 		trace->whole = go_is_in(goroutines->program, GO_EXIT, address);
 		if (trace->whole || step_plain(&walk, rule) != STEP_DONE)
 			return;
-		if (trace->depth <= PARKING_DEPTH && takes_wait_object(goroutines->program, address))
+		if (trace->depth <= PARKING_DEPTH &&
+		    takes_wait_object(goroutines->program, address))
 			walk_read(&walk, walk.sp + FIRST_ARGUMENT, &trace->argument,
 				  sizeof(trace->argument));
 	}
@@ -230,9 +231,10 @@ static struct path *find_path(struct goroutines *goroutines, const struct state 
 	if (path)
 		return path;
 	if (trace->depth && goroutines->kept_frames >= MOST_KEPT_FRAMES)
-		return find_path(goroutines, &(struct state){ .status = state->status,
-							      .reason = state->reason },
-				 &(struct trace){ .depth = 0 });
+		return find_path(
+			goroutines,
+			&(struct state){ .status = state->status, .reason = state->reason },
+			&(struct trace){ .depth = 0 });
 	path = new_path(goroutines, state, trace);
 	hash_put(&goroutines->paths, key, path);
 	return path;

@@ -124,11 +124,12 @@ static void each_parked(void *state, parked_fn *visit, void *context)
 	if (!program->all_goroutines)
 		go_program_discover(program);
 	if (go->searched && !program->g.size && memory_u32(program->memory, go->build_info))
-		target_add_note(go->target,
-				note_make(N_("The goroutines of %s cannot be read, so only its threads "
-					     "are shown. That needs a program built with Go 1.18 or "
-					     "later, and not obfuscated."),
-					  go->code.path));
+		target_add_note(
+			go->target,
+			note_make(N_("The goroutines of %s cannot be read, so only its threads "
+				     "are shown. That needs a program built with Go 1.18 or "
+				     "later, and not obfuscated."),
+				  go->code.path));
 	if (!program->all_goroutines)
 		return;
 	if (!go->goroutines)
@@ -136,10 +137,11 @@ static void each_parked(void *state, parked_fn *visit, void *context)
 			program, (struct go_code){ go->target, target_rule, target_locate },
 			shares_our_clock(target_pid(go->target)));
 	if (!goroutines_each(go->goroutines, visit, context))
-		target_add_note(go->target,
-				note_make(N_("%s has had more than %d goroutines at once. The rest are "
-					     "not counted."),
-					  go->code.path, GO_MOST_GOROUTINES));
+		target_add_note(
+			go->target,
+			note_make(N_("%s has had more than %d goroutines at once. The rest are "
+				     "not counted."),
+				  go->code.path, GO_MOST_GOROUTINES));
 }
 
 const struct runtime_ops go_runtime = {

@@ -128,7 +128,8 @@ static bool is_reason_table(struct go_program *program, uint64_t address,
 
 	if (!read_reason(program->memory, address, 0, text) || text[0])
 		return false;
-	for (size_t i = 1; i < GO_REASON_COUNT && read_reason(program->memory, address, i, text); i++)
+	for (size_t i = 1; i < GO_REASON_COUNT && read_reason(program->memory, address, i, text);
+	     i++)
 		if (!strcmp(text, "IO wait"))
 			return true;
 	return false;
@@ -152,9 +153,9 @@ void go_program_discover(struct go_program *program)
 	if (!program->thread_limit)
 		program->thread_limit = find_reference(program, GO_CHECKMCOUNT, is_thread_limit);
 	if (!program->reason_strings)
-		program->reason_strings = find_reference(program, GO_HEADER, is_reason_table)
-						  ?: find_reference(program, GO_REASON_STRING,
-								    is_reason_table);
+		program->reason_strings =
+			find_reference(program, GO_HEADER, is_reason_table)
+				?: find_reference(program, GO_REASON_STRING, is_reason_table);
 	if (!program->g.size)
 		find_reference(program, GO_MALG, take_layout);
 	if (program->g.size && !program->all_goroutines)

@@ -32,7 +32,8 @@ static void match(const uint8_t *code, size_t size, uint64_t start, address_vec 
 	for (size_t at = 0; at + 8 <= size; at += 4) {
 		uint32_t first = u32_of(code + at), second = u32_of(code + at + 4);
 		uint32_t pages = (first >> 5 & 0x7ffff) << 2 | (first >> 29 & 3);
-		uint64_t page = ((start + at) & -UINT64_C(4096)) + (int64_t)(int32_t)(pages << 11) * 2;
+		uint64_t page =
+			((start + at) & -UINT64_C(4096)) + (int64_t)(int32_t)(pages << 11) * 2;
 		uint64_t rest = second >> 10 & 0xfff;
 
 		if ((first & 0x9f000000) != 0x90000000 || (second >> 5 & 31) != (first & 31))

@@ -19,9 +19,27 @@ static const struct wait_rule {
 	uint8_t within; /* how many frames from the innermost are searched for the function */
 	struct go_wait wait;
 } rules[] = {
-#define REASON(reason, ...) { reason, GO_NO_FUNCTION, ANYWHERE, { .kind = __VA_ARGS__ } }
-#define UNDER(reason, function, ...) { reason, function, ANYWHERE, { .kind = __VA_ARGS__ } }
-#define SELECT_IN(function, wait_kind) { "select", function, SELECT_DEPTH, { .kind = (wait_kind) } }
+#define REASON(reason, ...)                                                                        \
+	{                                                                                          \
+		reason, GO_NO_FUNCTION, ANYWHERE,                                                  \
+		{                                                                                  \
+			.kind = __VA_ARGS__                                                        \
+		}                                                                                  \
+	}
+#define UNDER(reason, function, ...)                                                               \
+	{                                                                                          \
+		reason, function, ANYWHERE,                                                        \
+		{                                                                                  \
+			.kind = __VA_ARGS__                                                        \
+		}                                                                                  \
+	}
+#define SELECT_IN(function, wait_kind)                                                             \
+	{                                                                                          \
+		"select", function, SELECT_DEPTH,                                                  \
+		{                                                                                  \
+			.kind = (wait_kind)                                                        \
+		}                                                                                  \
+	}
 	UNDER("sync.Mutex.Lock", GO_RWMUTEX_LOCK, WAIT_RWLOCK, true, MUTEX_SEMAPHORE),
 	REASON("sync.Mutex.Lock", WAIT_MUTEX, true, MUTEX_SEMAPHORE),
 	REASON("sync.RWMutex.Lock", WAIT_RWLOCK, true, WRITER_SEMAPHORE),
