@@ -400,6 +400,7 @@ struct user_registers {
 #define FIRST_ARGUMENT(regs) ((regs)->di)
 #define SECOND_ARGUMENT(regs) ((regs)->si)
 #define THIRD_ARGUMENT(regs) ((regs)->dx)
+#define FOURTH_ARGUMENT(regs) ((regs)->cx)
 #define RETURN_VALUE(regs) ((regs)->ax)
 #else
 struct user_registers {
@@ -411,5 +412,6 @@ struct user_registers {
 #define FIRST_ARGUMENT(regs) ((regs)->x[0])
 #define SECOND_ARGUMENT(regs) ((regs)->x[1])
 #define THIRD_ARGUMENT(regs) ((regs)->x[2])
+#define FOURTH_ARGUMENT(regs) ((regs)->x[3])
 #define RETURN_VALUE(regs) ((regs)->x[0])
 #endif

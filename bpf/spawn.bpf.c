@@ -8,6 +8,7 @@
 #include "route.bpf.h"
 #include "scope.bpf.h"
 #include "uprobes.bpf.h"
+#include "wrapper.bpf.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -222,7 +223,7 @@ int on_enter(struct user_registers *registers)
 		.process = key,
 		.registers = registers,
 		.sp = registers->sp,
-		.start_address = THIRD_ARGUMENT(registers),
+		.start_address = wrapper_start_address(registers, tid),
 		.start_ns = now,
 	};
 #ifdef __TARGET_ARCH_x86

@@ -1,11 +1,13 @@
 #include "planter/place.h"
 
 #include <limits.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "object/entry.h"
+#include "object/image.h"
 #include "proc/maps.h"
 #include "util/hash.h"
 #include "util/macros.h"
@@ -29,20 +31,47 @@ static bool read_code(int fd, uint64_t offset, uint32_t *code)
 	return pread(fd, code, sizeof(*code), (off_t)offset) == sizeof(*code);
 }
 
-bool place_locate(int fd, struct place *place)
+/* Every program is asked this, so its full symbol table, which may be huge, is left unread. */
+static bool exports_entry(int fd)
+{
+	Elf *elf = image_open(fd);
+	struct symbol_table table =
+		elf ? image_symbols(elf, SHT_DYNSYM) : (struct symbol_table){ 0 };
+	bool found = false;
+
+	for (size_t i = 0; i < table.count && !found; i++)
+		found = table.at[i].st_shndx != SHN_UNDEF &&
+			!strcmp(image_symbol_name(&table, &table.at[i]), "pthread_create");
+	elf_end(elf);
+	return found;
+}
+
+bool place_locate(int fd, bool wrapper, struct place *place)
 {
 	struct entry_point entry;
 	struct stat file;
 
-	if (fstat(fd, &file) || !entry_find(fd, &entry))
+	if (fstat(fd, &file) || (wrapper && !exports_entry(fd)) || !entry_find(fd, &entry))
 		return false;
 	*place = (struct place){
 		.file = place_identify(fd),
 		.inode = file.st_ino,
 		.offset = entry.file_offset,
 		.musl = entry.musl,
+		.wrapper = wrapper,
 	};
 	return read_code(fd, place->offset, &place->code);
+}
+
+bool place_is_in_sanitizer(const char *path)
+{
+	static const char *const prefixes[] = { "libasan.", "libtsan.", "liblsan.", "libhwasan.",
+						"libclang_rt." };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(text_basename(path), prefixes[i]))
+			return true;
+	return false;
 }
 
 bool place_load(int fd, const struct place *place)

@@ -11,6 +11,7 @@ struct place {
 	uint64_t offset;
 	uint32_t code; /* the first bytes there, without any breakpoint */
 	bool musl;
+	bool wrapper; /* as in a sanitizer: it calls the C library's */
 };
 
 /*
@@ -19,8 +20,11 @@ struct place {
  */
 uint64_t place_identify(int fd);
 
-/* False unless the file defines pthread_create. */
-bool place_locate(int fd, struct place *place);
+/* False unless the file defines pthread_create, and if it is a wrapper, exports it. */
+bool place_locate(int fd, bool wrapper, struct place *place);
+
+/* Whether a library of this path is a sanitizer's, and so may wrap pthread_create. */
+bool place_is_in_sanitizer(const char *path);
 
 /* Reads the code again, so that the kernel finds it in memory while it holds off forks. */
 bool place_load(int fd, const struct place *place);

@@ -63,6 +63,7 @@ static struct planter_status status_of(const struct planter *planter)
 	bool returns = spawns_can_probe_returns(probes->spawns);
 	struct planter_status status = {
 		.busy = !stuck && (planter->plant_ahead || probes_are_busy(probes)),
+		.empty = !probes->all.count && !planter->plant_ahead && !probes->waiting_ns,
 		.removals = probes->removals,
 	};
 
@@ -92,32 +93,35 @@ static void report(struct planter *planter)
 	planter->reported = now;
 	if (!planter->options.changed || planter->closing ||
 	    (now.planted == before.planted && now.busy == before.busy &&
-	     now.notice == before.notice && now.removals == before.removals))
+	     now.empty == before.empty && now.notice == before.notice &&
+	     now.removals == before.removals))
 		return;
 	unlock(planter);
 	planter->options.changed(planter->options.context);
 	lock(planter);
 }
 
-/* Called without the lock, since it reads the file. */
+/* Called without the lock, since it reads the file. `place` comes with `wrapper` set. */
 static bool find_place(struct planter *planter, int fd, struct place *place)
 {
 	uint64_t file = place_identify(fd);
+	bool wrapper = place->wrapper;
+	uint64_t key = hash_mix(file, wrapper);
 
 	lock(planter);
 
-	const struct place *known = hash_get(&planter->files, file);
+	const struct place *known = hash_get(&planter->files, key);
 
 	*place = known ? *known : (struct place){ 0 };
 	unlock(planter);
 	if (known || !file)
 		return place->file;
-	if (!place_locate(fd, place))
+	if (!place_locate(fd, wrapper, place))
 		place->file = 0;
 	lock(planter);
 	if (planter->files.count >= MOST_FILES)
 		hash_free(&planter->files, free);
-	free(hash_put(&planter->files, file, xmemdup(place, sizeof(*place))));
+	free(hash_put(&planter->files, key, xmemdup(place, sizeof(*place))));
 	unlock(planter);
 	return place->file;
 }
@@ -328,6 +332,32 @@ static enum libc cover_program(struct planter *planter, const struct planter_pro
 		       : LIBC_NONE;
 }
 
+/* Clang links a sanitizer into the program. Returns whether it has one. */
+static bool cover_wrapper_in_program(struct planter *planter, const struct planter_process *process)
+{
+	pid_t tid = live_thread(process);
+	const struct mapping *program = maps_find_program(process->maps, maps_code_start(tid));
+
+	return program && !maps_is_c_library(program->path) &&
+	       request(planter,
+		       (struct probe_request){ .place.wrapper = true,
+					       .fd = maps_open(process->pid, program),
+					       .pid = process->pid,
+					       .tid = tid },
+		       program->inode);
+}
+
+static void cover_library(struct planter *planter, const struct planter_process *process,
+			  const struct mapping *mapping)
+{
+	request(planter,
+		(struct probe_request){ .place.wrapper = place_is_in_sanitizer(mapping->path),
+					.fd = maps_open(process->pid, mapping),
+					.pid = process->pid,
+					.tid = planter->options.shared ? 0 : live_thread(process) },
+		mapping->inode);
+}
+
 enum libc planter_cover(struct planter *planter, const struct planter_process *process)
 {
 	enum libc libc = LIBC_NOT_YET;
@@ -340,19 +370,20 @@ enum libc planter_cover(struct planter *planter, const struct planter_process *p
 		wake(planter);
 	unlock(planter);
 	vec_each(mapping, process->maps) {
-		if (!mapping->executable || !mapping->inode || !maps_is_c_library(mapping->path))
+		if (!mapping->executable || !mapping->inode)
 			continue;
-		libc = LIBC_SHARED;
-		if (on)
-			request(planter,
-				(struct probe_request){
-					.fd = maps_open(process->pid, mapping),
-					.pid = process->pid,
-					.tid = planter->options.shared ? 0 : live_thread(process) },
-				mapping->inode);
+
+		bool is_libc = maps_is_c_library(mapping->path);
+
+		if (is_libc)
+			libc = LIBC_SHARED;
+		if (on && (is_libc || place_is_in_sanitizer(mapping->path)))
+			cover_library(planter, process, mapping);
 	}
 	if (libc != LIBC_SHARED)
 		libc = cover_program(planter, process);
+	else if (on && cover_wrapper_in_program(planter, process))
+		libc = LIBC_STATIC;
 	planter_tend(planter);
 	return libc;
 }

@@ -28,6 +28,7 @@ struct planter_status {
 	bool planted; /* wanted, and neither refused by the kernel nor put off */
 	bool timing;  /* latency and failures are being seen */
 	bool busy;    /* some planting or removal is still to be done, and is not put off */
+	bool empty;   /* no probe is in or on its way, so planter_close() would return at once */
 	/* Why latency is unknown for some or all, and the cure; translated and interned; or NULL.
 	 */
 	const char *notice;
@@ -39,8 +40,8 @@ struct planter_status {
 enum libc {
 	LIBC_NOT_YET, /* the loader has not mapped it */
 	LIBC_SHARED,
-	LIBC_STATIC,
-	LIBC_NONE, /* as in Go, or a stripped static program */
+	LIBC_STATIC, /* the program has a pthread_create of its own, so each process needs probes */
+	LIBC_NONE,   /* as in Go, or a stripped static program */
 };
 
 struct planter_process {

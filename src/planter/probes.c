@@ -229,8 +229,8 @@ static int put_in(struct probes *probes, struct probe *probe)
 	int cause = 0;
 
 	begin_waiting(probes);
-	if (!uprobes_plant(probes->spawns, request.fd, request.place.offset, request.tid,
-			   &probe->pair))
+	if (!uprobes_plant(probes->spawns, request.fd, request.place.offset, request.place.wrapper,
+			   request.tid, &probe->pair))
 		cause = errno;
 	end_waiting(probes);
 	probe->planted = !cause;

@@ -17,7 +17,7 @@
 
 enum {
 	TRIES = 8,
-	STILL_STACK_BYTES = 64 * 1024, /* the walker reads on from there if it must */
+	STILL_STACK_BYTES = 8 * 1024, /* the walker reads on from there if it must */
 	UNKNOWN_STACK_BYTES = 8 * 1024,
 	MOST_LISTED_ALONE = 64,
 };

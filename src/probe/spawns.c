@@ -91,6 +91,7 @@ static void configure(struct spawn_bpf *bpf, const struct spawns_options *option
 	}
 	bpf->rodata->counting = options->counting;
 	bpf_program__set_autoload(bpf->progs.on_enter, options->counting);
+	bpf_program__set_autoload(bpf->progs.on_wrapper, options->counting);
 	bpf_program__set_autoload(bpf->progs.on_return, options->counting);
 	bpf_program__set_autoload(bpf->progs.list_hazards, options->counting);
 	bpf_program__set_autoload(bpf->progs.identify_probe, options->counting);

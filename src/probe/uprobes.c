@@ -14,7 +14,7 @@ bool uprobes_file_is_mapped(struct spawns *spawns, const struct uprobe_pair *pai
 	return loader_run(spawns_skeleton(spawns)->progs.identify_probe, &fd, 1, -1) != 0;
 }
 
-bool uprobes_plant(struct spawns *spawns, int fd, uint64_t offset, pid_t tid,
+bool uprobes_plant(struct spawns *spawns, int fd, uint64_t offset, bool wrapper, pid_t tid,
 		   struct uprobe_pair *pair)
 {
 	struct spawn_bpf *bpf = spawns_skeleton(spawns);
@@ -24,13 +24,14 @@ bool uprobes_plant(struct spawns *spawns, int fd, uint64_t offset, pid_t tid,
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	*pair = (struct uprobe_pair){ 0 };
 	/* The return first, so that no call is seen to begin and never to end. */
-	if (bpf->rodata->probing_returns) {
+	if (bpf->rodata->probing_returns && !wrapper) {
 		pair->leave =
 			bpf_program__attach_uprobe(bpf->progs.on_return, true, task, path, offset);
 		if (!pair->leave)
 			return false;
 	}
-	pair->enter = bpf_program__attach_uprobe(bpf->progs.on_enter, false, task, path, offset);
+	pair->enter = bpf_program__attach_uprobe(
+		wrapper ? bpf->progs.on_wrapper : bpf->progs.on_enter, false, task, path, offset);
 	if (!pair->enter) {
 		int cause = errno;
 

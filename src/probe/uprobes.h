@@ -13,11 +13,12 @@ struct uprobe_pair {
 };
 
 /*
- * Plants a pair for the process of thread `tid`, or with 0 for all. The descriptor stays the
- * caller's. On failure errno says why. Both calls take the mmap lock of every process that maps the
- * file and hold off forks meanwhile; removing takes some tens of milliseconds.
+ * Plants a pair for the process of thread `tid`, or with 0 for all; in a `wrapper` of
+ * pthread_create, only a probe that notes the start function. The descriptor stays the caller's. On
+ * failure errno says why. Both calls take the mmap lock of every process that maps the file and
+ * hold off forks meanwhile; removing takes some tens of milliseconds.
  */
-bool uprobes_plant(struct spawns *spawns, int fd, uint64_t offset, pid_t tid,
+bool uprobes_plant(struct spawns *spawns, int fd, uint64_t offset, bool wrapper, pid_t tid,
 		   struct uprobe_pair *pair);
 void uprobes_remove(struct uprobe_pair *pair);
 

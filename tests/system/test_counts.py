@@ -48,7 +48,7 @@ def test_a_flood_is_counted_exactly(flood, flags):
         assert Path(sites[caller]["file"]).name == "flood.c"
         assert sites[caller]["line"] == line_of("spawn/flood.c", f"{caller} creates")
         assert sites[caller]["estimated"] is True
-        assert flags or sites[caller]["start_func"] == "run_job"
+        assert sites[caller]["start_func"] == (None if flags else "run_job")
 
 
 def test_few_creations_are_not_estimated(flood):
