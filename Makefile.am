@@ -31,6 +31,7 @@ include src/probe/local.mk
 include src/object/local.mk
 include src/planter/local.mk
 include src/stack/local.mk
+include src/reader/local.mk
 include src/monitor/local.mk
 include src/format/local.mk
 include src/ui/local.mk

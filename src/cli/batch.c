@@ -1,20 +1,16 @@
 /* threadtop -b: the table at each refresh, as text, JSON or Prometheus metrics. */
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/dump.h"
 #include "cli/session.h"
 #include "cli/stream.h"
 #include "format/output.h"
 #include "format/table.h"
 #include "util/clock.h"
 #include "util/i18n.h"
-
-enum {
-	WIDTH_OFF_TERMINAL = 132,
-};
 
 struct batch {
 	const struct options *options;
@@ -25,43 +21,26 @@ struct batch {
 	struct stream stream;
 };
 
-static struct table_style choose_style(const struct batch *batch)
-{
-	int fd = fileno(batch->stream.file);
-	const char *columns = getenv("COLUMNS"), *terminal = getenv("TERM");
-	long width = columns ? strtol(columns, NULL, 10) : 0;
-	struct winsize size;
-
-	if (width <= 0)
-		width = ioctl(fd, TIOCGWINSZ, &size) || !size.ws_col ? WIDTH_OFF_TERMINAL
-								     : size.ws_col;
-	return (struct table_style){
-		.width = (int)MIN(width, 1000),
-		.color = batch->options->settings.color && isatty(fd) && terminal &&
-			 strcmp(terminal, "dumb") != 0,
-	};
-}
-
-/* Into memory, since the model must not stay locked while a reader stalls. */
+/* Into memory, so that each refresh is written in one piece. */
 static char *render(const struct batch *batch, size_t *size)
 {
 	const struct options *options = batch->options;
-	struct monitor *monitor = session_monitor(batch->session);
 	char *text = NULL;
 	FILE *out = open_memstream(&text, size);
 
 	if (!out)
 		error_die(_("out of memory"));
 
-	struct column_view view = { monitor_lock(monitor), &options->settings };
+	struct column_view view = { source_snapshot(session_source(batch->session)),
+				    &options->settings };
 
 	if (options->prometheus)
 		table_write_prometheus(out, view.table);
 	else if (options->json)
 		table_write_json(out, &view);
 	else
-		table_write_text(out, &view, choose_style(batch));
-	monitor_unlock(monitor);
+		table_write_text(out, &view, dump_choose_style(options, batch->stream.file));
+	table_release(view.table);
 	if (fclose(out))
 		error_die(_("out of memory"));
 	return text;
@@ -109,10 +88,10 @@ static bool print_until_over(struct batch *batch, struct error *err)
 		unsigned int news = session_wait(batch->session, deadline_ns);
 		bool last = news & SESSION_OVER;
 
-		if (!last && !(news & MONITOR_REFRESHED))
+		if (!last && !(news & SOURCE_REFRESHED))
 			continue;
 		if (last || ++printed == options->iterations)
-			monitor_settle(session_monitor(batch->session));
+			session_settle(batch->session);
 		/* stream_close() tells a closed pipe from a fault. */
 		if (!print_table(batch, err))
 			return !batch->replaces;
@@ -140,6 +119,7 @@ static bool run(struct batch *batch, struct error *err)
 int command_batch(const struct options *options, struct error *err)
 {
 	struct session_needs needs = { .spawns = true,
+				       .looks = true,
 				       .all_details = !options->prometheus,
 				       .allow_reduced = true };
 	struct batch batch = { .options = options, .session = session_open(options, needs, err) };

@@ -5,7 +5,7 @@
 #include "cli/config.h"
 #include "cli/stream.h"
 #include "format/field.h"
-#include "monitor/monitor.h"
+#include "monitor/check.h"
 #include "util/i18n.h"
 
 enum {
@@ -57,7 +57,7 @@ int command_check(const struct options *options, struct error *err)
 	fprintf(stream.file, "%s, %s %s, %s\n", PACKAGE_STRING, system.sysname, system.release,
 		system.machine);
 
-	size_t count = monitor_check(results, ARRAY_SIZE(results));
+	size_t count = check_capabilities(results, ARRAY_SIZE(results));
 	const struct capability *lacking = print_capabilities(stream.file, results, count);
 
 	print_settings(stream.file, &options->settings);

@@ -5,7 +5,9 @@
 
 #include "cli/commands.h"
 #include "cli/flags.h"
+#include "cli/front.h"
 #include "cli/privilege.h"
+#include "monitor/monitor.h"
 #include "ui/ui.h"
 #include "util/i18n.h"
 #include "util/units.h"
@@ -52,6 +54,8 @@ static int run(struct options *options, struct error *err)
 	}
 	options->settings.ascii |= ui_needs_ascii();
 	units_use_ascii(options->settings.ascii);
+	if (privilege_watches(options))
+		front_start();
 	/* With a COMMAND, the session does it after the fork. */
 	if (!options->scope.command || options->hosts.count)
 		privilege_drop(options);
@@ -71,6 +75,8 @@ int main(int argc, char **argv)
 		status = run(&options, &err);
 	if (err.text[0])
 		error_warn("%s", err.text);
+	front_release(status);
+	monitor_linger();
 	options_free(&options);
 	return status;
 }

@@ -19,10 +19,11 @@ static const uint64_t for_watching =
 	BIT(CHECKPOINT_RESTORE) | /* files that have been deleted since they were mapped */
 	BIT(SYSLOG);		  /* the addresses in /proc/kallsyms */
 
-static bool watches(const struct options *options)
+bool privilege_watches(const struct options *options)
 {
 	return options->command != COMMAND_REPORT && options->command != COMMAND_VIEW &&
-	       options->command != COMMAND_PROFILES && !options->hosts.count;
+	       options->command != COMMAND_PROFILES && options->command != COMMAND_REPLAY &&
+	       !options->hosts.count && !options->history.at_ns;
 }
 
 /* On the screen a key turns latency on, and `check` tries it whatever the settings. */
@@ -43,9 +44,9 @@ static uint64_t needed_by(const struct options *options)
 {
 	uint64_t needed = 0;
 
-	if (watches(options))
+	if (privilege_watches(options))
 		needed |= for_watching;
-	if (watches(options) && (may_plant_probes(options) || admin_stands_in()))
+	if (privilege_watches(options) && (may_plant_probes(options) || admin_stands_in()))
 		needed |= BIT(SYS_ADMIN);
 	/* COMMAND may have become another user by the time it is asked to end. */
 	if (options->scope.command)
@@ -91,7 +92,7 @@ static bool keep_only(uint64_t needed)
 
 void privilege_drop(const struct options *options)
 {
-	if (watches(options)) {
+	if (privilege_watches(options)) {
 		/* Before Linux 5.11, BPF maps count as locked memory. */
 		lift_limit(RLIMIT_MEMLOCK, RLIM_INFINITY);
 		lift_limit(RLIMIT_NOFILE, 0);

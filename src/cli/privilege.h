@@ -9,3 +9,5 @@
  * the kernel will not take away is kept.
  */
 void privilege_drop(const struct options *options);
+/* Whether the command watches this machine, rather than reading files or other hosts. */
+bool privilege_watches(const struct options *options);

@@ -28,9 +28,10 @@ struct recording {
 
 static volatile sig_atomic_t interrupted;
 
-static void on_interrupt(UNUSED int number)
+static void on_interrupt(int number)
 {
 	interrupted = true;
+	session_note_interrupt(number);
 }
 
 /*
@@ -43,7 +44,6 @@ static void withstand_signals(void)
 
 	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
 		sigaction(SIGHUP, &action, NULL);
-	action.sa_flags |= SA_RESETHAND;
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 }
@@ -56,8 +56,8 @@ static const char *subject_of(const struct options *options)
 
 	if (scope->command)
 		return text_basename(scope->command[0]);
-	if (scope->comm)
-		return scope->comm;
+	if (scope->comms.count)
+		return scope->comms.at[0];
 	if (scope->cgroup)
 		return text_basename(scope->cgroup);
 	if (options->hosts.count || !scope->pids.count ||
@@ -97,24 +97,22 @@ static void wait_for_end(const struct recording *recording, struct session *sess
 		if (with_progress)
 			progress_show(clock_now() - started_ns, recording->duration_ns);
 		news = session_wait(session, with_progress ? clock_now() + PROGRESS_STEP_NS : 0);
-	} while (!interrupted &&
-		 !(news & (MONITOR_RECORDED | SESSION_INTERRUPTED | SESSION_ENDED)));
+	} while (!interrupted && !(news & (SOURCE_RECORDED | SESSION_INTERRUPTED | SESSION_ENDED)));
 	if (with_progress)
 		progress_clear();
 }
 
 static bool record_session(struct recording *recording, struct session *session, struct error *err)
 {
-	struct monitor *monitor = session_monitor(session);
+	struct source *source = session_source(session);
 	enum ui_recorded outcome = UI_RECORDED_ERROR;
 	struct error screen_error;
 
-	if (!monitor_record(monitor, 0, recording->duration_ns, err) ||
+	if (!source->ops->record(source, &(struct focus){ 0 }, recording->duration_ns, err) ||
 	    !session_start(session, err))
 		return false;
 	if (recording->on_screen && !interrupted) {
-		outcome = ui_run_recording(session_source(session), &recording->options->settings,
-					   &screen_error);
+		outcome = ui_run_recording(source, &recording->options->settings, &screen_error);
 		if (outcome == UI_RECORDED_ERROR)
 			error_warn("%s", screen_error.text);
 	}
@@ -122,7 +120,7 @@ static bool record_session(struct recording *recording, struct session *session,
 		wait_for_end(recording, session);
 	recording->on_screen = outcome == UI_RECORDED_SHOW;
 
-	recording->profile = monitor_record_finish(monitor);
+	recording->profile = source->ops->finish_recording(source);
 	return save(recording, err);
 }
 

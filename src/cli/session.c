@@ -4,15 +4,23 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "cli/front.h"
 #include "cli/launch.h"
 #include "cli/privilege.h"
+#include "monitor/monitor.h"
 #include "proc/cgroup.h"
 #include "util/clock.h"
 #include "util/i18n.h"
 
+/* After this long, start-up says what it is waiting for. */
+#define QUIET_START_NS (2 * NS_PER_S)
+#define INTERRUPT_CHECK_NS (100 * NS_PER_MS)
+
 struct session {
 	struct monitor *monitor;
+	bool on_screen;
 	struct launch launch;
 	char *cgroup;
 	VEC(const char *) told; /* the notices printed so far */
@@ -20,11 +28,7 @@ struct session {
 
 static _Atomic uint64_t interrupted_ns;
 
-/*
- * The first signal asks for an orderly end, which a stalled reader can hold up; so a later one
- * ends the program. Not one that follows at once: timeout(1) and sudo deliver theirs twice.
- */
-static void on_interrupt(int number)
+void session_note_interrupt(int number)
 {
 	uint64_t now = clock_now();
 
@@ -59,7 +63,8 @@ static struct monitor *open_monitor(const struct session *session, const struct 
 		.scope = {
 			.pids = options->scope.pids.at,
 			.pid_count = options->scope.pids.count,
-			.comm = options->scope.comm,
+			.names = options->scope.comms.at,
+			.name_count = options->scope.comms.count,
 			.cgroup = session->cgroup,
 			.children = options->scope.children,
 			.held = session->launch.pid,
@@ -69,6 +74,10 @@ static struct monitor *open_monitor(const struct session *session, const struct 
 		.window_ns = settings->window_ns,
 		.sample_interval_ns = settings->sample_interval_ns,
 		.budget_percent = settings->budget_percent,
+		.idle_rules = settings->tree.idle_rules,
+		.front = front_pid(),
+		.looks = needs.looks,
+		.thorough = needs.thorough,
 		.counting = needs.spawns,
 		.latency = needs.spawns && settings->latency,
 		.stacks = settings->profiler_enabled,
@@ -112,14 +121,15 @@ struct session *session_open(const struct options *options, struct session_needs
 {
 	struct session *session = xcalloc(1, sizeof(*session));
 
+	session->on_screen = needs.screen;
 	catch_signal(SIGCHLD, on_child);
 	if (prepare_scope(session, options, needs.screen, err)) {
 		if (options->scope.command)
 			privilege_drop(options);
 		if (!needs.screen) {
-			catch_signal(SIGINT, on_interrupt);
-			catch_signal(SIGTERM, on_interrupt);
-			catch_signal(SIGHUP, on_interrupt);
+			catch_signal(SIGINT, session_note_interrupt);
+			catch_signal(SIGTERM, session_note_interrupt);
+			catch_signal(SIGHUP, session_note_interrupt);
 		}
 		session->monitor = open_monitor(session, options, needs, err);
 	}
@@ -129,19 +139,9 @@ struct session *session_open(const struct options *options, struct session_needs
 	return NULL;
 }
 
-struct monitor *session_monitor(const struct session *session)
-{
-	return session->monitor;
-}
-
 struct source *session_source(const struct session *session)
 {
 	return monitor_source(session->monitor);
-}
-
-void session_settle(struct session *session)
-{
-	monitor_settle(session->monitor);
 }
 
 const char *session_command_output(const struct session *session)
@@ -154,30 +154,50 @@ pid_t session_command_pid(const struct session *session)
 	return session->launch.pid;
 }
 
+void session_await_probes(struct session *session)
+{
+	uint64_t quiet_until_ns = clock_now() + QUIET_START_NS;
+	const char *awaited, *told = NULL;
+
+	while (!interrupted_ns && (awaited = monitor_await_start(
+					   session->monitor, clock_now() + INTERRUPT_CHECK_NS))) {
+		if (awaited != told && clock_now() >= quiet_until_ns && isatty(STDERR_FILENO))
+			error_warn("%s", told = awaited);
+	}
+}
+
 bool session_start(struct session *session, struct error *err)
 {
+	if (!session->on_screen || session->launch.pid)
+		session_await_probes(session);
 	return launch_release(&session->launch, err);
+}
+
+static void tell_once(struct session *session, const char *line)
+{
+	vec_each(earlier, &session->told)
+		if (*earlier == line)
+			return;
+	vec_push(&session->told, line);
+	error_warn("%s", line);
 }
 
 static void tell_notices(struct session *session)
 {
-	const struct table *table = monitor_lock(session->monitor);
-	size_t first_new = session->told.count;
+	const struct table *table = source_snapshot(session_source(session));
 
-	if (table->sight == SIGHT_PROC && !session->told.count)
-		vec_push(&session->told, _("without privilege only net growth is seen; run it with "
-					   "sudo for exact counts, latency and sites"));
-	vec_each(notice, &table->notices) {
-		bool told = false;
+	if (table->sight == SIGHT_PROC)
+		tell_once(session, _("without privilege only net growth is seen; run it with "
+				     "sudo for exact counts, latency and sites"));
+	vec_each(notice, &table->notices)
+		tell_once(session, *notice);
+	table_release(table);
+}
 
-		vec_each(earlier, &session->told)
-			told |= *earlier == *notice;
-		if (!told)
-			vec_push(&session->told, *notice);
-	}
-	monitor_unlock(session->monitor);
-	for (size_t i = first_new; i < session->told.count; i++)
-		error_warn("%s", session->told.at[i]);
+void session_settle(struct session *session)
+{
+	monitor_settle(session->monitor);
+	tell_notices(session);
 }
 
 static unsigned int own_news(const struct session *session, uint64_t deadline_ns)
@@ -190,7 +210,7 @@ static unsigned int own_news(const struct session *session, uint64_t deadline_ns
 /* Signals are held back between the look at what they set and the wait, so that none is missed. */
 static void sleep_until_news(const struct session *session, uint64_t deadline_ns)
 {
-	struct pollfd monitor = { .fd = monitor_fd(session->monitor), .events = POLLIN };
+	struct pollfd monitor = { .fd = source_fd(session_source(session)), .events = POLLIN };
 	struct timespec timeout = clock_time_left(deadline_ns);
 	sigset_t all, none, before;
 
@@ -208,12 +228,12 @@ unsigned int session_wait(struct session *session, uint64_t deadline_ns)
 
 	while (!news) {
 		sleep_until_news(session, deadline_ns);
-		news = monitor_dispatch(session->monitor) | own_news(session, deadline_ns);
+		news = source_dispatch(session_source(session)) | own_news(session, deadline_ns);
 	}
 	/* The monitor hears of COMMAND's exit before its status can be had. */
-	if (news & MONITOR_ENDED && !session->launch.pid)
+	if (news & SOURCE_ENDED && !session->launch.pid)
 		news |= SESSION_ENDED;
-	if (news & ~MONITOR_EVENTS)
+	if (news & ~SOURCE_EVENTS)
 		tell_notices(session);
 	return news;
 }

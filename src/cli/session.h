@@ -4,14 +4,14 @@
  *
  *	session_open(); set up; session_start();
  *	do news = session_wait(); while (!(news & SESSION_OVER));
- *	monitor_settle(); print; return session_close(session, status);
+ *	session_settle(); print; return session_close(session, status);
  */
 #pragma once
 
 #include "cli/options.h"
-#include "monitor/monitor.h"
+#include "model/source.h"
 
-/* These come together with monitor_news. */
+/* These come together with source_news. */
 enum session_news {
 	SESSION_INTERRUPTED = 1 << 16, /* SIGINT, SIGTERM or SIGHUP */
 	SESSION_ENDED = 1 << 17,       /* COMMAND has ended, or nothing is left in scope */
@@ -32,10 +32,15 @@ struct session_needs {
 
 struct session;
 
-/* Returns with the probes in and COMMAND held before its first instruction, or NULL. */
+/*
+ * The handler of signals. The first asks for an orderly end, which a stalled reader can hold up; so
+ * a later one ends the program. Not one that follows at once: timeout(1) and sudo send two.
+ */
+void session_note_interrupt(int number);
+
+/* Returns with the table listed and COMMAND held before its first instruction, or NULL. */
 struct session *session_open(const struct options *options, struct session_needs needs,
 			     struct error *err);
-struct monitor *session_monitor(const struct session *session);
 struct source *session_source(const struct session *session);
 /* Refreshes now, and returns once all that has happened is in a snapshot under its final name. */
 void session_settle(struct session *session);
@@ -44,7 +49,12 @@ const char *session_command_output(const struct session *session);
 /* 0 where there is no COMMAND. */
 pid_t session_command_pid(const struct session *session);
 
-/* Lets COMMAND run, if there is one. False if it could not be executed. */
+/* Waits for the probes, and says so on standard error if that takes long. */
+void session_await_probes(struct session *session);
+/*
+ * Waits for the probes, unless a screen can say that they are still to come. Then lets COMMAND run,
+ * if there is one. False if it could not be executed.
+ */
 bool session_start(struct session *session, struct error *err);
 
 /*

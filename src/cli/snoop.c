@@ -59,12 +59,12 @@ static void take_event(struct snoop *snoop, const struct spawn_event *event)
 /* Stops at what happened after the call began, or a flood would keep it from ever returning. */
 static bool print_waiting(struct snoop *snoop, bool *more)
 {
+	struct source *source = session_source(snoop->session);
 	struct spawn_event events[EVENTS_AT_ONCE];
 	uint64_t began_ns = clock_now();
 
 	do {
-		size_t count = monitor_take_events(session_monitor(snoop->session), events,
-						   ARRAY_SIZE(events));
+		size_t count = source->ops->take_events(source, events, ARRAY_SIZE(events));
 
 		for (size_t i = 0; i < count; i++)
 			take_event(snoop, &events[i]);
@@ -86,8 +86,8 @@ static void print_until_over(struct snoop *snoop)
 
 		last = news & (SESSION_INTERRUPTED | SESSION_ENDED) || clock_now() >= deadline_ns;
 		if (last)
-			monitor_settle(session_monitor(snoop->session));
-		if (news & MONITOR_REFRESHED && !stream_has_reader(&snoop->stream))
+			session_settle(snoop->session);
+		if (news & SOURCE_REFRESHED && !stream_has_reader(&snoop->stream))
 			return;
 		if (!print_waiting(snoop, &more))
 			return;
@@ -96,10 +96,10 @@ static void print_until_over(struct snoop *snoop)
 
 static void print_totals(const struct snoop *snoop, uint64_t elapsed_ns)
 {
-	struct monitor *monitor = session_monitor(snoop->session);
-	bool sees_failures = monitor_lock(monitor)->sight == SIGHT_LATENCY;
+	const struct table *table = source_snapshot(session_source(snoop->session));
+	bool sees_failures = table->sight == SIGHT_LATENCY;
 
-	monitor_unlock(monitor);
+	table_release(table);
 	error_warn(_("in %s: %s created, %s failed, %s shown, %s lost"),
 		   units_duration((int64_t)elapsed_ns).text, units_grouped(snoop->created).text,
 		   sees_failures ? units_grouped(snoop->failed).text : "-",
@@ -109,11 +109,13 @@ static void print_totals(const struct snoop *snoop, uint64_t elapsed_ns)
 static bool run(struct snoop *snoop, struct error *err)
 {
 	uint64_t began_ns = clock_now();
+	struct source *source = session_source(snoop->session);
 	struct snoop_line heading;
 
 	if (!stream_open(&snoop->stream, snoop->options->output, err))
 		return false;
-	monitor_want_events(session_monitor(snoop->session), true);
+	session_await_probes(snoop->session);
+	source->ops->want_events(source, true);
 	error_debug("waiting for events");
 	if (!snoop->options->json) {
 		snoop_heading(&snoop->style, &heading);

@@ -58,6 +58,14 @@ static inline uint64_t table_wall_time(const struct table *table, uint64_t insta
 	return table->wall_ns + (instant_ns - table->time_ns);
 }
 
+/* Where the window starts; 0 if it has no start. */
+static inline uint64_t table_window_start(const struct table *table)
+{
+	if (!table->window_ns)
+		return 0;
+	return table->time_ns > table->window_ns ? table->time_ns - table->window_ns : 1;
+}
+
 /* NULL once the row has gone. */
 struct process *table_find(const struct table *table, uint64_t id);
 /* The live process of that PID, else the one that ended last, else NULL. */

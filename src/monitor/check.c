@@ -1,15 +1,17 @@
-/* Tries each mechanism on threadtop itself, for `threadtop check`. */
+#include "monitor/check.h"
+
+#include <pthread.h>
 #include <unistd.h>
 
-#include "monitor/internal.h"
-#include "monitor/sinks.h"
+#include "monitor/monitor.h"
 #include "probe/features.h"
+#include "probe/sampler.h"
 #include "util/clock.h"
 #include "util/i18n.h"
 #include "util/intern.h"
 
 enum {
-	SAMPLE_TRIES = 200,
+	SAMPLE_TRIES = 500,
 };
 
 struct report {
@@ -33,19 +35,22 @@ static void *do_nothing(void *argument)
 static void check_spawns(struct report *report, struct monitor *monitor)
 {
 	pthread_t thread;
+
+	monitor_await_start(monitor, NEVER);
+
 	bool tried =
 		!pthread_create(&thread, NULL, do_nothing, NULL) && !pthread_join(thread, NULL);
 
 	monitor_settle(monitor);
 
-	const struct table *table = monitor_lock(monitor);
+	const struct table *table = source_snapshot(monitor_source(monitor));
 	bool counted = !tried || table->total.spawned;
 	bool timed = table->sight == SIGHT_LATENCY && (!tried || table->total.timed);
 	const char *cause = table->notices.count
 				    ? table->notices.at[0]
 				    : _("pthread_create was not found in the C library");
 
-	monitor_unlock(monitor);
+	table_release(table);
 	add(report, _("spawn counts"), counted, true,
 	    counted ? _("scheduler tracepoints")
 		    : _("the tracepoints saw no thread: try a distribution's kernel"));
@@ -53,41 +58,47 @@ static void check_spawns(struct report *report, struct monitor *monitor)
 	    timed ? _("entry and return probes in pthread_create") : cause);
 }
 
-static bool has_samples(struct monitor *monitor)
+static bool has_samples(struct source *source)
 {
-	monitor_dispatch(monitor);
-	monitor_lock(monitor);
+	source_dispatch(source);
 
-	const struct profile *profile = monitor_live(monitor)->profile;
-	bool any = profile->total > profile->cut;
+	struct profile *profile = source->ops->take_samples(source);
+	bool any = profile && profile->total > profile->cut;
 
-	monitor_unlock(monitor);
+	profile_free(profile);
 	return any;
+}
+
+static bool try_sampling(struct source *source, struct error *err)
+{
+	const struct table *table = source_snapshot(source);
+	struct focus self = { .process_id = table_find_pid(table, getpid())->id };
+
+	table_release(table);
+	if (!source->ops->sample(source, &self, err))
+		return false;
+	for (int i = 0; i < SAMPLE_TRIES; i++, usleep(10000))
+		if (has_samples(source))
+			return true;
+	return error_set(err, _("no stack could be read: it needs "
+				"CAP_SYS_PTRACE, so run it with sudo"));
 }
 
 static void check_sampling(struct report *report, struct monitor *monitor)
 {
 	struct error err;
-	uint64_t id = table_find_pid(monitor_lock(monitor), getpid())->id;
+	struct sampler *sampler = sampler_open(monitor_spawns(monitor), &err);
+	bool works = sampler && try_sampling(monitor_source(monitor), &err);
 
-	monitor_unlock(monitor);
-
-	bool works = monitor_sample(monitor, id, &err);
-
-	for (int i = 0; works && !has_samples(monitor); i++) {
-		usleep(10000);
-		if (i == SAMPLE_TRIES)
-			works = error_set(&err, _("no stack could be read: it needs "
-						  "CAP_SYS_PTRACE, so run it with sudo"));
-	}
 	add(report, _("stack sampling"), works, false,
 	    !works ? err.text
-	    : sinks_list_by_process(monitor)
+	    : sampler_lists_by_process(sampler)
 		    ? _("a task iterator for each process")
 		    : _("one task iterator over all threads; Linux 6.1 makes it cheaper"));
+	sampler_close(sampler);
 }
 
-size_t monitor_check(struct capability *results, size_t most)
+size_t check_capabilities(struct capability *results, size_t most)
 {
 	struct report report = { results, 0, most };
 	pid_t self = getpid();
@@ -110,7 +121,8 @@ size_t monitor_check(struct capability *results, size_t most)
 	check_spawns(&report, monitor);
 	check_sampling(&report, monitor);
 
-	bool mappings = spawns_sends_mappings(monitor->spawns), growing = features_maps_can_grow();
+	bool mappings = spawns_sends_mappings(monitor_spawns(monitor)),
+	     growing = features_maps_can_grow();
 
 	add(&report, _("names in brief processes"), mappings, false,
 	    mappings ? _("mappings are noted in the kernel")

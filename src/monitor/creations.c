@@ -1,15 +1,10 @@
 #include "monitor/creations.h"
 
+#include <assert.h>
 #include <string.h>
-#include <sys/sysmacros.h>
-#include <unistd.h>
 
-#include "monitor/details.h"
-#include "monitor/inspect.h"
-#include "monitor/roster.h"
 #include "monitor/sites.h"
 #include "util/clock.h"
-#include "util/intern.h"
 #include "util/text.h"
 
 /* A new thread is given this long to name itself. */
@@ -20,100 +15,113 @@
 enum {
 	MOST_TICKETS = 32768,
 	MOST_LOCATIONS = 1 << 22, /* in the stacks of all sites: 32 MB */
+	/* Of copied stacks that wait for the reader. Beyond it a creation is kept with no stack. */
+	MOST_WAITING_BYTES = 32 << 20,
 	NAMES_AT_ONCE = 256,
-	KERNEL_MINOR_BITS = 20,
-	MUSL_STACK_BYTES = 128 << 10,
-	UNLIMITED_STACK_BYTES = 2 << 20, /* what glibc gives where RLIMIT_STACK is unlimited */
 };
 
 struct ticket {
-	struct tracked *tracked;
 	uint64_t id, time_ns, weight;
-
-	/* Until it is resolved. */
+	/* Until its outcome comes, when they pass to an unwinding. */
 	struct abi_stack_record *stack;
 	struct abi_interp_record *interp;
-	struct abi_outcome_record *outcome;
+	bool has_outcome;
 
-	struct share *share;
+	struct share *share; /* once it is unwound */
 	uint64_t thread_pointer, lifetime_ns;
 	pid_t own_tid;
-	bool ended, named;
+	bool ended, named, naming;
 	char comm[16];
 };
 
+struct creations_of {
+	struct hash tickets;
+	size_t unnamed;
+};
+
+struct unwind_job {
+	struct job job;
+	struct creations *creations;
+	const struct reader_ops *reader;
+	size_t bytes;
+	struct unwinding unwinding;
+};
+
+struct spent_ticket {
+	uint64_t process_id, id;
+};
+
 struct creations {
-	struct stack_pool stacks; /* of every site, so that events and threads may outlive theirs */
-	VEC(struct ticket *) waiting, spent;
+	const struct parts *parts;
+	struct processes *processes;
+	struct inspector *inspector;
+	struct details *details;
+
+	struct stack_pool
+		stacks;	      /* of every site, so that events and snapshots may outlive theirs */
+	struct hash unposted; /* an unwind_job for each process that has stacks waiting */
+	size_t pending, pending_bytes;
+	VEC(struct spent_ticket) spent;
 	uint64_t naming_ns; /* when to name threads next; 0 if none waits */
 };
 
-struct creations *creations_new(void)
+struct creations *creations_new(const struct parts *parts, struct processes *processes,
+				struct inspector *inspector, struct details *details)
 {
-	return xcalloc(1, sizeof(struct creations));
+	return xmemdup(&(struct creations){ .parts = parts,
+					    .processes = processes,
+					    .inspector = inspector,
+					    .details = details },
+		       sizeof(struct creations));
+}
+
+static void release_unwinding(struct job *job)
+{
+	struct unwinding *unwinding = &((struct unwind_job *)job)->unwinding;
+
+	vec_each(creator, &unwinding->creators) {
+		free(creator->record);
+		free(creator->interp);
+		free(creator->outcome);
+	}
+	vec_free(&unwinding->creators);
+	stack_pool_free(&unwinding->stacks);
 }
 
 void creations_free(struct creations *creations)
 {
+	struct job *job;
+
+	hash_each(job, &creations->unposted)
+		release_unwinding(job);
+	hash_free(&creations->unposted, free);
 	stack_pool_free(&creations->stacks);
-	vec_free(&creations->waiting);
 	vec_free(&creations->spent);
 	free(creations);
 }
 
-static void free_records(struct ticket *ticket)
+static struct ticket *find_ticket(const struct tracked *tracked, uint64_t id)
 {
-	free(ticket->stack);
-	free(ticket->interp);
-	free(ticket->outcome);
-	ticket->stack = NULL;
-	ticket->interp = NULL;
-	ticket->outcome = NULL;
+	return tracked && tracked->creations ? hash_get(&tracked->creations->tickets, id) : NULL;
 }
 
-static void free_ticket(void *ticket)
+static void free_ticket(void *item)
 {
-	free_records(ticket);
+	struct ticket *ticket = item;
+
+	if (!ticket)
+		return;
+	free(ticket->stack);
+	free(ticket->interp);
 	free(ticket);
 }
 
 void creations_forget(struct tracked *tracked)
 {
-	hash_free(&tracked->tickets, free_ticket);
-	tracked->unnamed_tickets = 0;
-}
-
-static void take_mapping(struct monitor *monitor, struct tracked *tracked,
-			 const struct abi_mapping_record *record)
-{
-	struct target *target = roster_target(monitor, tracked);
-	const struct mapping *known = maps_find(target_maps(target), record->start);
-	char path[sizeof(record->path) + 1];
-	size_t size = MIN(record->path_size, sizeof(record->path)), end = size;
-
-	if (!size || (known && known->executable && known->inode == record->inode))
-		return;
-	path[size] = '\0';
-	for (size_t at = 0; at < size;) {
-		size_t length = strnlen(record->path + at, size - at - 1);
-
-		end -= length + 1;
-		path[end] = '/';
-		memcpy(path + end + 1, record->path + at, length);
-		at += length + 1;
-	}
-	target_add_mapping(
-		target, &(struct mapping){
-				.start = record->start,
-				.end = record->end,
-				.offset = record->offset * sysconf(_SC_PAGESIZE),
-				.device = makedev(record->device >> KERNEL_MINOR_BITS,
-						  record->device & ((1 << KERNEL_MINOR_BITS) - 1)),
-				.inode = record->inode,
-				.executable = true,
-				.path = intern(path),
-			});
-	tracked->maps_stale = true;
+	if (tracked->creations)
+		hash_free(&tracked->creations->tickets, free_ticket);
+	free(tracked->creations);
+	tracked->creations = NULL;
 }
 
 static void add_duration(struct histogram **histogram, uint64_t ns, uint64_t weight)
@@ -123,15 +131,24 @@ static void add_duration(struct histogram **histogram, uint64_t ns, uint64_t wei
 	histogram_add(*histogram, ns, weight);
 }
 
-static void name(struct ticket *ticket, const char *text)
+/* With NULL, there was no thread to have one. */
+static void name(struct tracked *tracked, struct ticket *ticket, const char *text)
 {
-	site_note_name(ticket->share->site, text);
+	if (ticket->named)
+		return;
+	if (text)
+		site_note_name(ticket->share->site, text);
 	ticket->named = true;
-	ticket->tracked->unnamed_tickets--;
+	tracked->creations->unnamed--;
 }
 
-/* With the lock held. */
-static void count_exit(struct creations *creations, struct ticket *ticket)
+static void spend(struct creations *creations, const struct tracked *tracked,
+		  const struct ticket *ticket)
+{
+	vec_push(&creations->spent, (struct spent_ticket){ tracked->process.id, ticket->id });
+}
+
+static void count_exit(struct creations *creations, struct tracked *tracked, struct ticket *ticket)
 {
 	struct share *share = ticket->share;
 
@@ -140,137 +157,13 @@ static void count_exit(struct creations *creations, struct ticket *ticket)
 		share->sampled.short_lived += ticket->weight;
 	if (ticket->lifetime_ns != UINT64_MAX)
 		add_duration(&share->site->lifetime, ticket->lifetime_ns, ticket->weight);
-	if (!ticket->named)
-		name(ticket, ticket->comm);
-	vec_push(&creations->spent, ticket);
+	name(tracked, ticket, ticket->comm);
+	spend(creations, tracked, ticket);
 }
 
-static void take_thread_record(struct monitor *monitor, struct ticket *ticket,
-			       const struct abi_thread_record *record)
+static void count_outcome(struct creations *creations, struct tracked *tracked,
+			  struct ticket *ticket, const struct abi_outcome_record *outcome)
 {
-	text_copy(ticket->comm, sizeof(ticket->comm), record->comm);
-	if (record->head.kind != ABI_THREAD_EXIT || ticket->ended)
-		return;
-	ticket->ended = true;
-	ticket->lifetime_ns = record->lifetime_ns;
-	if (!ticket->share)
-		return;
-	pthread_mutex_lock(&monitor->lock);
-	count_exit(monitor->creations, ticket);
-	pthread_mutex_unlock(&monitor->lock);
-}
-
-static struct ticket *open_ticket(struct tracked *tracked, uint64_t id)
-{
-	struct ticket *ticket = xcalloc(1, sizeof(*ticket));
-
-	ticket->tracked = tracked;
-	ticket->id = id;
-	ticket->time_ns = clock_now();
-	hash_put(&tracked->tickets, id, ticket);
-	tracked->unnamed_tickets++;
-	return ticket;
-}
-
-void creations_take_record(struct monitor *monitor, const struct abi_record *record, size_t size)
-{
-	struct tracked *tracked = roster_get(monitor, &record->process);
-	struct ticket *ticket = hash_get(&tracked->tickets, record->ticket);
-	const struct abi_stack_record *stack = (const void *)record;
-
-	if (!tracked->process.alive)
-		return;
-	if (record->kind == ABI_MAPPING) {
-		take_mapping(monitor, tracked, (const void *)record);
-		return;
-	}
-	if (!ticket && record->kind <= ABI_STACK && tracked->tickets.count < MOST_TICKETS)
-		ticket = open_ticket(tracked, record->ticket);
-	if (!ticket)
-		return;
-
-	if (record->kind == ABI_INTERP && !ticket->interp) {
-		ticket->interp = xmemdup(record, size);
-	} else if (record->kind == ABI_STACK && !ticket->stack) {
-		ticket->stack = xmemdup(record, MIN(size, sizeof(*stack) + stack->size));
-		text_copy(ticket->comm, sizeof(ticket->comm), stack->comm);
-	} else if (record->kind == ABI_OUTCOME && ticket->stack && !ticket->outcome) {
-		ticket->outcome = xmemdup(record, size);
-		vec_push(&monitor->creations->waiting, ticket);
-	} else if (record->kind >= ABI_RENAME) {
-		take_thread_record(monitor, ticket, (const void *)record);
-	}
-}
-
-bool creations_read_maps(struct monitor *monitor)
-{
-	bool tried = false;
-
-	vec_each(ticket, &monitor->creations->waiting) {
-		struct tracked *tracked = (*ticket)->tracked;
-		struct target *target = roster_target(monitor, tracked);
-
-		if (!tracked->maps_stale)
-			continue;
-		target_refresh(target);
-		tracked->maps_stale = false;
-		tried = true;
-	}
-	return tried;
-}
-
-/* Returns the depth. */
-static size_t unwind(struct target *target, const struct ticket *ticket, struct walk_result *result)
-{
-	const struct abi_stack_record *record = ticket->stack;
-	struct raw_sample sample = {
-		.kind = RAW_CREATOR,
-		.tid = (pid_t)record->head.tid,
-		.own_tid = (pid_t)record->own_tid,
-		.runnable = true,
-		.registers = record->registers,
-		.stack_address = record->registers.r[ABI_SP],
-		.stack = record->stack,
-		.stack_size = record->size,
-		.interp = ticket->interp ? ticket->interp->copy.data : NULL,
-		.interp_size =
-			ticket->interp ? MIN(ticket->interp->copy.size, ABI_INTERP_BYTES) : 0,
-	};
-
-	if (!record->size)
-		return 0;
-	if (record->start_address)
-		sample.registers.syscall = -1;
-	target_begin(target);
-	if (target_walk(target, &sample, result) != WALK_TORN)
-		return result->depth;
-	/* The interpreter's frames were freed before they could be named; the native ones hold. */
-	sample.interp_size = 0;
-	return target_walk(target, &sample, result) == WALK_TORN ? 0 : result->depth;
-}
-
-static int64_t stack_size_of(struct monitor *monitor, const struct ticket *ticket)
-{
-	const struct abi_stack_record *record = ticket->stack;
-	uint64_t page = sysconf(_SC_PAGESIZE);
-
-	if (record->stack_size)
-		return (int64_t)MIN(record->stack_size, INT64_MAX);
-	/* glibc leaves out the thread's own data, which is under a page in most programs. */
-	if (ticket->outcome->stack_size)
-		return (int64_t)roundup(MIN(ticket->outcome->stack_size, INT64_MAX / 2), page);
-	if (!record->start_address)
-		return -1;
-	if (inspect_is_musl(monitor, ticket->tracked, record->registers.pc))
-		return MUSL_STACK_BYTES;
-	return record->stack_rlimit > INT64_MAX ? UNLIMITED_STACK_BYTES
-						: (int64_t)record->stack_rlimit;
-}
-
-/* With the lock held. */
-static void count_outcome(struct creations *creations, struct ticket *ticket)
-{
-	const struct abi_outcome_record *outcome = ticket->outcome;
 	struct site *site = ticket->share->site;
 	struct tally tally;
 
@@ -280,124 +173,357 @@ static void count_outcome(struct creations *creations, struct ticket *ticket)
 	for (int i = 0; i < TALLY_FIELDS; i++)
 		tally.fields[i] *= ticket->weight;
 	tally_add(&ticket->share->sampled, &tally);
-	ticket->tracked->sites_stale = true;
 
 	if (outcome->error) {
 		site->error = (int)outcome->error;
-		ticket->named = ticket->ended = true;
-		ticket->tracked->unnamed_tickets--;
-		vec_push(&creations->spent, ticket);
+		ticket->ended = true;
+		name(tracked, ticket, NULL);
+		spend(creations, tracked, ticket);
 		return;
 	}
 	if (outcome->latency_ns >= 0)
 		add_duration(&site->latency, outcome->latency_ns, ticket->weight);
 	if (ticket->ended)
-		count_exit(creations, ticket);
+		count_exit(creations, tracked, ticket);
 }
 
-static void resolve(struct monitor *monitor, struct ticket *ticket)
+/* Unless `unwound`, the reader's answer is missing or cannot be believed. */
+static void resolve(struct creations *creations, struct tracked *tracked,
+		    const struct creator *creator, bool unwound)
 {
-	struct creations *creations = monitor->creations;
-	struct tracked *tracked = ticket->tracked;
-	const struct abi_stack_record *record = ticket->stack;
-	struct target *target = roster_target(monitor, tracked);
-	struct walk_result result = { 0 };
-	size_t depth = unwind(target, ticket, &result);
+	struct ticket *ticket = find_ticket(tracked, creator->ticket);
+
+	if (!ticket)
+		return;
+
+	const struct stack *walked = unwound ? creator->stack : NULL;
 	bool has_room =
 		creations->stacks.locations < MOST_LOCATIONS && !sites_are_full(&tracked->process);
-	const struct stack *stack = site_stack(&creations->stacks, result.at, depth, has_room);
-	const struct location *start =
-		record->start_address ? target_locate(target, record->start_address) : NULL;
-	int64_t stack_size = stack_size_of(monitor, ticket);
+	const struct stack *stack = site_stack(&creations->stacks, walked ? walked->at : NULL,
+					       walked ? walked->depth : 0, has_room);
 
 	/* Two CPUs that sample one route at once can make it 0, or wrap it around. */
-	ticket->weight = MAX((int64_t)record->weight, 1);
-	ticket->own_tid = (pid_t)ticket->outcome->own_tid;
-	ticket->thread_pointer = ticket->outcome->thread_pointer;
-
-	pthread_mutex_lock(&monitor->lock);
-	ticket->share = sites_share(tracked, record->route, start, stack);
-	ticket->share->site->stack_size = stack_size;
-	count_outcome(creations, ticket);
-	pthread_mutex_unlock(&monitor->lock);
-
+	ticket->weight = MAX((int64_t)creator->record->weight, 1);
+	ticket->own_tid = (pid_t)creator->outcome->own_tid;
+	ticket->thread_pointer = creator->outcome->thread_pointer;
+	ticket->share =
+		sites_share(tracked, creator->record->route, walked ? creator->start : NULL, stack);
+	if (walked)
+		ticket->share->site->stack_size = creator->stack_size;
+	count_outcome(creations, tracked, ticket, creator->outcome);
 	if (!ticket->named && !creations->naming_ns)
-		creations->naming_ns = clock_now() + NAMING_NS;
-	details_read_one(monitor, tracked);
-	inspect_after_spawn(monitor, tracked, record->start_address);
-	free_records(ticket);
+		creations->naming_ns = creations->parts->now() + NAMING_NS;
 }
 
-void creations_resolve(struct monitor *monitor)
+static void run_unwinding(struct job *job, void *reader)
 {
-	vec_each(ticket, &monitor->creations->waiting)
-		resolve(monitor, *ticket);
-	monitor->creations->waiting.count = 0;
+	struct unwind_job *asked = (struct unwind_job *)job;
+
+	asked->reader->unwind(reader, &asked->unwinding);
 }
 
-void creations_sweep(struct monitor *monitor)
+/* The mappings that BPF sent of a process that has gone are ahead of this in the queue. */
+static void post_again(struct unwind_job *asked)
 {
-	vec_each(ticket, &monitor->creations->spent)
-		free_ticket(hash_take(&(*ticket)->tracked->tickets, (*ticket)->id));
-	monitor->creations->spent.count = 0;
+	struct unwind_job *again = xmemdup(asked, sizeof(*asked));
+
+	again->job = (struct job){ .ops = asked->job.ops, .subject = asked->job.subject };
+	again->unwinding.last_try = true;
+	again->unwinding.try_again = false;
+	asked->unwinding = (struct unwinding){ 0 };
+	jobs_post(asked->creations->parts->reads, &again->job);
 }
 
-static bool drop_if_abandoned(void *item, void *now)
+static void take_unwinding(struct job *job, bool ran)
 {
+	struct unwind_job *asked = (struct unwind_job *)job;
+	const struct unwinding *unwinding = &asked->unwinding;
+	struct creations *creations = asked->creations;
+	struct tracked *tracked = processes_by_id(creations->processes, job->subject);
+
+	assert(tracked && tracked->holds);
+	if (ran && unwinding->try_again) {
+		post_again(asked);
+		return;
+	}
+
+	bool same_image = tracked->execs == unwinding->image.execs, probed = true;
+
+	vec_each(creator, &unwinding->creators) {
+		resolve(creations, tracked, creator, ran && (same_image || !unwinding->read_maps));
+		probed &= creator->record->start_address != 0;
+	}
+	if (ran && same_image)
+		inspect_after_spawn(creations->inspector, tracked, probed, unwinding->runtime);
+	tracked->holds--;
+	creations->pending--;
+	creations->pending_bytes -= asked->bytes;
+}
+
+static struct unwind_job *unposted_job(struct creations *creations, struct tracked *tracked)
+{
+	static const struct job_ops ops = { run_unwinding, take_unwinding, release_unwinding };
+	struct unwind_job *job = hash_get(&creations->unposted, tracked->process.id);
+
+	if (job)
+		return job;
+	job = xcalloc(1, sizeof(*job));
+	job->job = (struct job){ .ops = &ops, .subject = tracked->process.id };
+	job->creations = creations;
+	job->reader = creations->parts->reader;
+	job->unwinding.image = tracked_image(tracked);
+	hash_put(&creations->unposted, tracked->process.id, job);
+	tracked->holds++;
+	creations->pending++;
+	/* It may be gone in a moment. */
+	details_want(creations->details, tracked);
+	return job;
+}
+
+static void take_outcome(struct creations *creations, struct tracked *tracked,
+			 struct ticket *ticket, const struct abi_record *record, size_t size)
+{
+	struct unwind_job *job = unposted_job(creations, tracked);
+
+	vec_push(&job->unwinding.creators, (struct creator){ .ticket = ticket->id,
+							     .record = ticket->stack,
+							     .interp = ticket->interp,
+							     .outcome = xmemdup(record, size) });
+	job->bytes += ticket->stack->size;
+	creations->pending_bytes += ticket->stack->size;
+	ticket->stack = NULL;
+	ticket->interp = NULL;
+	ticket->has_outcome = true;
+}
+
+static void take_stack(const struct creations *creations, struct ticket *ticket,
+		       const struct abi_stack_record *record, size_t size)
+{
+	size_t kept = creations->pending_bytes < MOST_WAITING_BYTES
+			      ? MIN(size - sizeof(*record), record->size)
+			      : 0;
+
+	ticket->stack = xmemdup(record, sizeof(*record) + kept);
+	ticket->stack->size = kept;
+	text_copy(ticket->comm, sizeof(ticket->comm), record->comm);
+}
+
+static void take_thread_record(struct creations *creations, struct tracked *tracked,
+			       struct ticket *ticket, const struct abi_thread_record *record)
+{
+	text_copy(ticket->comm, sizeof(ticket->comm), record->comm);
+	if (record->head.kind != ABI_THREAD_EXIT || ticket->ended)
+		return;
+	ticket->ended = true;
+	ticket->lifetime_ns = record->lifetime_ns;
+	if (ticket->share)
+		count_exit(creations, tracked, ticket);
+}
+
+struct mapping_job {
+	struct job job;
+	const struct reader_ops *reader;
+	struct image_key image;
+	struct abi_mapping_record record;
+};
+
+static void add_mapping(struct job *job, void *reader)
+{
+	const struct mapping_job *asked = (struct mapping_job *)job;
+
+	asked->reader->add_mapping(reader, &asked->image, &asked->record);
+}
+
+static void post_mapping(const struct parts *parts, const struct tracked *tracked,
+			 const struct abi_record *record, size_t size)
+{
+	static const struct job_ops ops = { add_mapping, NULL, NULL };
+	struct mapping_job *job = xcalloc(1, sizeof(*job));
+
+	job->job = (struct job){ .ops = &ops, .subject = tracked->process.id };
+	job->reader = parts->reader;
+	job->image = tracked_image(tracked);
+	memcpy(&job->record, record, MIN(size, sizeof(job->record)));
+	jobs_post(parts->reads, &job->job);
+}
+
+/* NULL where the process has too many. */
+static struct ticket *open_ticket(struct tracked *tracked, uint64_t id, uint64_t now_ns)
+{
+	if (!tracked->creations)
+		tracked->creations = xcalloc(1, sizeof(*tracked->creations));
+	if (tracked->creations->tickets.count >= MOST_TICKETS)
+		return NULL;
+
+	struct ticket *ticket = xcalloc(1, sizeof(*ticket));
+
+	ticket->id = id;
+	ticket->time_ns = now_ns;
+	hash_put(&tracked->creations->tickets, id, ticket);
+	tracked->creations->unnamed++;
+	return ticket;
+}
+
+void creations_take_record(struct creations *creations, const struct abi_record *record,
+			   size_t size)
+{
+	struct tracked *tracked = processes_get(creations->processes, &record->process);
+	struct ticket *ticket = find_ticket(tracked, record->ticket);
+
+	if (!tracked->process.alive || tracked->out_of_scope)
+		return;
+	if (record->kind == ABI_MAPPING) {
+		post_mapping(creations->parts, tracked, record, size);
+		return;
+	}
+	if (!ticket && record->kind <= ABI_STACK)
+		ticket = open_ticket(tracked, record->ticket, creations->parts->now());
+	if (!ticket || (ticket->has_outcome && record->kind <= ABI_OUTCOME))
+		return;
+
+	if (record->kind == ABI_INTERP && !ticket->interp)
+		ticket->interp = xmemdup(record, size);
+	else if (record->kind == ABI_STACK && !ticket->stack)
+		take_stack(creations, ticket, (const void *)record, size);
+	else if (record->kind == ABI_OUTCOME && ticket->stack)
+		take_outcome(creations, tracked, ticket, record, size);
+	else if (record->kind >= ABI_RENAME)
+		take_thread_record(creations, tracked, ticket, (const void *)record);
+}
+
+void creations_seal(struct creations *creations, struct tracked *tracked)
+{
+	struct unwind_job *job = hash_take(&creations->unposted, tracked->process.id);
+
+	if (!job)
+		return;
+	job->unwinding.sealed = true;
+	jobs_post(creations->parts->reads, &job->job);
+}
+
+bool creations_are_pending(const struct creations *creations)
+{
+	return creations->pending;
+}
+
+void creations_sweep(struct creations *creations, uint64_t kept_ns)
+{
+	size_t kept = 0;
+
+	vec_each(spent, &creations->spent) {
+		struct tracked *tracked = processes_by_id(creations->processes, spent->process_id);
+		const struct ticket *ticket = find_ticket(tracked, spent->id);
+
+		if (ticket && ticket->time_ns >= kept_ns)
+			creations->spent.at[kept++] = *spent;
+		else if (ticket)
+			free_ticket(hash_take(&tracked->creations->tickets, spent->id));
+	}
+	creations->spent.count = kept;
+}
+
+struct naming_job {
+	struct job job;
+	struct creations *creations;
+	const struct reader_ops *reader;
+	struct image_key image;
+	size_t count;
+	struct naming namings[];
+};
+
+static void read_names(struct job *job, void *reader)
+{
+	struct naming_job *asked = (struct naming_job *)job;
+
+	asked->reader->name_threads(reader, &asked->image, asked->namings, asked->count);
+}
+
+static void take_names(struct job *job, bool ran)
+{
+	const struct naming_job *asked = (struct naming_job *)job;
+	struct tracked *tracked = processes_by_id(asked->creations->processes, job->subject);
+
+	for (const struct naming *each = asked->namings; each < asked->namings + asked->count;
+	     each++) {
+		struct ticket *ticket = find_ticket(tracked, each->ticket);
+
+		if (ticket && ticket->share)
+			name(tracked, ticket, ran && each->name[0] ? each->name : ticket->comm);
+	}
+}
+
+struct ageing {
+	struct creations_of *own;
+	uint64_t now_ns;
+};
+
+static bool drop_if_abandoned(void *item, void *context)
+{
+	const struct ageing *ageing = context;
 	struct ticket *ticket = item;
 
-	if (ticket->share || *(uint64_t *)now - ticket->time_ns < OUTCOME_NS)
+	if (ticket->has_outcome || ageing->now_ns - ticket->time_ns < OUTCOME_NS)
 		return false;
-	ticket->tracked->unnamed_tickets--;
+	ageing->own->unnamed--;
 	free_ticket(ticket);
 	return true;
 }
 
-static void name_threads_of(struct monitor *monitor, struct tracked *tracked, uint64_t now)
+static void name_threads(struct creations *creations, struct tracked *tracked, uint64_t now_ns)
 {
-	struct target *target = roster_target(monitor, tracked);
+	static const struct job_ops ops = { read_names, take_names, NULL };
+	struct creations_of *own = tracked->creations;
+	size_t most = MIN(own->unnamed, NAMES_AT_ONCE);
+	struct naming_job *job = xcalloc(1, sizeof(*job) + most * sizeof(*job->namings));
 	struct ticket *ticket;
-	size_t asked = 0;
 
-	target_begin(target);
-	hash_each(ticket, &tracked->tickets) {
-		if (ticket->named || !ticket->share || now - ticket->time_ns < NAMING_NS)
+	hash_each(ticket, &own->tickets) {
+		if (ticket->named || ticket->naming || !ticket->share ||
+		    now_ns - ticket->time_ns < NAMING_NS || job->count == most)
 			continue;
-
-		const char *full =
-			target_thread_name(target, ticket->own_tid, ticket->thread_pointer);
-
-		pthread_mutex_lock(&monitor->lock);
-		name(ticket, full ? full : ticket->comm);
-		pthread_mutex_unlock(&monitor->lock);
-		if (++asked == NAMES_AT_ONCE)
-			break;
+		ticket->naming = true;
+		job->namings[job->count++] =
+			(struct naming){ .ticket = ticket->id,
+					 .thread_pointer = ticket->thread_pointer,
+					 .own_tid = ticket->own_tid };
 	}
-	hash_remove_if(&tracked->tickets, drop_if_abandoned, &now);
+	hash_remove_if(&own->tickets, drop_if_abandoned, &(struct ageing){ own, now_ns });
+	if (!job->count) {
+		free(job);
+		return;
+	}
+	job->job = (struct job){ .ops = &ops, .subject = tracked->process.id };
+	job->creations = creations;
+	job->reader = creations->parts->reader;
+	job->image = tracked_image(tracked);
+	jobs_post(creations->parts->reads, &job->job);
 }
 
-uint64_t creations_name_threads(struct monitor *monitor)
+uint64_t creations_run(struct creations *creations)
 {
-	struct creations *creations = monitor->creations;
-	uint64_t now = clock_now();
+	uint64_t now = creations->parts->now();
 	struct tracked *tracked;
+	struct job *job;
+
+	hash_each(job, &creations->unposted)
+		jobs_post(creations->parts->reads, job);
+	hash_free(&creations->unposted, NULL);
 
 	if (!creations->naming_ns || now < creations->naming_ns)
-		return creations->naming_ns ? creations->naming_ns : NEVER;
+		return creations->naming_ns ?: NEVER;
 	creations->naming_ns = 0;
-	hash_each(tracked, &monitor->tracked) {
-		if (!tracked->unnamed_tickets || tracked->exit_seen)
+	hash_each(tracked, processes_all(creations->processes)) {
+		if (!tracked->creations || !tracked->creations->unnamed || tracked->exit_seen)
 			continue;
-		name_threads_of(monitor, tracked, now);
-		if (tracked->unnamed_tickets)
-			creations->naming_ns = now + 5 * NAMING_NS;
+		name_threads(creations, tracked, now);
+		creations->naming_ns = now + 5 * NAMING_NS;
 	}
-	return creations->naming_ns ? creations->naming_ns : NEVER;
+	return creations->naming_ns ?: NEVER;
 }
 
 const struct site *creations_site(const struct tracked *tracked, uint64_t route, uint64_t id)
 {
-	const struct ticket *ticket = hash_get(&tracked->tickets, id);
+	const struct ticket *ticket = find_ticket(tracked, id);
 
 	return ticket && ticket->share ? ticket->share->site : sites_of_route(tracked, route);
 }

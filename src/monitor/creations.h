@@ -4,28 +4,29 @@
  */
 #pragma once
 
-#include "monitor/internal.h"
+#include "monitor/details.h"
+#include "monitor/inspect.h"
 
-struct creations *creations_new(void);
+struct creations;
+
+struct creations *creations_new(const struct parts *parts, struct processes *processes,
+				struct inspector *inspector, struct details *details);
 void creations_free(struct creations *creations);
 
 /* ABI_MAPPING to ABI_THREAD_EXIT. */
-void creations_take_record(struct monitor *monitor, const struct abi_record *record, size_t size);
-
-/*
- * Reads the mappings that waiting stacks need. If it returns true, drain the ring again before
- * creations_resolve(): a process that has gone left its mappings there.
- */
-bool creations_read_maps(struct monitor *monitor);
-/* Unwinds the stacks that are waiting. */
-void creations_resolve(struct monitor *monitor);
-/* Lets go of those whose threads have ended. */
-void creations_sweep(struct monitor *monitor);
-/* Gives sites the names that their live threads have taken. Returns when to call again. */
-uint64_t creations_name_threads(struct monitor *monitor);
+void creations_take_record(struct creations *creations, const struct abi_record *record,
+			   size_t size);
+/* Has the stacks that are waiting unwound, and new threads named. Returns when to call again. */
+uint64_t creations_run(struct creations *creations);
+/* Before an exec is taken in: the stacks that wait are of an image that /proc no longer shows. */
+void creations_seal(struct creations *creations, struct tracked *tracked);
+/* Lets go of the tickets of threads that have ended, but for those opened since that instant. */
+void creations_sweep(struct creations *creations, uint64_t kept_ns);
+/* Whether any stack is still to be unwound. */
+bool creations_are_pending(const struct creations *creations);
 
 /* Where a creation came from, by its ticket if that is still known, else by its route; or NULL. */
 const struct site *creations_site(const struct tracked *tracked, uint64_t route, uint64_t ticket);
 
-/* None may be waiting. */
+/* Drops its tickets, as its sites are about to be freed or will change no more. */
 void creations_forget(struct tracked *tracked);

@@ -1,9 +1,25 @@
-/* What takes files in /proc to learn, read once for each image and only for rows that need it. */
+/*
+ * What takes files in /proc to learn: the command line, the cgroup and the unit. They are read
+ * once for each program image, and only for rows that need them.
+ */
 #pragma once
 
-#include "monitor/internal.h"
+#include "monitor/processes.h"
+#include "monitor/users.h"
 
-/* Reads them for the rows that were asked for or have spawned. Returns whether there were any. */
-bool details_read(struct monitor *monitor);
-/* Takes the lock. */
-void details_read_one(struct monitor *monitor, struct tracked *tracked);
+struct details;
+
+struct details *details_new(const struct parts *parts, struct processes *processes,
+			    struct users *users);
+void details_free(struct details *details);
+
+/* From now on this process gets them; with NULL, every row does. */
+void details_want(struct details *details, struct tracked *tracked);
+/* Asks for those that rows lack, and gives rows the names of their users. */
+void details_update(struct details *details);
+/* Whether any have come since the last call. */
+bool details_take_news(struct details *details);
+
+/* After an exec. */
+void details_outdate(struct tracked *tracked);
+void details_forget(struct tracked *tracked);

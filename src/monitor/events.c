@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "monitor/creations.h"
-#include "monitor/roster.h"
 #include "monitor/sites.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -29,31 +28,43 @@ struct known_origin {
 	struct origin origin;
 };
 
+typedef VEC(struct abi_event) raw_vec;
+
 struct events {
-	VEC(struct abi_event) raw;
+	const struct parts *parts;
+	struct processes *processes;
+
+	/* Those of the latest drains, and those before, whose stacks are with the reader. */
+	raw_vec fresh, held;
+	uint64_t mark;	      /* of the reader's queue, when `held` was filled */
+	bool marked_twice;    /* the stacks of a process that has gone are posted a second time */
 	uint32_t kernel_lost; /* as much of the kernel's count as has been queued */
 
-	/* Under the lock. */
 	VEC(struct queued) queue;
 	size_t first;
 	struct known_origin origins[ORIGINS_KEPT];
 };
 
-struct events *events_new(void)
+struct events *events_new(const struct parts *parts, struct processes *processes)
 {
-	return xcalloc(1, sizeof(struct events));
+	struct events *events = xcalloc(1, sizeof(*events));
+
+	events->parts = parts;
+	events->processes = processes;
+	return events;
 }
 
 void events_free(struct events *events)
 {
-	vec_free(&events->raw);
+	vec_free(&events->fresh);
+	vec_free(&events->held);
 	vec_free(&events->queue);
 	free(events);
 }
 
 void events_take_raw(struct events *events, const struct abi_event *event)
 {
-	vec_push(&events->raw, *event);
+	vec_push(&events->fresh, *event);
 }
 
 static void queue_loss(struct events *events, uint64_t count, uint64_t time_ns)
@@ -76,10 +87,9 @@ static void queue_kernel_loss(struct events *events, uint32_t lost, uint64_t tim
 	events->kernel_lost = lost;
 }
 
-static void queue_event(struct monitor *monitor, const struct abi_event *raw)
+static void queue_event(struct events *events, const struct abi_event *raw)
 {
-	struct events *events = monitor->events;
-	const struct tracked *tracked = roster_find(monitor, &raw->process);
+	const struct tracked *tracked = processes_find(events->processes, &raw->process);
 	const struct site *own = tracked ? creations_site(tracked, raw->route, raw->ticket) : NULL;
 	const struct site *like = own || !tracked ? own : sites_first_of_route(tracked, raw->route);
 	struct queued queued = {
@@ -100,34 +110,61 @@ static void queue_event(struct monitor *monitor, const struct abi_event *raw)
 
 	text_copy(queued.event.comm, sizeof(queued.event.comm), raw->comm);
 	queue_kernel_loss(events, raw->lost, raw->time_ns);
+	if (tracked && tracked->out_of_scope)
+		return;
 	if (events->queue.count - events->first < MOST_QUEUED)
 		vec_push(&events->queue, queued);
 	else
 		queue_loss(events, 1, raw->time_ns);
 }
 
-bool events_publish(struct monitor *monitor)
+static void queue_all(struct events *events, raw_vec *raws)
 {
-	struct events *events = monitor->events;
-
-	pthread_mutex_lock(&monitor->lock);
 	if (events->first && events->first >= events->queue.count / 2) {
 		events->queue.count -= events->first;
 		memmove(events->queue.at, events->queue.at + events->first,
 			events->queue.count * sizeof(*events->queue.at));
 		events->first = 0;
 	}
-	vec_each(raw, &events->raw)
-		queue_event(monitor, raw);
-	/* With the ring empty, no later event will carry the count. */
-	if (!events->raw.count)
-		queue_kernel_loss(events, spawns_events_lost(monitor->spawns), clock_now());
-	events->raw.count = 0;
+	vec_each(raw, raws)
+		queue_event(events, raw);
+	raws->count = 0;
+}
 
-	bool any = events->queue.count > events->first;
+bool events_publish(struct events *events, bool stacks_pending)
+{
+	struct jobs *reads = events->parts->reads;
+	struct probe *probe = events->parts->probe;
+	bool ring_was_empty = events_oldest_held(events) == NEVER;
 
-	pthread_mutex_unlock(&monitor->lock);
-	return any;
+	if (stacks_pending && jobs_have_passed(reads, events->mark) && !events->marked_twice) {
+		events->mark = jobs_mark(reads);
+		events->marked_twice = true;
+	}
+	if (!stacks_pending || jobs_have_passed(reads, events->mark))
+		queue_all(events, &events->held);
+	if (!stacks_pending) {
+		queue_all(events, &events->fresh);
+	} else if (!events->held.count) {
+		raw_vec empty = events->held;
+
+		events->held = events->fresh;
+		events->fresh = empty;
+		events->mark = jobs_mark(reads);
+		events->marked_twice = false;
+	}
+	/* No later event will carry the count then. */
+	if (ring_was_empty)
+		queue_kernel_loss(events, probe->ops->totals(probe).events_lost,
+				  events->parts->now());
+	return events->queue.count > events->first;
+}
+
+uint64_t events_oldest_held(const struct events *events)
+{
+	const raw_vec *oldest = events->held.count ? &events->held : &events->fresh;
+
+	return oldest->count ? oldest->at->time_ns - MAX(oldest->at->latency_ns, 0) : NEVER;
 }
 
 /* False while its names are still being looked up. */
@@ -151,26 +188,23 @@ static bool find_origin(struct events *events, struct queued *queued, uint64_t n
 	return true;
 }
 
-size_t monitor_take_events(struct monitor *monitor, struct spawn_event *out, size_t most)
+size_t events_take(struct events *events, struct spawn_event *out, size_t most)
 {
-	struct events *events = monitor->events;
-	uint64_t now = clock_now();
+	uint64_t now = events->parts->now();
 	size_t taken = 0;
 
-	pthread_mutex_lock(&monitor->lock);
 	while (taken < most && events->first < events->queue.count &&
 	       find_origin(events, &events->queue.at[events->first], now))
 		out[taken++] = events->queue.at[events->first++].event;
-	pthread_mutex_unlock(&monitor->lock);
 	return taken;
 }
 
-void monitor_want_events(struct monitor *monitor, bool on)
+void events_want(struct events *events, bool on)
 {
+	struct probe *probe = events->parts->probe;
+
 	/* What the last reader left would be followed by a gap that nothing marks. */
-	pthread_mutex_lock(&monitor->lock);
-	monitor->events->first = monitor->events->queue.count;
-	pthread_mutex_unlock(&monitor->lock);
-	if (monitor->spawns)
-		spawns_want_events(monitor->spawns, on);
+	events->first = events->queue.count;
+	if (probe->exact)
+		probe->ops->want_events(probe, on);
 }

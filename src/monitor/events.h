@@ -1,15 +1,24 @@
-/*
- * The queue of creations between the kernel's ring and whoever prints them. It counts what it
- * drops.
- */
+/* The queue of creations between the kernel's ring and whoever prints them. It counts its drops. */
 #pragma once
 
-#include "monitor/internal.h"
+#include "model/event.h"
+#include "monitor/processes.h"
 
-struct events *events_new(void);
+struct events;
+
+struct events *events_new(const struct parts *parts, struct processes *processes);
 void events_free(struct events *events);
 
-/* Holds one from the ring until events_publish(), by when its creator's stack has been resolved. */
+/* Holds one from the ring until its creator's stack has been unwound. */
 void events_take_raw(struct events *events, const struct abi_event *event);
-/* Returns whether any are queued. Takes the lock. */
-bool events_publish(struct monitor *monitor);
+/*
+ * Call it after the stacks of a drain have been posted, and before tickets are swept. Returns
+ * whether any events are queued.
+ */
+bool events_publish(struct events *events, bool stacks_pending);
+/* An instant before the creation of every event that is still held; NEVER if none is. */
+uint64_t events_oldest_held(const struct events *events);
+
+/* As `want_events` and `take_events` of a source. */
+void events_want(struct events *events, bool on);
+size_t events_take(struct events *events, struct spawn_event *out, size_t most);

@@ -1,8 +1,6 @@
 #include "monitor/headroom.h"
 
 #include <errno.h>
-#include <pwd.h>
-#include <stdio.h>
 
 #include "model/column.h"
 #include "proc/census.h"
@@ -10,13 +8,12 @@
 #include "proc/limits.h"
 #include "proc/unit.h"
 #include "util/clock.h"
-#include "util/intern.h"
 
 enum {
 	/* A limit's owner is looked up from here on, or once the process has a diagnosis. */
 	NAMED_FROM_PERCENT = 50,
-	MOST_NAMES = 4096,
-	/* What one refresh may read, so that thousands of rows cannot hold it up. */
+	MOST_PATHS = 4096,
+	/* What one refresh may ask for, so that thousands of rows cannot hold it up. */
 	SURVEYS_AT_ONCE = 2,
 	CENSUSES_AT_ONCE = 2,
 	USAGES_AT_ONCE = 256,
@@ -26,107 +23,170 @@ enum {
 	CENSUS_REST = 100,
 };
 
-/* Stands in a cache for a cgroup that we cannot see. */
+/* Stands in the cache for a cgroup that we cannot see, or are still looking for. */
 static const char unseen[] = "";
 
 struct headroom {
-	pthread_mutex_t *model_lock;
+	const struct parts *parts;
+	struct processes *processes;
+	struct users *users;
 	struct machine_limits machine;
-	cgroup_mounts mounts;
 	struct hash cgroup_paths; /* by id; interned */
-	struct hash user_names;	  /* by uid; interned */
 
 	/* The latest census, which serves every process under that limit. */
 	struct crowd crowd;
 	uint64_t crowd_key, next_census_ns;
+	bool census_posted;
 
 	/* Of the present refresh. */
 	struct hash largest; /* by limit_key(), the process with most threads under a near limit */
+	struct hash asked;   /* by process id and kind of job */
 	int surveys, censuses, usages;
 };
 
-struct headroom *headroom_new(pthread_mutex_t *model_lock)
-{
-	struct headroom *headroom = xcalloc(1, sizeof(*headroom));
+/* One of the four things that take files to learn. */
+struct headroom_job {
+	struct job job;
+	struct headroom *headroom;
+	uint64_t process_id;
+	pid_t pid;	    /* 0 once it has ended */
+	const char *cgroup; /* its own, where known */
+	struct limit limit;
+	struct usage usage;
 
-	headroom->model_lock = model_lock;
-	return headroom;
+	const char *path;
+	struct stack_survey survey;
+	struct crowd crowd;
+	uint64_t took_ns;
+};
+
+struct headroom *headroom_new(const struct parts *parts, struct processes *processes,
+			      struct users *users)
+{
+	return xmemdup(&(struct headroom){ .parts = parts, .processes = processes, .users = users },
+		       sizeof(struct headroom));
 }
 
 void headroom_free(struct headroom *headroom)
 {
-	if (!headroom)
-		return;
-	vec_free(&headroom->mounts);
 	hash_free(&headroom->cgroup_paths, NULL);
-	hash_free(&headroom->user_names, NULL);
+	hash_free(&headroom->largest, NULL);
+	hash_free(&headroom->asked, NULL);
 	free(headroom);
 }
 
-static const char *remember(struct hash *names, uint64_t key, const char *name)
+static void post(struct headroom *headroom, const struct job_ops *ops,
+		 const struct process *process, const struct usage *usage,
+		 const struct limit *limit)
 {
-	if (names->count >= MOST_NAMES)
-		hash_free(names, NULL);
-	hash_put(names, key, (void *)name);
-	return name;
+	struct headroom_job job = { .job = { .ops = ops, .subject = process->id },
+				    .headroom = headroom,
+				    .process_id = process->id,
+				    .pid = process->alive ? process->pid : 0,
+				    .cgroup = process->cgroup,
+				    .limit = *limit,
+				    .usage = *usage };
+
+	jobs_post(headroom->parts->lookups, xmemdup(&job, sizeof(job)));
 }
 
-const char *headroom_user_name(struct headroom *headroom, uid_t uid)
+/* True the first time in a refresh. */
+static bool is_new_request(struct headroom *headroom, const struct job_ops *ops,
+			   const struct process *process)
 {
-	const char *name = hash_get(&headroom->user_names, uid);
-	struct passwd entry, *found = NULL;
-	char buffer[4096];
-
-	if (name || uid == (uid_t)-1)
-		return name;
-	if (getpwuid_r(uid, &entry, buffer, sizeof(buffer), &found) || !found)
-		snprintf(buffer, sizeof(buffer), "%u", uid);
-	return remember(&headroom->user_names, uid, intern(found ? found->pw_name : buffer));
+	return !hash_put(&headroom->asked, hash_mix((uintptr_t)ops, process->id), headroom);
 }
 
-static const cgroup_mounts *mounts_of(struct headroom *headroom)
+/* NULL if the job did not run, or the row has gone. */
+static struct process *row_of(const struct job *job, bool ran)
 {
-	if (!headroom->mounts.count)
-		cgroup_read_mounts(&headroom->mounts);
-	return &headroom->mounts;
+	const struct headroom_job *asked = (const struct headroom_job *)job;
+	struct tracked *tracked = processes_by_id(asked->headroom->processes, asked->process_id);
+
+	return ran && tracked ? &tracked->process : NULL;
+}
+
+static void find_path(struct job *job, void *mounts)
+{
+	struct headroom_job *asked = (struct headroom_job *)job;
+
+	asked->path = cgroup_find(mounts, asked->usage.cgroup_id,
+				  asked->pid ? cgroup_of(asked->pid).path : asked->cgroup);
+}
+
+static void take_path(struct job *job, bool ran)
+{
+	const struct headroom_job *asked = (struct headroom_job *)job;
+	struct hash *paths = &asked->headroom->cgroup_paths;
+
+	if (!ran)
+		hash_take(paths, asked->usage.cgroup_id);
+	else if (asked->path)
+		hash_put(paths, asked->usage.cgroup_id, (void *)asked->path);
 }
 
 static const char *cgroup_path(struct headroom *headroom, const struct process *process,
-			       uint64_t id)
+			       const struct usage *usage)
 {
-	const char *path = hash_get(&headroom->cgroup_paths, id);
+	static const struct job_ops ops = { find_path, take_path, NULL };
+	const char *path = hash_get(&headroom->cgroup_paths, usage->cgroup_id);
 
-	if (!path) {
-		path = cgroup_find(mounts_of(headroom), id,
-				   process->alive ? cgroup_of(process->pid).path : process->cgroup);
-		remember(&headroom->cgroup_paths, id, path ? path : unseen);
-	}
-	return path == unseen ? NULL : path;
+	if (path)
+		return path == unseen ? NULL : path;
+	if (headroom->cgroup_paths.count >= MOST_PATHS)
+		hash_free(&headroom->cgroup_paths, NULL);
+	hash_put(&headroom->cgroup_paths, usage->cgroup_id, (void *)unseen);
+	post(headroom, &ops, process, usage, &process->limit);
+	return NULL;
 }
 
 static void name_owner(struct headroom *headroom, const struct process *process,
 		       const struct usage *usage, struct limit *limit)
 {
 	if (limit->kind == LIMIT_NPROC) {
-		limit->owner = headroom_user_name(headroom, usage->uid);
+		limit->owner = users_name(headroom->users, usage->uid);
 	} else if (limit->kind == LIMIT_CGROUP_PIDS) {
-		const char *path = cgroup_path(headroom, process, usage->cgroup_id);
+		const char *path = cgroup_path(headroom, process, usage);
 
 		limit->owner = path ? unit_title(path) : NULL;
 	}
 }
 
-/* Where there is no BPF to do it. False if the row must wait for its turn. */
-static bool read_cgroup(struct headroom *headroom, const struct table *table,
-			struct process *process)
+static void read_usage(struct job *job, void *mounts)
 {
-	bool due = !process->limit.kind || (process->id + table->refreshes) % IDLE_REFRESHES == 0;
+	struct headroom_job *asked = (struct headroom_job *)job;
 
+	cgroup_read_usage(mounts, cgroup_of(asked->pid).path, &asked->usage);
+}
+
+static void take_usage(struct job *job, bool ran)
+{
+	const struct usage *read = &((struct headroom_job *)job)->usage;
+	struct process *process = row_of(job, ran);
+
+	if (!process)
+		return;
+	process->usage.cgroup_tasks = read->cgroup_tasks;
+	process->usage.cgroup_max = read->cgroup_max;
+	process->usage.cgroup_id = read->cgroup_id;
+	process->usage.own_cgroup_id = read->own_cgroup_id;
+}
+
+/* Where there is no BPF to do it. False if the row must wait for its turn. */
+static bool read_cgroup(struct headroom *headroom, const struct process *process)
+{
+	static const struct job_ops ops = { read_usage, take_usage, NULL };
+	bool due = !process->limit.kind ||
+		   (process->id + headroom->parts->table->refreshes) % IDLE_REFRESHES == 0;
+
+	if (hash_get(&headroom->asked, hash_mix((uintptr_t)&ops, process->id)))
+		return true;
 	if (!process->diagnosis && (!due || headroom->usages >= USAGES_AT_ONCE))
 		return false;
 	headroom->usages++;
-	cgroup_read_usage(mounts_of(headroom), cgroup_of(process->pid).path, &process->usage);
-	return true;
+	is_new_request(headroom, &ops, process);
+	post(headroom, &ops, process, &process->usage, &process->limit);
+	return false;
 }
 
 static void find_refusal(struct headroom *headroom, struct process *process)
@@ -135,14 +195,13 @@ static void find_refusal(struct headroom *headroom, struct process *process)
 	const struct failure *failure = &process->failure;
 	struct machine_limits machine = headroom->machine;
 
-	if (diagnosis->refused_ns == failure->time_ns)
-		return;
 	machine.tasks = MAX(machine.tasks, failure->machine_tasks);
+	if (diagnosis->refused_ns != failure->time_ns)
+		diagnosis->refused =
+			failure->error == EAGAIN || failure->error == ENOMEM
+				? limit_refusing(&failure->usage, &machine, failure->stack_size)
+				: limit_of(LIMIT_NONE, &failure->usage, &machine);
 	diagnosis->refused_ns = failure->time_ns;
-	diagnosis->refused =
-		failure->error == EAGAIN || failure->error == ENOMEM
-			? limit_refusing(&failure->usage, &machine, failure->stack_size)
-			: limit_of(LIMIT_NONE, &failure->usage, &machine);
 	name_owner(headroom, process, &failure->usage, &diagnosis->refused);
 }
 
@@ -151,8 +210,7 @@ static bool was_refused(const struct process *process)
 	return process->recent.failed && process->diagnosis && process->diagnosis->refused.kind;
 }
 
-static void find_limit(struct headroom *headroom, const struct table *table,
-		       struct process *process)
+static void find_limit(struct headroom *headroom, struct process *process)
 {
 	if (process->recent.failed)
 		find_refusal(headroom, process);
@@ -160,13 +218,11 @@ static void find_limit(struct headroom *headroom, const struct table *table,
 		process->limit = process->diagnosis->refused;
 		return;
 	}
-	if (!process->alive && process->limit.kind) {
-		process->limit.time_left_ns = -1;
+	if (process->alive && !headroom->parts->probe->exact && !read_cgroup(headroom, process))
 		return;
-	}
-	if (process->alive && table->sight == SIGHT_PROC && !read_cgroup(headroom, table, process))
-		return;
-	process->limit = limit_nearest(&process->usage, &headroom->machine);
+	if (process->alive || !process->limit.kind)
+		process->limit = limit_nearest(&process->usage, &headroom->machine);
+	process->limit.time_left_ns = -1;
 	if (process->total.spawned || limit_percent(&process->limit) >= NAMED_FROM_PERCENT)
 		name_owner(headroom, process, &process->usage, &process->limit);
 }
@@ -213,27 +269,40 @@ static bool answers_for_limit(const struct headroom *headroom, const struct proc
 		hash_get(&headroom->largest, limit_key(limit)) == process);
 }
 
-static void take_census(struct headroom *headroom, const struct process *process,
-			const struct limit *limit, const struct usage *usage)
+static void count_crowd(struct job *job, void *mounts)
 {
-	struct census_filter filter = { .by_user = limit->kind == LIMIT_NPROC, .uid = usage->uid };
+	struct headroom_job *asked = (struct headroom_job *)job;
+	struct census_filter filter = { .by_user = asked->limit.kind == LIMIT_NPROC,
+					.uid = asked->usage.uid };
 	uint64_t began_ns = clock_now();
 
-	pthread_mutex_unlock(headroom->model_lock);
-	if (limit->kind == LIMIT_CGROUP_PIDS)
-		filter.cgroup = cgroup_path(headroom, process, usage->cgroup_id);
-	census_crowd(&filter, &headroom->crowd);
-	pthread_mutex_lock(headroom->model_lock);
-	headroom->crowd.kind = limit->kind;
-	headroom->crowd.used = limit->used;
-	headroom->crowd_key = limit_key(limit);
-	headroom->next_census_ns = began_ns + CENSUS_REST * (clock_now() - began_ns);
-	headroom->censuses++;
+	if (asked->limit.kind == LIMIT_CGROUP_PIDS) {
+		find_path(job, mounts);
+		filter.cgroup = asked->path;
+	}
+	census_crowd(&filter, &asked->crowd);
+	asked->took_ns = clock_now() - began_ns;
+}
+
+static void take_crowd(struct job *job, bool ran)
+{
+	const struct headroom_job *asked = (struct headroom_job *)job;
+	struct headroom *headroom = asked->headroom;
+
+	headroom->census_posted = false;
+	if (!ran)
+		return;
+	headroom->crowd = asked->crowd;
+	headroom->crowd.kind = asked->limit.kind;
+	headroom->crowd.used = asked->limit.used;
+	headroom->crowd_key = limit_key(&asked->limit);
+	headroom->next_census_ns = headroom->parts->now() + CENSUS_REST * asked->took_ns;
 }
 
 /* Looks for who holds a limit on tasks, where the process's own threads do not explain its use. */
 static void find_crowd(struct headroom *headroom, const struct process *process)
 {
+	static const struct job_ops ops = { count_crowd, take_crowd, NULL };
 	struct diagnosis *diagnosis = process->diagnosis;
 	bool refused = was_refused(process);
 	const struct limit *limit = refused ? &diagnosis->refused : &process->limit;
@@ -251,64 +320,92 @@ static void find_crowd(struct headroom *headroom, const struct process *process)
 	bool reached = limit->used >= limit->max && diagnosis->crowd.used < limit->max;
 	bool urgent = (!known || reached) && !(at_hand && headroom->crowd.used == limit->used);
 
-	if ((urgent || clock_now() >= headroom->next_census_ns) &&
-	    headroom->censuses < CENSUSES_AT_ONCE)
-		take_census(headroom, process, limit, usage);
-	if (headroom->crowd_key == limit_key(limit))
+	if ((urgent || headroom->parts->now() >= headroom->next_census_ns) &&
+	    !headroom->census_posted && headroom->censuses < CENSUSES_AT_ONCE) {
+		headroom->census_posted = true;
+		headroom->censuses++;
+		post(headroom, &ops, process, usage, limit);
+	} else if (at_hand) {
 		diagnosis->crowd = headroom->crowd;
+	}
 }
 
-/* Reading a process's mappings waits for as long as one of its threads is changing them. */
-static void survey_stacks(struct headroom *headroom, struct process *process)
+static void survey_stacks(struct job *job, UNUSED void *mounts)
 {
-	struct stack_survey survey = diagnosis_of(process)->survey;
+	struct headroom_job *asked = (struct headroom_job *)job;
 
-	survey.threads = process->threads;
-	pthread_mutex_unlock(headroom->model_lock);
-	limits_survey_stacks(process->pid, &survey);
-	pthread_mutex_lock(headroom->model_lock);
-	process->diagnosis->survey = survey;
-	headroom->surveys++;
+	asked->survey.threads = asked->usage.threads;
+	limits_survey_stacks(asked->pid, &asked->survey);
 }
 
-static void diagnose(struct headroom *headroom, const struct table *table, struct process *process)
+static void take_survey(struct job *job, bool ran)
 {
-	struct circumstances circumstances = {
-		.table = table,
-		.machine = &headroom->machine,
-		.answers_for_limit = answers_for_limit(headroom, process),
-	};
+	struct process *process = row_of(job, ran);
 
-	if (headroom->surveys < SURVEYS_AT_ONCE && diagnosis_wants_survey(process))
-		survey_stacks(headroom, process);
-	if (!process->diagnosis && !process->total.spawned && !circumstances.answers_for_limit)
+	if (process)
+		diagnosis_of(process)->survey = ((struct headroom_job *)job)->survey;
+}
+
+static bool needs_diagnosis(const struct headroom *headroom, const struct process *process)
+{
+	return process->diagnosis || process->total.spawned || answers_for_limit(headroom, process);
+}
+
+static void gather_evidence(struct headroom *headroom, struct process *process)
+{
+	static const struct job_ops survey = { survey_stacks, take_survey, NULL };
+
+	if (headroom->surveys < SURVEYS_AT_ONCE && !process->unreadable &&
+	    diagnosis_wants_survey(process) && is_new_request(headroom, &survey, process)) {
+		headroom->surveys++;
+		post(headroom, &survey, process, &process->usage, &process->limit);
+	}
+	if (!needs_diagnosis(headroom, process))
 		return;
-	/* One that ended before its first refresh was never identified. */
-	if (!process->user)
-		process->user = headroom_user_name(headroom, process->usage.uid);
+	process->user = users_name(headroom->users, process->usage.uid);
 	diagnosis_of(process);
-	if (circumstances.answers_for_limit || was_refused(process))
+	if (answers_for_limit(headroom, process) || was_refused(process))
 		find_crowd(headroom, process);
-	diagnosis_update(process, &circumstances);
 }
 
-void headroom_update(struct headroom *headroom, struct table *table)
+void headroom_begin(struct headroom *headroom, const struct machine_limits *machine)
 {
-	const struct machine_limits *machine = &headroom->machine;
+	struct table *table = headroom->parts->table;
 
-	headroom->machine = limits_read_machine();
+	headroom->machine = *machine;
 	headroom->surveys = headroom->censuses = headroom->usages = 0;
+	hash_free(&headroom->asked, NULL);
 	table->tasks = machine->tasks;
 	table->tasks_max = MIN(machine->threads_max, machine->pid_max);
+}
+
+void headroom_gather(struct headroom *headroom)
+{
+	struct table *table = headroom->parts->table;
+
+	hash_free(&headroom->largest, NULL);
 	vec_each(process, &table->processes) {
 		if (!column_row_is_listed(*process))
 			continue;
-		find_limit(headroom, table, *process);
+		find_limit(headroom, *process);
 		if ((*process)->alive && is_near(&(*process)->limit))
 			note_if_largest(headroom, *process);
 	}
 	vec_each(process, &table->processes)
 		if (column_row_is_listed(*process))
-			diagnose(headroom, table, *process);
-	hash_free(&headroom->largest, NULL);
+			gather_evidence(headroom, *process);
+}
+
+void headroom_diagnose(struct headroom *headroom)
+{
+	struct table *table = headroom->parts->table;
+
+	vec_each(process, &table->processes)
+		if (column_row_is_listed(*process) && needs_diagnosis(headroom, *process))
+			diagnosis_update(*process, &(struct circumstances){
+							   .table = table,
+							   .machine = &headroom->machine,
+							   .answers_for_limit = answers_for_limit(
+								   headroom, *process),
+						   });
 }

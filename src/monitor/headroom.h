@@ -1,23 +1,23 @@
-/* Completes each process's limit and findings from cgroups and the kernel's settings. */
+/*
+ * Completes each process's limit, and its findings about spawns, from cgroups and the kernel's
+ * settings. It runs over thousands of idle rows, so it asks for no file for each.
+ */
 #pragma once
 
-#include <pthread.h>
-
-#include "model/table.h"
+#include "monitor/processes.h"
+#include "monitor/users.h"
 
 struct headroom;
 
-struct headroom *headroom_new(pthread_mutex_t *model_lock);
+struct headroom *headroom_new(const struct parts *parts, struct processes *processes,
+			      struct users *users);
 void headroom_free(struct headroom *headroom);
 
+/* The three steps of a refresh. The first sets the table's `tasks` and `tasks_max`. */
+void headroom_begin(struct headroom *headroom, const struct machine_limits *machine);
 /*
- * Called at each refresh with the model locked, once counts, sites and `usage` are current. Sets
- * `limit` and `findings` of each process, and `tasks` and `tasks_max`. It runs over thousands of
- * idle rows, so it reads no file for each. It may be called again within one interval.
- * It lets readers have the lock during its long reads; no other thread may change the rows.
+ * Once counts, sites and `usage` are current: sets each `limit`, and posts look-ups for what a
+ * finding would quote. Call it again when those are done, since one answer can raise the next.
  */
-void headroom_update(struct headroom *headroom, struct table *table);
-
-/* Interned, and remembered; NULL for an unknown id. The first call for an id may ask the network.
- */
-const char *headroom_user_name(struct headroom *headroom, uid_t uid);
+void headroom_gather(struct headroom *headroom);
+void headroom_diagnose(struct headroom *headroom);

@@ -1,248 +1,319 @@
 #include "monitor/inspect.h"
 
-#include "monitor/planting.h"
-#include "monitor/roster.h"
 #include "util/clock.h"
 
-/* Looks follow one another at a third of the image's age, until it is this old. */
+/* Inspections follow one another at a third of the image's age, until it is this old. */
 #define YOUNG_NS (3 * NS_PER_S)
 /* By this age an image has shown whether it holds a runtime. */
 #define REVEALED_NS (30 * NS_PER_MS)
 #define SHORTEST_GAP_NS (NS_PER_MS / 2)
 
 enum {
-	MOST_IMAGES = 8192,
-	PLAIN_AFTER = 4, /* looks at young processes that saw the C library and no runtime */
+	MOST_PROGRAMS = 8192,
+	PLAIN_AFTER =
+		4, /* inspections of young processes that found the C library and no runtime */
+	/* Few, so that what one finds out can spare the next. */
+	MOST_AT_ONCE = 4,
 };
 
-/* What is known of a program, so that a busy machine's execs of `sh` cost no look. */
-struct image {
-	unsigned int plain_looks;
+/* What is known of a program, so that a busy machine's execs of `sh` need no inspection. */
+struct program {
+	unsigned int plain;
 	bool special; /* it needs probes or a plan for each process */
 };
 
-struct inspector {
-	struct planting *planting; /* NULL while latency is off */
-	struct hash images;
-	tracked_vec due;
+struct inspect_of {
+	uint64_t due_ns;   /* 0 when none is due */
+	uint64_t image_ns; /* when it began to run this image, at the latest */
+	uint64_t inspected_ns;
+	bool queued, posted, plan_posted;
+	bool forced, looked_after_spawn, replant;
+	bool planned; /* no better plan is to come */
 };
 
-struct inspector *inspector_new(void)
+struct inspector {
+	const struct parts *parts;
+	struct processes *processes;
+	bool planting, shared;
+	struct hash programs;
+	VEC(uint64_t) queue; /* ids of processes, oldest first */
+	size_t posted, first_posted;
+	bool first_waiting;
+};
+
+struct inspect_job {
+	struct job job;
+	struct inspector *inspector;
+	const struct reader_ops *reader;
+	bool is_first;
+	struct inspection inspection;
+};
+
+struct inspector *inspector_new(const struct parts *parts, struct processes *processes)
 {
-	return xcalloc(1, sizeof(struct inspector));
+	struct inspector *inspector = xcalloc(1, sizeof(*inspector));
+
+	inspector->parts = parts;
+	inspector->processes = processes;
+	inspector->shared = scope_shares_probes(&parts->options->scope);
+	return inspector;
 }
 
 void inspector_free(struct inspector *inspector)
 {
-	planting_free(inspector->planting);
-	hash_free(&inspector->images, free);
-	vec_free(&inspector->due);
+	hash_free(&inspector->programs, free);
+	vec_free(&inspector->queue);
 	free(inspector);
 }
 
-static struct image *image_of(struct inspector *inspector, const struct tracked *tracked)
+static struct inspect_of *state_of(struct tracked *tracked)
+{
+	if (!tracked->inspect)
+		tracked->inspect = xcalloc(1, sizeof(*tracked->inspect));
+	return tracked->inspect;
+}
+
+static struct program *program_of(struct inspector *inspector, const struct tracked *tracked)
 {
 	uint64_t key = hash_bytes(&tracked->image, sizeof(tracked->image));
-	struct image *image = hash_get(&inspector->images, key);
+	struct program *program = hash_get(&inspector->programs, key);
 
-	if (image)
-		return image;
-	if (inspector->images.count >= MOST_IMAGES)
-		hash_free(&inspector->images, free);
-	image = xcalloc(1, sizeof(*image));
-	hash_put(&inspector->images, key, image);
-	return image;
+	if (program)
+		return program;
+	if (inspector->programs.count >= MOST_PROGRAMS)
+		hash_free(&inspector->programs, free);
+	program = xcalloc(1, sizeof(*program));
+	hash_put(&inspector->programs, key, program);
+	return program;
 }
 
-static bool can_skip(struct inspector *inspector, const struct tracked *tracked)
+static bool can_skip(struct inspector *inspector, struct tracked *tracked)
 {
-	const struct image *image = image_of(inspector, tracked);
+	const struct program *program = program_of(inspector, tracked);
 
-	return !tracked->must_inspect && !image->special && image->plain_looks >= PLAIN_AFTER &&
-	       (!inspector->planting || planting_is_shared(inspector->planting));
+	return !state_of(tracked)->forced && !program->special && program->plain >= PLAIN_AFTER &&
+	       (!inspector->planting || inspector->shared);
 }
 
-static void schedule(struct monitor *monitor, struct tracked *tracked, uint64_t time_ns)
+static void schedule(struct inspector *inspector, struct tracked *tracked, uint64_t time_ns)
 {
-	/* inspect_forget() has been called for one that is not alive, and it may be freed. */
-	if (!monitor->spawns || tracked->exit_seen || !tracked->process.alive)
+	if (!inspector->parts->reader || tracked->exit_seen || !tracked->process.alive ||
+	    can_skip(inspector, tracked))
 		return;
-	if (!tracked->inspect_ns)
-		vec_push(&monitor->inspector->due, tracked);
-	tracked->inspect_ns = time_ns;
+
+	struct inspect_of *own = state_of(tracked);
+
+	if (!own->queued)
+		vec_push(&inspector->queue, tracked->process.id);
+	own->queued = true;
+	own->due_ns = time_ns;
+	inspector->first_waiting |= !own->inspected_ns;
 }
 
-void inspect_new_image(struct monitor *monitor, struct tracked *tracked, uint64_t since_ns)
+void inspect_new_image(struct inspector *inspector, struct tracked *tracked, uint64_t since_ns)
 {
-	tracked->image_ns = since_ns;
-	tracked->inspected_ns = 0;
-	tracked->planned = tracked->looked_after_spawn = false;
-	if (!can_skip(monitor->inspector, tracked))
-		schedule(monitor, tracked, 1);
+	struct inspect_of *own = state_of(tracked);
+
+	own->image_ns = since_ns;
+	own->inspected_ns = 0;
+	own->planned = own->looked_after_spawn = false;
+	schedule(inspector, tracked, 1);
 }
 
-void inspect_soon(struct monitor *monitor, struct tracked *tracked)
+void inspect_without_leader(struct inspector *inspector, struct tracked *tracked)
 {
+	state_of(tracked)->replant = true;
 	/* Not at once: most often the whole process is exiting. */
-	if (!can_skip(monitor->inspector, tracked))
-		schedule(monitor, tracked, clock_now() + 2 * NS_PER_MS);
+	schedule(inspector, tracked, inspector->parts->now() + 2 * NS_PER_MS);
 }
 
 /* A library may have come by dlopen(), or the thread that a probe was tied to may have ended. */
-void inspect_after_spawn(struct monitor *monitor, struct tracked *tracked, bool probed)
+void inspect_after_spawn(struct inspector *inspector, struct tracked *tracked, bool probed,
+			 bool has_runtime)
 {
-	bool orphaned = !probed && monitor->inspector->planting && tracked->leader_exited &&
-			clock_now() - tracked->inspected_ns > NS_PER_S;
+	struct inspect_of *own = state_of(tracked);
+	bool orphaned = !probed && inspector->planting && tracked->leader_exited &&
+			inspector->parts->now() - own->inspected_ns > NS_PER_S;
 
-	if (tracked->inspect_ns || (tracked->looked_after_spawn && !orphaned))
+	if (own->due_ns || own->posted || (own->looked_after_spawn && !orphaned))
 		return;
-	tracked->looked_after_spawn = true;
-	if (probed && !target_runtime(tracked->target))
+	own->looked_after_spawn = true;
+	if (probed && !has_runtime)
 		return;
-	tracked->must_inspect = true;
-	tracked->replant |= orphaned;
-	schedule(monitor, tracked, 1);
+	own->forced = true;
+	own->replant |= orphaned;
+	schedule(inspector, tracked, 1);
 }
 
-void inspect_runtime(struct monitor *monitor, struct tracked *tracked)
+static void run_inspection(struct job *job, void *reader)
 {
-	struct abi_plan plan = { 0 };
+	struct inspect_job *asked = (struct inspect_job *)job;
 
-	if (!target_runtime(tracked->target))
+	asked->reader->inspect(reader, &asked->inspection);
+}
+
+static void take_runtime(struct probe *probe, struct tracked *tracked,
+			 const struct inspection *inspection)
+{
+	if (!inspection->runtime)
 		return;
-	if (monitor->options.stacks) {
-		target_begin(tracked->target);
-		tracked->planned = target_plan(tracked->target, &plan);
-	}
+	tracked->process.runtime = inspection->runtime;
+	tracked->process.usage.runtime_threads_max = inspection->thread_limit;
+	tracked->inspect->planned = inspection->planned || !inspection->wants_plan;
 	/* A module may offer a first plan while it still waits for a better one. */
-	if (plan.interp != ABI_INTERP_NONE) {
-		spawns_set_plan(monitor->spawns, &tracked->key, &plan);
-		tracked->has_plan = true;
-	}
-	pthread_mutex_lock(&monitor->lock);
-	tracked->process.runtime = target_runtime(tracked->target);
-	pthread_mutex_unlock(&monitor->lock);
+	if (inspection->plan.interp != ABI_INTERP_NONE)
+		probe->ops->set_plan(probe, &tracked->key, &inspection->plan);
 }
 
-/* Returns whether it should be looked at again. */
-static bool inspect(struct monitor *monitor, struct tracked *tracked, uint64_t age)
+static void take_kind(struct inspector *inspector, struct tracked *tracked,
+		      const struct inspection *inspection)
 {
-	struct inspector *inspector = monitor->inspector;
+	struct inspect_of *own = tracked->inspect;
+	struct program *program = program_of(inspector, tracked);
+	uint64_t age = own->inspected_ns - MIN(own->inspected_ns, own->image_ns);
+	bool has_runtime = inspection->runtime;
 
-	if (!target_refresh(roster_target(monitor, tracked)))
-		return false;
-	inspect_runtime(monitor, tracked);
-
-	enum libc libc = planting_cover(inspector->planting, tracked);
-	struct image *image = image_of(inspector, tracked);
-	bool has_runtime = tracked->process.runtime;
-
-	image->special |= has_runtime || libc == LIBC_STATIC;
-	if (libc != LIBC_NOT_YET)
-		image->plain_looks += age > REVEALED_NS ? PLAIN_AFTER : 1;
-	return age < YOUNG_NS &&
-	       (libc == LIBC_NOT_YET || (has_runtime ? !tracked->planned : age < REVEALED_NS));
+	program->special |= has_runtime || inspection->libc == LIBC_STATIC;
+	if (inspection->libc != LIBC_NOT_YET)
+		program->plain += age > REVEALED_NS ? PLAIN_AFTER : 1;
+	if (age < YOUNG_NS && !own->due_ns &&
+	    (inspection->libc == LIBC_NOT_YET || (has_runtime ? !own->planned : age < REVEALED_NS)))
+		schedule(inspector, tracked, own->inspected_ns + MAX(age / 3, SHORTEST_GAP_NS));
 }
 
-static void run_one(struct monitor *monitor, struct tracked *tracked, uint64_t now)
+static void take_inspection(struct job *job, bool ran)
 {
-	uint64_t age = now - MIN(now, tracked->image_ns);
-	bool was_open = tracked->target;
+	const struct inspect_job *asked = (struct inspect_job *)job;
+	const struct inspection *inspection = &asked->inspection;
+	struct inspector *inspector = asked->inspector;
+	struct tracked *tracked = processes_by_id(inspector->processes, job->subject);
 
-	tracked->inspect_ns = 0;
-	if (tracked->exit_seen || can_skip(monitor->inspector, tracked))
+	inspector->posted -= !inspection->plan_only;
+	inspector->first_posted -= asked->is_first;
+	if (!tracked || !tracked->inspect)
 		return;
-	if (inspect(monitor, tracked, age))
-		tracked->inspect_ns = now + MAX(age / 3, SHORTEST_GAP_NS);
-	tracked->inspected_ns = now;
-	tracked->must_inspect = false;
-	/* What was read may not be whole yet, and of most processes it is never needed. */
-	tracked->maps_stale = true;
-	if (!was_open && !tracked->inspect_ns && !tracked->has_plan) {
-		target_close(tracked->target);
-		tracked->target = NULL;
+	*(inspection->plan_only ? &tracked->inspect->plan_posted : &tracked->inspect->posted) =
+		false;
+	if (tracked->exit_seen || tracked->execs != inspection->image.execs)
+		return;
+	if (!ran && !inspection->plan_only)
+		schedule(inspector, tracked, inspector->parts->now() + NS_PER_S);
+	if (!ran || !inspection->readable)
+		return;
+	take_runtime(inspector->parts->probe, tracked, inspection);
+	if (!inspection->plan_only)
+		take_kind(inspector, tracked, inspection);
+}
+
+static void post(struct inspector *inspector, struct tracked *tracked, bool plan_only)
+{
+	static const struct job_ops ops = { run_inspection, take_inspection, NULL };
+	struct inspect_job *job = xcalloc(1, sizeof(*job));
+
+	job->job = (struct job){ .ops = &ops, .subject = tracked->process.id };
+	job->inspector = inspector;
+	job->reader = inspector->parts->reader;
+	job->is_first = !plan_only && !tracked->inspect->inspected_ns;
+	job->inspection = (struct inspection){
+		.image = tracked_image(tracked),
+		.plan_only = plan_only,
+		.wants_plan = inspector->parts->options->stacks,
+		.leader_exited = tracked->leader_exited,
+		.replant = tracked->inspect->replant,
+	};
+	inspector->first_posted += job->is_first;
+	jobs_post(inspector->parts->reads, &job->job);
+}
+
+void inspect_plan(struct inspector *inspector, struct tracked *tracked, bool if_none)
+{
+	struct inspect_of *own = state_of(tracked);
+
+	if (own->plan_posted || (if_none && own->planned) || tracked->exit_seen ||
+	    tracked->process.unreadable)
+		return;
+	own->plan_posted = true;
+	post(inspector, tracked, true);
+}
+
+static void start(struct inspector *inspector, struct tracked *tracked, uint64_t now_ns)
+{
+	struct inspect_of *own = tracked->inspect;
+
+	own->due_ns = 0;
+	if (tracked->exit_seen || can_skip(inspector, tracked))
+		return;
+	if (tracked->process.unreadable) {
+		own->due_ns = now_ns + NS_PER_S;
+	} else {
+		post(inspector, tracked, false);
+		inspector->posted++;
+		own->posted = true;
+		own->forced = own->replant = false;
 	}
+	own->inspected_ns = now_ns;
 }
 
-static void show_sight(struct monitor *monitor)
+void inspect_forget_programs(struct inspector *inspector)
 {
-	const struct planting *planting = monitor->inspector->planting;
-	bool planted = planting && planting_works(planting);
-
-	pthread_mutex_lock(&monitor->lock);
-	monitor->table.sight =
-		planted && spawns_can_probe_returns(monitor->spawns) ? SIGHT_LATENCY : SIGHT_COUNTS;
-	monitor->table.probes_planted = planted;
-	monitor->table.probes_shared = planted && planting_is_shared(planting);
-	pthread_mutex_unlock(&monitor->lock);
+	hash_free(&inspector->programs, free);
 }
 
-uint64_t inspect_run(struct monitor *monitor, uint64_t most_ns)
+uint64_t inspect_run(struct inspector *inspector)
 {
-	struct inspector *inspector = monitor->inspector;
-	uint64_t began = clock_now(), now = began, next = NEVER;
+	uint64_t now = inspector->parts->now(), next = NEVER;
 	size_t kept = 0;
 
-	if (inspector->planting)
-		planting_tidy(inspector->planting);
-	if (!inspector->due.count)
+	if (inspector->posted >= MOST_AT_ONCE)
 		return NEVER;
 	/* The newest first: a process that has just started is about to create its threads. */
-	for (size_t i = inspector->due.count; i-- && now - began < most_ns;) {
-		if (inspector->due.at[i]->inspect_ns > now)
-			continue;
-		run_one(monitor, inspector->due.at[i], now);
-		now = clock_now();
+	for (size_t i = inspector->queue.count; i-- && inspector->posted < MOST_AT_ONCE;) {
+		struct tracked *tracked =
+			processes_by_id(inspector->processes, inspector->queue.at[i]);
+		const struct inspect_of *own = tracked ? tracked->inspect : NULL;
+
+		if (own && own->due_ns && own->due_ns <= now && !own->posted)
+			start(inspector, tracked, now);
 	}
-	vec_each(tracked, &inspector->due) {
-		if (!(*tracked)->inspect_ns)
+	inspector->first_waiting = false;
+	vec_each(id, &inspector->queue) {
+		struct tracked *tracked = processes_by_id(inspector->processes, *id);
+		struct inspect_of *own = tracked ? tracked->inspect : NULL;
+
+		if (!own || !(own->queued = own->due_ns))
 			continue;
-		next = MIN(next, (*tracked)->inspect_ns);
-		inspector->due.at[kept++] = *tracked;
+		inspector->queue.at[kept++] = *id;
+		inspector->first_waiting |= !own->inspected_ns;
+		/* One that waits for its turn gets it when an inspection is done. */
+		if (own->due_ns > now)
+			next = MIN(next, own->due_ns);
 	}
-	inspector->due.count = kept;
-	show_sight(monitor);
+	inspector->queue.count = kept;
 	return next;
 }
 
-void inspect_forget(struct monitor *monitor, struct tracked *tracked)
+bool inspect_is_behind(const struct inspector *inspector)
 {
-	tracked_vec *due = &monitor->inspector->due;
-
-	for (size_t i = 0; tracked->inspect_ns && i < due->count; i++) {
-		if (due->at[i] == tracked) {
-			due->at[i] = due->at[--due->count];
-			tracked->inspect_ns = 0;
-		}
-	}
-	if (monitor->inspector->planting)
-		planting_forget(monitor->inspector->planting, tracked->process.pid);
+	return inspector->first_waiting || inspector->first_posted;
 }
 
-bool inspect_latency_is_on(const struct monitor *monitor)
+void inspect_set_latency(struct inspector *inspector, bool on)
 {
-	return monitor->inspector->planting;
-}
-
-void inspect_set_latency(struct monitor *monitor, bool on)
-{
-	struct inspector *inspector = monitor->inspector;
 	struct tracked *tracked;
 
-	planting_free(inspector->planting);
-	inspector->planting = on ? planting_new(monitor) : NULL;
-	if (on) {
-		hash_free(&inspector->images, free);
-		hash_each(tracked, &monitor->tracked)
-			schedule(monitor, tracked, 1);
-	}
-	show_sight(monitor);
+	if (!inspector->parts->planter || on == inspector->planting)
+		return;
+	inspector->planting = on;
+	planter_turn(inspector->parts->planter, on);
+	if (!on)
+		return;
+	inspect_forget_programs(inspector);
+	hash_each(tracked, processes_all(inspector->processes))
+		schedule(inspector, tracked, 1);
 }
 
-bool inspect_is_musl(const struct monitor *monitor, struct tracked *tracked, uint64_t address)
+void inspect_forget(struct tracked *tracked)
 {
-	const struct mapping *mapping = maps_find(target_maps(tracked->target), address);
-
-	return mapping && monitor->inspector->planting &&
-	       planting_is_musl(monitor->inspector->planting, mapping);
+	free(tracked->inspect);
+	tracked->inspect = NULL;
 }

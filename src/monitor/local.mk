@@ -1,5 +1,8 @@
 libthreadtop_a_SOURCES += \
 	src/monitor/check.c \
+	src/monitor/check.h \
+	src/monitor/collector.c \
+	src/monitor/collector.h \
 	src/monitor/counts.c \
 	src/monitor/counts.h \
 	src/monitor/creations.c \
@@ -12,24 +15,41 @@ libthreadtop_a_SOURCES += \
 	src/monitor/headroom.h \
 	src/monitor/inspect.c \
 	src/monitor/inspect.h \
-	src/monitor/internal.h \
-	src/monitor/loop.c \
-	src/monitor/loop.h \
+	src/monitor/jobs.c \
+	src/monitor/jobs.h \
+	src/monitor/looks.c \
+	src/monitor/looks.h \
+	src/monitor/machine.c \
+	src/monitor/machine.h \
+	src/monitor/modules.c \
+	src/monitor/modules.h \
 	src/monitor/monitor.c \
 	src/monitor/monitor.h \
-	src/monitor/planting.c \
-	src/monitor/planting.h \
-	src/monitor/roster.c \
-	src/monitor/roster.h \
+	src/monitor/notices.c \
+	src/monitor/notices.h \
+	src/monitor/options.h \
+	src/monitor/parts.h \
+	src/monitor/processes.c \
+	src/monitor/processes.h \
+	src/monitor/quotas.c \
+	src/monitor/quotas.h \
+	src/monitor/refresh.c \
+	src/monitor/refresh.h \
+	src/monitor/sampling.c \
+	src/monitor/sampling.h \
 	src/monitor/scope.c \
 	src/monitor/scope.h \
-	src/monitor/sinks.c \
-	src/monitor/sinks.h \
+	src/monitor/settle.c \
+	src/monitor/settle.h \
 	src/monitor/sites.c \
 	src/monitor/sites.h \
-	src/monitor/source.c \
-	src/monitor/thread_list.c \
+	src/monitor/stalls.c \
+	src/monitor/stalls.h \
 	src/monitor/threads.c \
 	src/monitor/threads.h \
+	src/monitor/tick_job.c \
+	src/monitor/tick_job.h \
 	src/monitor/ticks.c \
-	src/monitor/ticks.h
+	src/monitor/ticks.h \
+	src/monitor/users.c \
+	src/monitor/users.h

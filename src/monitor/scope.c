@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "monitor/roster.h"
-#include "probe/procfs.h"
 #include "proc/cgroup.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -25,28 +23,14 @@ static bool translate_cgroup(const char *path, struct abi_scope *out, struct err
 bool scope_translate(const struct scope *scope, struct abi_scope *out, struct error *err)
 {
 	*out = (struct abi_scope){
-		.limited = scope->pid_count || scope->held || scope->comm || scope->cgroup,
+		.limited = scope->pid_count || scope->held || scope->name_count || scope->cgroup,
 		.children = scope->children || scope->held,
-		.by_comm = scope->comm != NULL,
 	};
-	if (scope->comm) {
-		/*
-		 * The kernel keeps 15 bytes of a name, and older ones leave litter after its end.
-		 */
-		size_t length = strnlen(scope->comm, sizeof(out->comm) - 1);
-
-		memcpy(out->comm, scope->comm, length);
-		memset(out->comm_mask, 0xff, length + 1);
-	}
+	for (size_t i = 0; i < scope->name_count; i++)
+		if (!spawns_scope_add_name(out, scope->names[i]))
+			return error_set(err, _("-C takes at most %d names: use --cgroup or -p"),
+					 ABI_MOST_NAMES);
 	return !scope->cgroup || translate_cgroup(scope->cgroup, out, err);
-}
-
-static void invite(struct monitor *monitor, pid_t pid, bool on)
-{
-	if (monitor->spawns)
-		spawns_invite(monitor->spawns, pid, on);
-	else
-		procfs_invite(monitor->procfs, pid, on);
 }
 
 static bool explain_missing(pid_t pid, struct error *err)
@@ -72,9 +56,9 @@ static bool explain_missing(pid_t pid, struct error *err)
 		err, _("there is no process %d: look the PID up with pgrep, or use -C NAME"), pid);
 }
 
-static bool pin(struct monitor *monitor, pid_t pid, struct error *err)
+static bool pin(const struct table *table, pid_t pid, struct error *err)
 {
-	struct tracked *tracked = (struct tracked *)table_find_pid(&monitor->table, pid);
+	struct tracked *tracked = (struct tracked *)table_find_pid(table, pid);
 
 	if (!tracked || tracked->process.zombie)
 		return explain_missing(pid, err);
@@ -82,9 +66,10 @@ static bool pin(struct monitor *monitor, pid_t pid, struct error *err)
 	return true;
 }
 
-bool scope_seed(struct monitor *monitor, struct error *err)
+bool scope_seed(const struct parts *parts, struct processes *processes, struct error *err)
 {
-	const struct scope *scope = &monitor->options.scope;
+	const struct scope *scope = &parts->options->scope;
+	struct probe *probe = parts->probe;
 	VEC(pid_t) named = { 0 };
 	bool found = true;
 	size_t before;
@@ -95,18 +80,16 @@ bool scope_seed(struct monitor *monitor, struct error *err)
 		vec_push(&named, scope->held);
 
 	vec_each(pid, &named)
-		invite(monitor, *pid, true);
-	/*
-	 * A census goes by PID, so after a wrap-around it meets some children before their parents.
-	 */
+		probe->ops->invite(probe, *pid, true);
+	/* A listing goes by PID, so after a wrap-around it meets children before their parents. */
 	do {
-		before = monitor->tracked.count;
-		roster_census(monitor);
-	} while (scope->children && monitor->tracked.count > before &&
-		 clock_now() < monitor->table.started_ns + NS_PER_S / 10);
+		before = processes_all(processes)->count;
+		processes_list(processes);
+	} while (scope->children && processes_all(processes)->count > before &&
+		 parts->now() < parts->table->started_ns + NS_PER_S / 10);
 	vec_each(pid, &named) {
-		invite(monitor, *pid, false);
-		found = found && pin(monitor, *pid, err);
+		probe->ops->invite(probe, *pid, false);
+		found = found && pin(parts->table, *pid, err);
 	}
 	vec_free(&named);
 	return found;

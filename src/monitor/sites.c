@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-#include "monitor/counts.h"
-#include "monitor/roster.h"
-
 enum {
 	MOST_SITES = 256,
 };
@@ -17,14 +14,26 @@ struct route {
 	VEC(struct share *) shares;
 };
 
+struct sites_of {
+	struct hash routes;
+	bool stale; /* the sites' figures must be worked out again */
+};
+
+static struct route *find_route(const struct tracked *tracked, uint64_t id)
+{
+	return tracked->sites ? hash_get(&tracked->sites->routes, id) : NULL;
+}
+
 static struct route *route_of(struct tracked *tracked, uint64_t id)
 {
-	struct route *route = hash_get(&tracked->routes, id);
+	struct route *route = find_route(tracked, id);
 
+	if (!tracked->sites)
+		tracked->sites = xcalloc(1, sizeof(*tracked->sites));
 	if (!route) {
 		route = xcalloc(1, sizeof(*route));
 		route->id = id;
-		hash_put(&tracked->routes, id, route);
+		hash_put(&tracked->sites->routes, id, route);
 	}
 	return route;
 }
@@ -68,6 +77,7 @@ struct share *sites_share(struct tracked *tracked, uint64_t id, const struct loc
 	struct route *route = route_of(tracked, id);
 	struct site *site = site_of(&tracked->process, start, stack);
 
+	tracked->sites->stale = true;
 	vec_each(share, &route->shares)
 		if ((*share)->site == site)
 			return *share;
@@ -81,28 +91,28 @@ struct share *sites_share(struct tracked *tracked, uint64_t id, const struct loc
 
 const struct site *sites_of_route(const struct tracked *tracked, uint64_t id)
 {
-	const struct route *route = hash_get(&tracked->routes, id);
+	const struct route *route = find_route(tracked, id);
 
 	return route && route->shares.count == 1 ? route->shares.at[0]->site : NULL;
 }
 
 const struct site *sites_first_of_route(const struct tracked *tracked, uint64_t id)
 {
-	const struct route *route = hash_get(&tracked->routes, id);
+	const struct route *route = find_route(tracked, id);
 
 	return route && route->shares.count ? route->shares.at[0]->site : NULL;
 }
 
 static void take_route(void *context, uint64_t id, const struct abi_route *now)
 {
-	struct tracked *tracked = roster_get(context, &now->process);
+	struct tracked *tracked = processes_get(context, &now->process);
 	struct route *route = route_of(tracked, id);
 
 	if (!memcmp(&route->counted, &now->tally, sizeof(route->counted)))
 		return;
 	memcpy(&route->counted, &now->tally, sizeof(route->counted));
 	route->skipped = now->skipped;
-	tracked->sites_stale = true;
+	tracked->sites->stale = true;
 }
 
 /* `whole` in the proportion of `part` to `all`; or, where nothing was sampled, of `fallback`. */
@@ -168,24 +178,29 @@ static void recount(struct tracked *tracked)
 		(*site)->total = (struct tally){ 0 };
 		(*site)->alive = 0;
 	}
-	hash_each(route, &tracked->routes)
+	hash_each(route, &tracked->sites->routes)
 		divide(route);
 	qsort(process->sites.at, process->sites.count, sizeof(*process->sites.at), by_spawns);
-	tracked->sites_stale = false;
+	tracked->sites->stale = false;
 }
 
-void sites_update(struct monitor *monitor)
+void sites_read(const struct parts *parts, struct processes *processes)
 {
-	spawns_each_route(monitor->spawns, take_route, monitor);
-	vec_each(row, &monitor->table.processes) {
+	if (parts->probe->exact)
+		parts->probe->ops->each_route(parts->probe, take_route, processes);
+}
+
+void sites_update(const struct table *table)
+{
+	vec_each(row, &table->processes) {
 		struct tracked *tracked = (struct tracked *)*row;
 
 		if (!(*row)->alive || !(*row)->sites.count)
 			continue;
-		if (tracked->sites_stale)
+		if (tracked->sites->stale)
 			recount(tracked);
 		vec_each(site, &(*row)->sites)
-			site_advance(*site, monitor->table.time_ns, counts_window_start(monitor));
+			site_advance(*site, table->time_ns, table_window_start(table));
 	}
 }
 
@@ -200,20 +215,26 @@ void sites_reset(struct tracked *tracked)
 {
 	struct route *route;
 
-	hash_each(route, &tracked->routes) {
+	if (!tracked->sites)
+		return;
+	hash_each(route, &tracked->sites->routes) {
 		route->ignored = route->counted;
 		free_shares(route);
 	}
 }
 
-void sites_forget_routes(struct monitor *monitor, struct tracked *tracked)
+void sites_forget(struct probe *probe, struct tracked *tracked)
 {
 	struct route *route;
 
-	hash_each(route, &tracked->routes) {
-		if (monitor)
-			spawns_forget_route(monitor->spawns, route->id);
+	if (!tracked->sites)
+		return;
+	hash_each(route, &tracked->sites->routes) {
+		if (probe)
+			probe->ops->forget_route(probe, route->id);
 		free_shares(route);
 	}
-	hash_free(&tracked->routes, free);
+	hash_free(&tracked->sites->routes, free);
+	free(tracked->sites);
+	tracked->sites = NULL;
 }

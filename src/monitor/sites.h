@@ -1,10 +1,10 @@
 /*
  * Divides the exact counts of each route (see struct abi_route) among the sites whose stacks were
- * sampled on it. A tracked process owns its routes. All but sites_forget_routes() need the lock.
+ * sampled on it. A tracked process owns its routes.
  */
 #pragma once
 
-#include "monitor/internal.h"
+#include "monitor/processes.h"
 
 /* What was sampled of one site on one route. It lasts until the routes are forgotten or reset. */
 struct share {
@@ -23,9 +23,11 @@ const struct site *sites_of_route(const struct tracked *tracked, uint64_t route)
 /* Any of them, for what they have in common: the start function and the stack size. */
 const struct site *sites_first_of_route(const struct tracked *tracked, uint64_t route);
 
-/* Reads the routes' counts, and brings every site's figures up to date. */
-void sites_update(struct monitor *monitor);
+/* Reads the routes' counts. */
+void sites_read(const struct parts *parts, struct processes *processes);
+/* Brings every site's figures up to date, once the stacks behind those counts are in. */
+void sites_update(const struct table *table);
 /* Counts from now on. The sites must be about to be freed. */
 void sites_reset(struct tracked *tracked);
-/* With a monitor, deletes them in the kernel too. */
-void sites_forget_routes(struct monitor *monitor, struct tracked *tracked);
+/* Frees its routes; with a probe, deletes them in the kernel too. */
+void sites_forget(struct probe *probe, struct tracked *tracked);

@@ -1,45 +1,48 @@
 /*
- * Samples the threads of processes into profiles. A thread that has not run since the last tick
- * has its last stack counted again, which is what makes sleeping threads nearly free.
+ * The threads of each process as the latest ticks left them: what each does, and since when.
+ * Thread lists are made from this, and profiles count from it.
  */
 #pragma once
 
-#include "monitor/sinks.h"
+#include "monitor/processes.h"
 
 enum {
-	PARKED_TICKS = 10, /* stacks with no thread are sampled at the first of so many */
+	THREAD_SLOTS = 2,
 };
 
-struct tick {
-	struct monitor *monitor;
-	struct sampler *sampler;
-	struct sink *sinks[SINKS]; /* NULL where there is none */
-	uint64_t number;	   /* counts from 1 */
-	uint64_t weight;
+/* A thread as the kernel and its runtime tell it, before the rules for idleness. */
+struct thread_now {
+	struct thread thread;
+	bool current;	  /* its stack and wait are of the latest tick */
+	uint64_t version; /* changes with anything by which a profile labels it */
+
+	/* One for each profile that is being filled, to find the thread's row without a search. */
+	struct thread_slot {
+		struct sample *row;
+		uint64_t version, profile;
+	} slots[THREAD_SLOTS];
 };
 
-void threads_sample(const struct tick *tick, const tracked_vec *processes);
-/* Lists a process's threads for the Threads tab. Takes the lock. */
-void threads_publish(struct monitor *monitor, struct tracked *tracked, struct sink *live,
-		     uint64_t listed_ns);
+struct threads;
+
+struct threads *threads_new(const struct parts *parts);
+void threads_free(struct threads *threads);
+
+/* What to ask a reader about this process. */
+struct tick_process threads_ask(const struct tracked *tracked);
+void threads_take(struct tracked *tracked, const struct tick *tick,
+		  const struct tick_process *part);
+/* Each is a struct thread_now, for hash_each(). */
+const struct hash *threads_of(const struct tracked *tracked);
+
+/* What a process's threads still lack. */
+struct thread_needs {
+	bool look;  /* a thread has become a suspect, so its line and its peers are to be read */
+	bool names; /* those of a suspect's frames are still being looked up */
+};
+
+/* Brings the row's thread list, activities and count of stuck threads up to date. */
+struct thread_needs threads_publish(struct threads *threads, struct tracked *tracked);
+
+/* After an exec, or at its end. */
 void threads_forget(struct tracked *tracked);
-
-/* A thread as last sampled; for threads.c and thread_list.c. */
-struct seen_thread {
-	struct abi_thread listed;
-	uint64_t tick; /* the last that met it */
-
-	/* The last sample, if `sampled`. */
-	bool sampled, runnable;
-	uint64_t switches;
-	pid_t own_tid;
-	struct abi_registers registers;
-	const char *name, *wait, *note;
-	struct sample *rows[SINKS];
-	uint64_t serials[SINKS]; /* of the sinks that `rows` belong to */
-
-	/* For the Threads tab. */
-	bool described, born_known;
-	uint64_t cpu_ns, cpu_time_ns;
-	struct thread row;
-};

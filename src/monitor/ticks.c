@@ -2,183 +2,117 @@
 
 #include <math.h>
 
-#include "monitor/details.h"
-#include "monitor/loop.h"
-#include "monitor/roster.h"
-#include "monitor/threads.h"
 #include "util/clock.h"
-#include "util/intern.h"
+
+_Static_assert((int)CONSUMERS <= (int)THREAD_SLOTS, "each consumer has a slot in each thread");
 
 enum {
 	COSTS_KEPT = 5,
 	LATE_TICKS = 4, /* this far behind, ticks are made up for; further, they are missed */
-	LONGEST_STRETCH = 600,
+	MOST_WEIGHT = 600,
+	SLOW_TICKS = 10, /* parked stacks and notes are read at the first of so many */
 };
 
 struct ticks {
-	uint64_t clock_serial; /* the newest sink that the clock was set for */
-	uint64_t slot_ns;      /* where the interval of the next tick starts */
-	uint64_t due_ns, listed_ns;
+	struct tick_order order;
+	struct details *details;
+	struct sampling *consumers[CONSUMERS];
+	unsigned int news;
+	bool sampler_loaded;
+
+	uint64_t slot_ns; /* where the interval of the next tick starts */
+	uint64_t due_ns;
 	uint64_t number, random;
-	uint64_t stretch; /* how many intervals a tick stands for */
+	uint64_t weight; /* how many intervals a tick stands for */
 	uint64_t costs_ns[COSTS_KEPT];
-	tracked_vec processes;
+	uint32_t parked_weight;
+
+	/* The tick that is with the reader. */
+	bool posted;
+	struct tick_slot slot;
+	uint64_t serials[CONSUMERS]; /* of those that it is for; else 0 */
 };
 
-struct ticks *ticks_new(void)
+struct ticks *ticks_new(const struct parts *parts, struct processes *processes,
+			struct inspector *inspector, struct details *details)
 {
 	struct ticks *ticks = xcalloc(1, sizeof(*ticks));
 
-	ticks->random = clock_now();
-	ticks->stretch = 1;
+	ticks->order = (struct tick_order){
+		.parts = parts, .processes = processes, .inspector = inspector, .context = ticks
+	};
+	ticks->details = details;
+	ticks->random = parts->now();
+	ticks->weight = 1;
 	return ticks;
 }
 
 void ticks_free(struct ticks *ticks)
 {
-	vec_free(&ticks->processes);
+	for (int i = 0; i < CONSUMERS; i++)
+		sampling_free(ticks->consumers[i]);
 	free(ticks);
 }
 
-static struct tick gather(struct monitor *monitor)
+/* A process that is forked for a moment is met by no listing. */
+static bool wants_forks(const struct sampling *sampling)
 {
-	struct tick tick = { .monitor = monitor };
-
-	tick.sampler = sinks_gather(monitor, tick.sinks);
-	return tick;
+	return sampling && !sampling->focus.process_id;
 }
 
-static bool is_sampled(const struct tick *tick, const struct tracked *tracked)
+void ticks_set(struct ticks *ticks, enum consumer consumer, const struct focus *focus,
+	       uint64_t duration_ns)
 {
-	const struct monitor *monitor = tick->monitor;
+	const struct parts *parts = ticks->order.parts;
+	struct sampling *before = ticks->consumers[consumer];
 
-	if (tracked->exit_seen || !tracked->process.alive ||
-	    (tracked->process.pid == monitor->options.scope.held && !monitor->held_has_started))
-		return false;
-	return sink_takes(tick->sinks[SINK_LIVE], tracked) ||
-	       (sink_takes(tick->sinks[SINK_RECORDING], tracked) &&
-		(tick->sinks[SINK_RECORDING]->sampling.process_id ||
-		 tracked->process.pid != monitor->own_pid));
+	ticks->consumers[consumer] =
+		focus ? sampling_new(parts, ticks->order.processes, ticks->details, consumer, focus,
+				     duration_ns)
+		      : NULL;
+	sampling_free(before);
+	if (parts->probe->exact)
+		parts->probe->ops->want_forks(
+			parts->probe, wants_forks(ticks->consumers[CONSUMER_LIVE]) ||
+					      wants_forks(ticks->consumers[CONSUMER_RECORDING]));
 }
 
-static void choose_processes(const struct tick *tick, tracked_vec *processes)
+struct sampling *ticks_sampling(const struct ticks *ticks, enum consumer consumer)
 {
-	struct tracked *tracked;
-
-	processes->count = 0;
-	hash_each(tracked, &tick->monitor->tracked) {
-		if (is_sampled(tick, tracked))
-			vec_push(processes, tracked);
-		else if (tracked->threads.count)
-			threads_forget(tracked);
-	}
+	return ticks->consumers[consumer];
 }
 
-static void take_notes(struct profile *profile, struct target *target)
+bool ticks_cover(const struct ticks *ticks, const struct tracked *tracked)
 {
-	const char *text;
-
-	for (size_t i = 0; (text = target_note(target, i)); i++)
-		profile_note(profile, text);
-	for (size_t i = 0; (text = target_stripped(target, i)); i++)
-		profile_note_stripped(profile, text);
+	for (int i = 0; i < CONSUMERS; i++)
+		if (sampling_covers(ticks->consumers[i], tracked))
+			return true;
+	return false;
 }
 
-/* The command line is that of the oldest process, which for a service is its master. */
-static void annotate(struct monitor *monitor, struct sink *sink, const tracked_vec *processes)
+static bool is_unstarted(const struct sampling *sampling)
 {
-	struct profile *profile = sink->sampling.profile;
-	struct tracked *oldest = NULL;
-
-	vec_each(entry, processes) {
-		struct tracked *tracked = *entry;
-
-		if (!sink_takes(sink, tracked))
-			continue;
-		if (!oldest || tracked->key.start_ns < oldest->key.start_ns)
-			oldest = tracked;
-		pthread_mutex_lock(&monitor->lock);
-		if (tracked->target)
-			take_notes(profile, tracked->target);
-		pthread_mutex_unlock(&monitor->lock);
-	}
-	if (profile->command || !oldest)
-		return;
-	details_read_one(monitor, oldest);
-	pthread_mutex_lock(&monitor->lock);
-	profile->command = intern(oldest->process.command_line ? oldest->process.command_line
-							       : oldest->process.comm);
-	pthread_mutex_unlock(&monitor->lock);
+	return sampling_is_open(sampling) && !sampling->started_ns;
 }
 
-static void publish(const struct tick *tick)
+bool ticks_are_busy(const struct ticks *ticks)
 {
-	struct monitor *monitor = tick->monitor;
-	struct ticks *ticks = monitor->ticks;
-	struct sink *live = tick->sinks[SINK_LIVE];
-
-	for (int i = 0; i < SINKS; i++)
-		if (tick->sinks[i])
-			annotate(monitor, tick->sinks[i], &ticks->processes);
-	vec_each(tracked, &ticks->processes)
-		if (sink_takes(live, *tracked))
-			threads_publish(monitor, *tracked, live, ticks->listed_ns);
+	return ticks->posted;
 }
 
-void ticks_publish(struct monitor *monitor)
+unsigned int ticks_take_news(struct ticks *ticks)
 {
-	struct tick tick = gather(monitor);
+	unsigned int news = ticks->news;
 
-	if (!tick.sinks[SINK_LIVE] && !tick.sinks[SINK_RECORDING] &&
-	    !monitor->ticks->processes.count)
-		return;
-	choose_processes(&tick, &monitor->ticks->processes);
-	publish(&tick);
-}
-
-static bool has_run_out(const struct monitor *monitor, const struct sink *sink, uint64_t time_ns)
-{
-	const struct sampling *sampling = &sink->sampling;
-	const struct process *process = table_find(&monitor->table, sampling->process_id);
-
-	if (sampling->duration_ns && time_ns >= sampling->started_ns + sampling->duration_ns)
-		return true;
-	return sampling->process_id ? !process || !process->alive : monitor->table.ended;
-}
-
-/* Returns whether any sink still takes samples. */
-static bool close_finished(const struct tick *tick, uint64_t now)
-{
-	struct monitor *monitor = tick->monitor;
-	bool open = false;
-
-	for (int i = 0; i < SINKS; i++) {
-		struct sink *sink = tick->sinks[i];
-
-		if (!sink || sink->over)
-			continue;
-		/* A tick that is late still belongs to it. */
-		bool over = has_run_out(monitor, sink, MIN(now, monitor->ticks->slot_ns));
-		uint64_t elapsed = now - MIN(now, sink->sampling.started_ns);
-
-		pthread_mutex_lock(&monitor->lock);
-		sink->sampling.profile->duration_ns =
-			sink->sampling.duration_ns ? MIN(elapsed, sink->sampling.duration_ns)
-						   : elapsed;
-		sink->over = over;
-		if (over)
-			sink->sampling.threads.count = 0;
-		pthread_mutex_unlock(&monitor->lock);
-		if (over && i == SINK_RECORDING)
-			loop_announce(monitor, MONITOR_RECORDED);
-		open |= !over;
-	}
-	return open;
+	ticks->news = 0;
+	return news;
 }
 
 /* By the median cost, since first ticks also pay for opening files. */
-static void fit_budget(struct ticks *ticks, const struct monitor_options *options, uint64_t cost_ns)
+static void fit_budget(struct ticks *ticks, uint64_t cost_ns)
 {
+	const struct monitor_options *options = ticks->order.parts->options;
+	double allowed = options->budget_percent / 100 * (double)options->sample_interval_ns;
 	uint64_t median = 0;
 
 	ticks->costs_ns[ticks->number % COSTS_KEPT] = cost_ns;
@@ -190,128 +124,176 @@ static void fit_budget(struct ticks *ticks, const struct monitor_options *option
 		if (at_least > COSTS_KEPT / 2)
 			median = MAX(median, ticks->costs_ns[i]);
 	}
-	if (options->budget_percent > 0) {
-		double allowed =
-			options->budget_percent / 100 * (double)options->sample_interval_ns;
-
-		ticks->stretch =
-			(uint64_t)MIN(MAX(ceil((double)median / allowed), 1), LONGEST_STRETCH);
-	}
+	if (allowed > 0)
+		ticks->weight = (uint64_t)MIN(MAX(ceil((double)median / allowed), 1), MOST_WEIGHT);
 }
 
 /*
  * Each tick falls at a random point of its interval, so that it cannot lock on to a timer in the
- * target, and every interval still has exactly one.
+ * target, and every interval still has exactly one. Returns how many are missed.
  */
-static void plan_next(const struct tick *tick, uint64_t now)
+static uint64_t plan_next(struct ticks *ticks)
 {
-	struct monitor *monitor = tick->monitor;
-	struct ticks *ticks = monitor->ticks;
-	uint64_t interval = monitor->options.sample_interval_ns, length = ticks->stretch * interval;
+	const struct parts *parts = ticks->order.parts;
+	uint64_t interval = parts->options->sample_interval_ns, length = ticks->weight * interval;
+	uint64_t now = parts->now();
 
-	ticks->slot_ns += tick->weight * interval;
+	ticks->slot_ns += ticks->slot.weight * interval;
 
 	uint64_t behind = now > ticks->slot_ns ? (now - ticks->slot_ns) / length : 0;
 	uint64_t missed = behind > LATE_TICKS ? behind - LATE_TICKS : 0;
 
 	ticks->slot_ns += missed * length;
 	ticks->due_ns = ticks->slot_ns + hash_mix(0, ++ticks->random) % length;
+	return missed;
+}
 
-	pthread_mutex_lock(&monitor->lock);
-	for (int i = 0; i < SINKS; i++) {
-		struct sampling *sampling =
-			tick->sinks[i] && !tick->sinks[i]->over ? &tick->sinks[i]->sampling : NULL;
+static void take_tick(void *context, const struct tick *tick)
+{
+	struct ticks *ticks = context;
 
-		if (!sampling)
+	ticks->posted = false;
+	if (tick)
+		fit_budget(ticks, tick->cost_ns);
+
+	uint64_t missed = plan_next(ticks) + !tick;
+
+	for (int i = 0; i < CONSUMERS; i++) {
+		struct sampling *sampling = ticks->consumers[i];
+
+		if (!sampling || sampling->serial != ticks->serials[i])
 			continue;
-		sampling->interval_ns = length;
-		sampling->profile->missed_ticks += missed;
-		sampling->profile->longest_interval_ns =
-			MAX(sampling->profile->longest_interval_ns, tick->weight * interval);
+		if (!sampling->profile->command)
+			ticks->news |= SOURCE_CHANGED;
+		if (tick)
+			sampling_count(sampling, tick, ticks->slot);
+		sampling_note_pace(sampling,
+				   ticks->weight * ticks->order.parts->options->sample_interval_ns,
+				   missed);
 	}
-	pthread_mutex_unlock(&monitor->lock);
 }
 
-/* A new sink gets its first tick at once, unless that would take a recording out of step. */
-static bool start_clock(const struct tick *tick)
+static void post(struct ticks *ticks, tick_done_fn *done, const struct tick *tick)
 {
-	struct monitor *monitor = tick->monitor;
-	struct ticks *ticks = monitor->ticks;
-	struct sink *recording = tick->sinks[SINK_RECORDING];
-	struct sink *leader = recording && !recording->over ? recording : tick->sinks[SINK_LIVE];
-
-	if (!leader || leader->serial == ticks->clock_serial)
-		return false;
-	if (!leader->sampling.process_id)
-		roster_census(monitor);
-	ticks->clock_serial = leader->serial;
-	ticks->slot_ns = ticks->due_ns = clock_now();
-	ticks->number = roundup(ticks->number, PARKED_TICKS);
-	if (leader == recording) {
-		pthread_mutex_lock(&monitor->lock);
-		recording->sampling.started_ns = ticks->slot_ns;
-		pthread_mutex_unlock(&monitor->lock);
-	}
-	return true;
+	ticks->posted = true;
+	ticks->order.done = done;
+	tick_post(&ticks->order, tick);
 }
 
-/* When the recording ends, or NEVER. */
-static uint64_t end_of(const struct tick *tick)
+static void post_tick(struct ticks *ticks, uint64_t end_ns)
 {
-	const struct sink *sink = tick->sinks[SINK_RECORDING];
+	const struct parts *parts = ticks->order.parts;
+	bool slow = ++ticks->number % SLOW_TICKS == 1;
+	struct tick tick = { .every_thread = true, .with_notes = slow };
+	const struct tracked *tracked;
 
-	if (!sink || sink->over || !sink->sampling.duration_ns)
+	ticks->slot.start_ns = ticks->slot_ns;
+	ticks->slot.weight =
+		MIN(ticks->weight,
+		    (end_ns - ticks->slot_ns - 1) / parts->options->sample_interval_ns + 1);
+	ticks->slot.parked_weight = ticks->parked_weight += ticks->slot.weight;
+	if (slow)
+		ticks->parked_weight = 0;
+	for (int i = 0; i < CONSUMERS; i++)
+		ticks->serials[i] =
+			sampling_is_open(ticks->consumers[i]) ? ticks->consumers[i]->serial : 0;
+	hash_each(tracked, processes_all(ticks->order.processes)) {
+		if (!tracked_runs(parts, tracked) || !ticks_cover(ticks, tracked))
+			continue;
+		vec_push(&tick.processes, threads_ask(tracked));
+		tick.processes.at[tick.processes.count - 1].with_parked = slow;
+	}
+	post(ticks, take_tick, &tick);
+}
+
+static void take_sampler(void *context, UNUSED const struct tick *tick)
+{
+	struct ticks *ticks = context;
+
+	ticks->posted = false;
+	ticks->sampler_loaded = true;
+}
+
+/* A new consumer gets its first tick at once, unless that would take a recording out of step. */
+static void start_consumers(struct ticks *ticks)
+{
+	const struct sampling *recording = ticks->consumers[CONSUMER_RECORDING];
+
+	for (int i = 0; i < CONSUMERS; i++) {
+		struct sampling *sampling = ticks->consumers[i];
+
+		if (!is_unstarted(sampling))
+			continue;
+		if (wants_forks(sampling))
+			processes_list(ticks->order.processes);
+		if (sampling == recording || !sampling_is_open(recording)) {
+			ticks->slot_ns = ticks->due_ns = ticks->order.parts->now();
+			ticks->number = roundup(ticks->number, SLOW_TICKS);
+			ticks->parked_weight = 0;
+		}
+		sampling_start(sampling, ticks->slot_ns);
+	}
+}
+
+/* Returns whether any consumer still takes samples. */
+static bool close_finished(struct ticks *ticks)
+{
+	bool open = false;
+
+	for (int i = 0; i < CONSUMERS; i++) {
+		struct sampling *sampling = ticks->consumers[i];
+
+		if (!sampling_is_open(sampling))
+			continue;
+		sampling_advance(sampling, ticks->slot_ns);
+		if (sampling->over && i == CONSUMER_RECORDING)
+			ticks->news |= SOURCE_RECORDED;
+		open |= !sampling->over;
+	}
+	return open;
+}
+
+uint64_t ticks_run(struct ticks *ticks)
+{
+	const struct sampling *recording = ticks->consumers[CONSUMER_RECORDING];
+
+	if (ticks->posted || !close_finished(ticks))
 		return NEVER;
-	return sink->sampling.started_ns + sink->sampling.duration_ns;
-}
-
-uint64_t ticks_run(struct monitor *monitor)
-{
-	struct ticks *ticks = monitor->ticks;
-	struct tick tick = gather(monitor);
-	bool first = start_clock(&tick);
-	uint64_t now = clock_now(), interval = monitor->options.sample_interval_ns;
-
-	if (!close_finished(&tick, now))
+	/* An empty tick loads the sampler, which would otherwise make the first ones late. */
+	if (!ticks->sampler_loaded) {
+		post(ticks, take_sampler, &(struct tick){ .every_thread = true });
 		return NEVER;
-	if (now < MIN(ticks->due_ns, end_of(&tick)))
-		return MIN(ticks->due_ns, end_of(&tick));
-
-	uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-
-	tick.number = ++ticks->number;
-	tick.weight = MIN(ticks->stretch, (end_of(&tick) - ticks->slot_ns - 1) / interval + 1);
-	ticks->listed_ns = now;
-	choose_processes(&tick, &ticks->processes);
-	threads_sample(&tick, &ticks->processes);
-	fit_budget(ticks, &monitor->options, clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
-	plan_next(&tick, clock_now());
-	if (first || (tick.sinks[SINK_RECORDING] &&
-		      !tick.sinks[SINK_RECORDING]->sampling.profile->command)) {
-		publish(&tick);
-		loop_announce(monitor, MONITOR_CHANGED);
 	}
-	return MIN(ticks->due_ns, end_of(&tick));
+	start_consumers(ticks);
+
+	uint64_t end_ns = sampling_is_open(recording) && recording->duration_ns
+				  ? recording->started_ns + recording->duration_ns
+				  : NEVER;
+
+	if (ticks->order.parts->now() < MIN(ticks->due_ns, end_ns) || ticks->slot_ns >= end_ns)
+		return MIN(ticks->due_ns, end_ns);
+	post_tick(ticks, end_ns);
+	return NEVER;
 }
 
-struct profile *monitor_record_finish(struct monitor *monitor)
+static void take_notes(void *context, const struct tick *tick)
 {
-	struct profile *profile = NULL;
+	struct sampling *recording = ((struct ticks *)context)->consumers[CONSUMER_RECORDING];
 
-	pthread_mutex_lock(&monitor->work);
+	if (tick && recording)
+		sampling_take_notes(recording, tick);
+}
 
-	struct tick tick = gather(monitor);
-	struct sink *sink = tick.sinks[SINK_RECORDING];
+void ticks_annotate(struct ticks *ticks)
+{
+	struct tick_order order = ticks->order;
+	struct tick tick = { .every_thread = true };
+	const struct tracked *tracked;
 
-	if (sink) {
-		close_finished(&tick, clock_now());
-		sink->over = false;
-		walker_settle(monitor->walker);
-		choose_processes(&tick, &monitor->ticks->processes);
-		annotate(monitor, sink, &monitor->ticks->processes);
-		profile = sinks_take_recording(monitor, sink);
-		monitor->news &= ~MONITOR_RECORDED;
-	}
-	pthread_mutex_unlock(&monitor->work);
-	return profile;
+	order.only_notes = true;
+	order.done = take_notes;
+	hash_each(tracked, processes_all(order.processes))
+		if (tracked->threads)
+			vec_push(&tick.processes, threads_ask(tracked));
+	tick_post(&order, &tick);
 }

@@ -8,6 +8,9 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
 
+/* The instant of something that is not going to happen. */
+#define NEVER UINT64_MAX
+
 /* 0 where the clock cannot be read, as for a process that has gone. */
 static inline uint64_t clock_read(clockid_t clock)
 {

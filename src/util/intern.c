@@ -43,3 +43,14 @@ const char *intern(const char *text)
 {
 	return text ? intern_n(text, strlen(text)) : NULL;
 }
+
+const char *intern_find(const char *text)
+{
+	struct span span = { text, strlen(text) };
+
+	pthread_mutex_lock(&lock);
+	const char *kept = hash_find(&strings, hash_bytes(text, span.length), is_same, &span);
+
+	pthread_mutex_unlock(&lock);
+	return kept;
+}

@@ -10,3 +10,5 @@
 const char *intern(const char *text);
 /* Stops at `most` bytes or at a NUL. */
 const char *intern_n(const char *text, size_t most);
+/* NULL unless it has been interned. */
+const char *intern_find(const char *text);

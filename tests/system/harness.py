@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -77,6 +78,25 @@ def wait_for(condition, what="a condition", timeout=60):
     return value
 
 
+def worker_of(pid):
+    """The process that does the work of the threadtop with this PID; for any other, `pid`."""
+    with suppress(OSError):
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            if Path(f"/proc/{pid}/comm").read_text() == Path(f"/proc/{child}/comm").read_text() \
+                    == "threadtop\n":
+                return int(child)
+    return pid
+
+
+def thread_states(pid):
+    """The letter of each thread's state, as ps shows it."""
+    states = []
+    for path in Path(f"/proc/{pid}/task").glob("*/stat"):
+        with suppress(OSError):
+            states.append(path.read_text().rpartition(") ")[2][0])
+    return states
+
+
 class Child(subprocess.Popen):
     """A process in a group of its own, spoken to in lines."""
 
@@ -94,9 +114,12 @@ class Child(subprocess.Popen):
         self.stdin.flush()
 
     def stop(self):
-        """Returns once all its threads stand still."""
+        """Returns once all its threads stand still; for threadtop, those of its worker too."""
         self.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, self.pid, os.WSTOPPED)
+        if (worker := worker_of(self.pid)) != self.pid:
+            os.kill(worker, signal.SIGSTOP)
+            wait_for(lambda: set(thread_states(worker)) <= set("TZ"), "the worker to stop")
 
     def end(self):
         try:
@@ -182,7 +205,7 @@ def by_thread(profile, *settings):
 
 
 def cpu_seconds(pid):
-    """User and kernel time of all its threads, to the nanosecond."""
+    """User and kernel time of all its threads, to the nanosecond; of threadtop, its worker's."""
     clock = ctypes.c_int()
-    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
+    assert ctypes.CDLL(None).clock_getcpuclockid(worker_of(pid), ctypes.byref(clock)) == 0
     return time.clock_gettime(clock.value)
