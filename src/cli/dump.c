@@ -1,18 +1,15 @@
 /* `dump`: looks for a moment, and prints the findings and every thread. */
 #include "cli/dump.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/fleet.h"
 #include "cli/session.h"
 #include "format/dump.h"
 #include "format/output.h"
-#include "util/clock.h"
-
-#define DEFAULT_LOOK_NS (2 * NS_PER_S)
 
 enum {
 	WIDTH_OFF_TERMINAL = 132,
@@ -52,17 +49,13 @@ static int print_to(struct output *output, const struct options *options, const 
 		.idle_stacks = options->all,
 		.idle_processes = options->all || options_have_scope(options),
 	};
-	struct error failure;
 
 	if (options->json)
 		dump_write_json(output->stream, &view);
 	else
 		dump_write_text(output->stream, &view, style);
-	/* A reader such as `head` has had all that it wants. */
-	if (!output_commit(output, &failure) && errno != EPIPE) {
-		*err = failure;
+	if (!output_finish(output, err))
 		return STATUS_FAILURE;
-	}
 	return options->strict && has_finding(table) ? STATUS_FINDING : STATUS_OK;
 }
 
@@ -86,7 +79,7 @@ static int look_and_print(struct session *session, const struct options *options
 		return STATUS_FAILURE;
 	}
 
-	uint64_t deadline_ns = clock_now() + (options->duration_ns ?: DEFAULT_LOOK_NS);
+	uint64_t deadline_ns = clock_now() + (options->duration_ns ?: DUMP_DEFAULT_NS);
 
 	while (!(session_wait(session, deadline_ns) & SESSION_OVER))
 		;
@@ -106,6 +99,10 @@ int command_dump(const struct options *options, struct error *err)
 				       .allow_reduced = true,
 				       .looks = true,
 				       .thorough = true };
+
+	if (options->hosts.count)
+		return fleet_dump(options, err);
+
 	struct session *session = session_open(options, needs, err);
 
 	return session ? session_close(session, look_and_print(session, options, err))

@@ -5,6 +5,9 @@
 
 #include "cli/options.h"
 #include "format/table.h"
+#include "util/clock.h"
+
+#define DUMP_DEFAULT_NS (2 * NS_PER_S)
 
 /* The width and the colour that suit the stream. */
 struct table_style dump_choose_style(const struct options *options, FILE *out);

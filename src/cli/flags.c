@@ -18,7 +18,7 @@ const struct command flags_commands[COMMAND_COUNT] = {
 		"[--json] [-T] [--wide] [--failed] [-D TIME] [SCOPE]",
 		N_("one line for each thread created"), command_snoop },
 	[COMMAND_DUMP] = { "dump", "threadtop dump",
-		"[--json] [--all] [--strict] [-D TIME | --at WHEN] [SCOPE]",
+		"[--json] [--all] [--strict] [-D TIME|--at WHEN] [SCOPE]",
 		N_("the findings and every thread, once"), command_dump },
 	[COMMAND_PROFILE] = { "profile", "threadtop profile",
 		"[-D TIME] [-i TIME] [--host H[,H...]] SCOPE",
@@ -150,7 +150,7 @@ enum {
 const struct flag flags_all[] = {
 	{ "pid", 'p', "PID[,PID...]", &pid_list, 0, WATCHERS, FLAGS_SCOPE,
 	  N_("these processes") },
-	{ "comm", 'C', "A[,B...]", &comm_list, 0, WATCHERS, FLAGS_SCOPE,
+	{ "comm", 'C', "CMD[,CMD...]", &comm_list, 0, WATCHERS, FLAGS_SCOPE,
 	  N_("processes of these command names, now and later") },
 	{ "cgroup", 0, "PATH", &value_string, AT(scope.cgroup), WATCHERS, FLAGS_SCOPE,
 	  N_("a service or container: its cgroup, unit or id") },
@@ -224,8 +224,8 @@ const struct flag flags_all[] = {
 	  FLAGS_SAMPLING, N_("time between samples (100ms); lifts the budget") },
 	{ "budget", 0, "PCT|off", &value_budget, AT(settings.budget_percent), TOP | PROFILE,
 	  FLAGS_SAMPLING, N_("the share of a core that sampling may use (5)") },
-	{ "host", 0, "H[,H...]", &host_list, 0, PROFILE, FLAGS_SAMPLING,
-	  N_("record on these hosts through ssh, and merge") },
+	{ "host", 0, "H[,H...]", &host_list, 0, DUMP | PROFILE, FLAGS_SAMPLING,
+	  N_("on these hosts through ssh, and merge") },
 
 	{ "category", 0, "CATEGORY", &value_category, AT(settings.tree.category), TREES, FLAGS_TREE,
 	  N_("only samples of this category") },

@@ -1,157 +1,13 @@
 #include "cli/hosts.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/progress.h"
+#include "cli/gather.h"
 #include "cli/remote.h"
-#include "format/bounds.h"
-#include "format/child.h"
 #include "format/load.h"
 #include "model/note.h"
-#include "util/clock.h"
 #include "util/i18n.h"
-#include "util/intern.h"
-
-/* For logging in before the recording, and for finding names after it. */
-#define GRACE_NS (90 * NS_PER_S)
-
-struct host {
-	const char *name;     /* interned */
-	pid_t ssh;	      /* 0 when it is not running */
-	int stop;	      /* its standard input; these three are -1 until they are open */
-	int output, messages; /* files in memory */
-	struct error failure; /* empty unless it has failed */
-};
-
-struct gathering {
-	VEC(struct host) hosts;
-	int signals;
-	uint64_t started_ns, duration_ns;
-	uint64_t deadline_ns; /* 0 for none */
-	uint64_t stopped_ns;  /* when a signal came, or 0 */
-	bool terminated;
-};
-
-static void start_host(struct host *host, const char *command)
-{
-	const char *argv[] = { "ssh", "-T", "--", host->name, command, NULL };
-	int input[2];
-
-	host->output = child_buffer(&host->failure);
-	host->messages = child_buffer(&host->failure);
-	if (host->output < 0 || host->messages < 0)
-		return;
-	if (pipe2(input, O_CLOEXEC)) {
-		error_set_errno(&host->failure, _("cannot run %s"), argv[0]);
-		return;
-	}
-
-	pid_t pid = child_start(argv, (int[]){ input[0], host->output, host->messages },
-				&host->failure);
-
-	host->ssh = MAX(pid, 0);
-	host->stop = input[1];
-	close(input[0]);
-}
-
-static bool is_listed(const struct gathering *gathering, const char *name)
-{
-	for (size_t i = 0; i < gathering->hosts.count; i++)
-		if (gathering->hosts.at[i].name == name)
-			return true;
-	return false;
-}
-
-static void start_hosts(struct gathering *gathering, const struct options *options)
-{
-	char *command = remote_command(options, gathering->duration_ns);
-
-	for (size_t i = 0; i < options->hosts.count; i++) {
-		struct host host = { .name = intern(options->hosts.at[i]), .stop = -1 };
-
-		if (is_listed(gathering, host.name))
-			continue;
-		start_host(&host, command);
-		vec_push(&gathering->hosts, host);
-	}
-	free(command);
-}
-
-static void give_up(struct host *host, const char *cause)
-{
-	kill(host->ssh, SIGKILL);
-	child_wait(host->ssh);
-	host->ssh = 0;
-	error_set(&host->failure, "%s", cause);
-}
-
-static bool is_overfull(int fd)
-{
-	struct stat status;
-
-	return !fstat(fd, &status) && (size_t)status.st_size > MIB(BOUND_PPROF_MIB);
-}
-
-/* Returns whether any is still at work. */
-static bool check_hosts(struct gathering *gathering)
-{
-	bool late = gathering->deadline_ns && clock_now() >= gathering->deadline_ns, busy = false;
-
-	vec_each(host, &gathering->hosts) {
-		if (!host->ssh || waitpid(host->ssh, NULL, WNOHANG))
-			host->ssh = 0;
-		else if (late)
-			give_up(host, _("it had not answered when the wait ended"));
-		else if (is_overfull(host->output) || is_overfull(host->messages))
-			give_up(host, _("it sent more than any profile holds"));
-		else
-			busy = true;
-	}
-	return busy;
-}
-
-/* The first signal asks each host for what it has; a second Ctrl-C stops waiting for that. */
-static void take_signal(struct gathering *gathering)
-{
-	struct signalfd_siginfo info;
-
-	if (read(gathering->signals, &info, sizeof(info)) <= 0 || info.ssi_signo == SIGCHLD)
-		return;
-	gathering->terminated |= info.ssi_signo != SIGINT;
-	if (gathering->stopped_ns) {
-		/* timeout(1) and sudo deliver one signal twice. */
-		if (info.ssi_signo != SIGHUP && clock_now() - gathering->stopped_ns > NS_PER_S)
-			gathering->deadline_ns = clock_now();
-		return;
-	}
-	gathering->stopped_ns = clock_now();
-	gathering->deadline_ns = clock_now() + GRACE_NS;
-	progress_clear();
-	error_warn(_("fetching what the hosts have so far; interrupt again to stop waiting"));
-	vec_each(host, &gathering->hosts)
-		if (host->ssh && write(host->stop, "\n", 1) < 0)
-			error_debug("%s: ssh has closed its input", host->name);
-}
-
-static void wait_for_hosts(struct gathering *gathering)
-{
-	while (check_hosts(gathering)) {
-		struct pollfd ready = { .fd = gathering->signals, .events = POLLIN };
-
-		if (poll(&ready, 1, PROGRESS_STEP_NS / NS_PER_MS) > 0)
-			take_signal(gathering);
-		if (!gathering->stopped_ns)
-			progress_show(clock_now() - gathering->started_ns, gathering->duration_ns);
-	}
-	progress_clear();
-}
 
 /* Where the gzip data starts, or -1: a login script may have printed something before it. */
 static off_t find_profile(int fd)
@@ -163,25 +19,13 @@ static off_t find_profile(int fd)
 	return found ? found - start : -1;
 }
 
-static void explain_silence(struct host *host)
-{
-	char *words = child_last_words(host->messages);
-
-	if (strstr(words, "sudo") && !getenv("THREADTOP_REMOTE"))
-		error_set(&host->failure, _("%s (here, set THREADTOP_REMOTE='sudo -n threadtop')"),
-			  words);
-	else
-		error_set(&host->failure, "%s", *words ? words : _("it sent no profile"));
-	free(words);
-}
-
 /* ssh's status is not asked: with a COMMAND it is the command's, and the profile is still good. */
 static struct profile *read_host(struct host *host)
 {
 	off_t start = find_profile(host->output);
 
 	if (start < 0) {
-		explain_silence(host);
+		gather_explain_silence(host, _("it sent no profile"));
 		return NULL;
 	}
 
@@ -204,11 +48,7 @@ static struct profile *read_host(struct host *host)
 static bool merge_host(struct profile *merged, struct host *host)
 {
 	struct profile *profile = host->failure.text[0] ? NULL : read_host(host);
-	int fds[] = { host->stop, host->output, host->messages };
 
-	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
-		if (fds[i] >= 0)
-			close(fds[i]);
 	if (!profile) {
 		profile_note(merged, note_make(N_("%s: this host failed: %s"), host->name,
 					       host->failure.text));
@@ -236,39 +76,17 @@ static struct profile *merge_hosts(struct gathering *gathering, size_t *failed, 
 	return NULL;
 }
 
-static bool gather(struct gathering *gathering, const struct options *options, struct error *err)
-{
-	sigset_t caught, before;
-
-	sigemptyset(&caught);
-	sigaddset(&caught, SIGINT);
-	sigaddset(&caught, SIGTERM);
-	sigaddset(&caught, SIGHUP);
-	sigaddset(&caught, SIGCHLD);
-	gathering->signals = signalfd(-1, &caught, SFD_CLOEXEC);
-	if (gathering->signals < 0)
-		return error_set_errno(err, _("cannot wait for signals"));
-	sigprocmask(SIG_BLOCK, &caught, &before);
-	start_hosts(gathering, options);
-	wait_for_hosts(gathering);
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	close(gathering->signals);
-	return true;
-}
-
 struct hosts_result hosts_record(const struct options *options, uint64_t duration_ns,
 				 struct error *err)
 {
-	struct gathering gathering = {
-		.started_ns = clock_now(),
-		.duration_ns = duration_ns,
-		.deadline_ns = duration_ns ? clock_now() + duration_ns + GRACE_NS : 0,
-	};
+	char *command = remote_command(options, duration_ns);
+	struct gathering gathering = { .command = command, .duration_ns = duration_ns };
 	struct hosts_result result = { 0 };
 
-	if (gather(&gathering, options, err))
+	if (gather_run(&gathering, options, err))
 		result.profile = merge_hosts(&gathering, &result.failed, err);
 	result.terminated = gathering.terminated;
-	vec_free(&gathering.hosts);
+	gather_free(&gathering);
+	free(command);
 	return result;
 }

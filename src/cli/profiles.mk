@@ -1,4 +1,8 @@
 libthreadtop_a_SOURCES += \
+	src/cli/fleet.c \
+	src/cli/fleet.h \
+	src/cli/gather.c \
+	src/cli/gather.h \
 	src/cli/hosts.c \
 	src/cli/hosts.h \
 	src/cli/privilege.c \

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "model/when.h"
 #include "util/clock.h"
 #include "util/i18n.h"
 
@@ -81,6 +82,31 @@ static void write_scope(FILE *out, const struct scope_options *scope)
 		write_word(out, *word);
 }
 
+static void write_dump(FILE *out, const struct options *options)
+{
+	const struct tree_settings *tree = &options->settings.tree;
+	const struct {
+		bool on;
+		const char *flag;
+	} switches[] = {
+		{ options->json, "--json" },  { options->all, "--all" },
+		{ tree->parked, "--parked" }, { tree->native, "--native" },
+		{ tree->kernel, "--kernel" }, { options->settings.ascii, "--ascii" },
+	};
+
+	fputs(" dump", out);
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
+		if (switches[i].on)
+			fprintf(out, " %s", switches[i].flag);
+	if (options->duration_ns)
+		write_time(out, "-D", options->duration_ns);
+	/* With its offset, since the host may be in another time zone. */
+	if (options->history.at_ns) {
+		write_option(out, "--at", when_spell(options->history.at_ns).text);
+		write_option(out, "--dir", options->history.dir);
+	}
+}
+
 char *remote_command(const struct options *options, uint64_t duration_ns)
 {
 	const char *program = getenv("THREADTOP_REMOTE");
@@ -93,8 +119,13 @@ char *remote_command(const struct options *options, uint64_t duration_ns)
 	fputs("exec sh -c", out);
 	write_word(out, STOPPABLE);
 	/* The user's own shell words, such as "sudo -n threadtop". */
-	fprintf(out, " sh %s profile -o -", program && *program ? program : "threadtop");
-	write_sampling(out, &options->settings, duration_ns);
+	fprintf(out, " sh %s", program && *program ? program : "threadtop");
+	if (options->command == COMMAND_DUMP) {
+		write_dump(out, options);
+	} else {
+		fputs(" profile -o -", out);
+		write_sampling(out, &options->settings, duration_ns);
+	}
 	if (options->settings.full_command)
 		fputs(" --full-command", out);
 	write_scope(out, &options->scope);

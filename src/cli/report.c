@@ -1,7 +1,6 @@
 /* `report` and `view`: saved profiles, printed or on the tree screen. */
 #include "format/report.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -76,7 +75,6 @@ static bool load(const struct options *options, struct loaded *loaded, struct er
 static int write_report(const struct options *options, struct output *output, struct error *err)
 {
 	struct loaded loaded;
-	struct error failure;
 
 	if (options->format == REPORT_PPROF && isatty(fileno(output->stream))) {
 		error_set(err, _("pprof is not text: give a file with -o, or redirect it"));
@@ -84,15 +82,16 @@ static int write_report(const struct options *options, struct output *output, st
 	}
 	if (!load(options, &loaded, err))
 		return STATUS_FAILURE;
-	report_write(&(struct report){ loaded.profile, loaded.old, options->settings.tree },
-		     options->format, output->stream);
 
-	/* A reader such as `head` has had all that it wants. */
-	bool written = output_commit(output, &failure) || errno == EPIPE;
+	bool one_file = options->files.count == 1 && strcmp(options->files.at[0], "-") != 0;
+	struct report report = { loaded.profile, loaded.old, options->settings.tree,
+				 one_file ? options->files.at[0] : NULL };
+
+	report_write(&report, options->format, output->stream);
+
+	bool written = output_finish(output, err);
 
 	unload(&loaded);
-	if (!written)
-		*err = failure;
 	return written ? STATUS_OK : STATUS_FAILURE;
 }
 

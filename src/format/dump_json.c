@@ -44,6 +44,8 @@ static void put_wait(struct json_writer *json, const struct wait *wait)
 	put_text(json, "object", wait->object);
 	put_id(json, "holder_pid", wait->holder_pid);
 	put_id(json, "holder_tid", wait->holder_tid);
+	if (*wait->holder_name)
+		json_put_string(json, "holder_name", wait->holder_name);
 	if (wait->probable)
 		json_put_bool(json, "probable", true);
 	if (wait->holder_gone)

@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "format/dump.h"
-#include "format/field.h"
 #include "format/thread_groups.h"
+#include "model/detector.h"
 #include "model/frame_text.h"
 #include "model/secrets.h"
 #include "model/when.h"
@@ -92,24 +92,19 @@ static void write_title(const struct page *page, const process_vec *rows)
 
 static void write_findings(const struct page *page, const process_vec *rows)
 {
-	size_t found = 0, unseen = 0;
+	size_t found = 0;
 
 	for (enum finding_id id = 0; id < FINDING_COUNT; id++)
 		vec_each(row, rows)
 			found += table_write_findings(page->out, *row, id, page->style.text);
-	vec_each(row, rows)
-		unseen += (*row)->alive && (!(*row)->thread_list || (*row)->unreadable);
-	if (!found)
-		fprintf(page->out, "\n%s\n", _("No findings."));
-	if (!page->table->reads_stacks)
-		fprintf(page->out, "\n%s\n",
-			_("Stacks were not read, so locks and their holders were not checked."));
-	else if (unseen)
-		fprintf(page->out,
-			P_("\n%zu process could not be read, so its waits were not checked.\n",
-			   "\n%zu processes could not be read, so their waits were not checked.\n",
-			   unseen),
-			unseen);
+	if (found)
+		return;
+
+	char *checks = detectors_describe_checks(page->table, NULL);
+
+	end_line(page);
+	table_write_paragraph(page->out, checks, 0, page->style.text.width);
+	free(checks);
 }
 
 static void write_process_name(const struct page *page, pid_t pid)
@@ -125,6 +120,7 @@ static void write_process_name(const struct page *page, pid_t pid)
 static void write_holder(const struct page *page, const struct process *process,
 			 const struct wait *wait)
 {
+	bool is_named = wait->holder_tid || *wait->holder_name;
 	pid_t pid = wait->holder_pid ?: process->pid;
 	const struct process *owner = table_find_pid(page->table, pid);
 	const struct thread *thread =
@@ -136,11 +132,13 @@ static void write_holder(const struct page *page, const struct process *process,
 		PUT(page, ", %s ", wait->probable ? _("probably held by") : _("held by"));
 	if (thread)
 		PUT(page, "%s (%d)", thread->name, thread->tid);
+	else if (*wait->holder_name)
+		PUT(page, "%s", wait->holder_name);
 	else if (wait->holder_tid)
 		PUT(page, _("thread %d"), wait->holder_tid);
-	if (wait->holder_tid && pid != process->pid)
+	if (is_named && pid != process->pid)
 		PUT(page, " %s ", _("of"));
-	if (!wait->holder_tid || pid != process->pid)
+	if (!is_named || pid != process->pid)
 		write_process_name(page, pid);
 	if (wait->holder_gone)
 		PUT(page, ", %s",
@@ -166,7 +164,7 @@ static void write_wait(const struct page *page, const struct process *process,
 		if (i + 1 == wait->peer_count)
 			PUT(page, ")");
 	}
-	if (wait->holder_pid || wait->holder_tid)
+	if (wait->holder_pid || wait->holder_tid || *wait->holder_name)
 		write_holder(page, process, wait);
 }
 

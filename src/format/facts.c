@@ -177,3 +177,19 @@ char *facts_finding_subject(const struct profile_finding *entry)
 		return xasprintf(_("%s %d on %s"), entry->process ?: "-", entry->pid, entry->host);
 	return xasprintf("%s %d", entry->process ?: "-", entry->pid);
 }
+
+char *facts_in_brief(const struct report *report, const struct tree *tree)
+{
+	const struct profile *profile = report->profile;
+	char *when = profile->collected_ns ? spell_time(profile->collected_ns) : xstrdup("");
+	char *count = describe_selected(tree->total, profile);
+	char *text =
+		xasprintf("%s%s%s%s%s: %s", when, *when ? ", " : "",
+			  profile->duration_ns ? units_duration(profile->duration_ns).text : "",
+			  profile->duration_ns ? ", " : "", profile->value ?: _("Samples"), count);
+
+	text_make_printable(text);
+	free(when);
+	free(count);
+	return text;
+}

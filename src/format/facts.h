@@ -18,3 +18,5 @@ void facts_free(fact_vec *facts);
 char *facts_title(const struct report *report);
 /* "java 380", or "java 380 on web-3"; not yet safe to print. The caller frees it. */
 char *facts_finding_subject(const struct profile_finding *entry);
+/* "2026-01-31 14:02:11 UTC, 30s, 4,120 samples", safe to print. The caller frees it. */
+char *facts_in_brief(const struct report *report, const struct tree *tree);

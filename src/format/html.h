@@ -1,4 +1,4 @@
-/* The call tree and a flame graph, as one HTML file that needs no other. Nothing here is owned. */
+/* Findings, flame graph, tree, timeline and threads, as one HTML file that needs no other. */
 #pragma once
 
 #include "format/report.h"

@@ -50,9 +50,13 @@ void json_put_string(struct json_writer *json, const char *key, const char *text
 	while (*text) {
 		uint32_t character = (unsigned char)*text;
 		size_t length = character < 0x80 ? 1 : text_decode_utf8(text, &character);
+		bool unfit = !length || text_is_control(character);
 
-		if (!length || text_is_control(character)) {
-			fprintf(json->out, "\\u%04x", length ? character : 0xfffd);
+		if (unfit || (json->for_page && character == '<')) {
+			if (unfit && json->for_page)
+				putc_unlocked('?', json->out);
+			else
+				fprintf(json->out, "\\u%04x", length ? character : 0xfffd);
 			text += length ? length : 1;
 			continue;
 		}

@@ -12,9 +12,10 @@
 
 #include "model/origin.h"
 
-/* Set `out`, and zero the rest. */
+/* Set `out` and perhaps `for_page`, and zero the rest. */
 struct json_writer {
 	FILE *out;
+	bool for_page; /* no '<' is written, and what is not printable becomes '?' */
 	bool needs_comma;
 };
 

@@ -4,6 +4,8 @@ libthreadtop_a_SOURCES += \
 	src/format/bounds.h \
 	src/format/child.c \
 	src/format/child.h \
+	src/format/digest.c \
+	src/format/digest.h \
 	src/format/facts.c \
 	src/format/facts.h \
 	src/format/folded.h \
@@ -13,6 +15,8 @@ libthreadtop_a_SOURCES += \
 	src/format/foreign.h \
 	src/format/html.c \
 	src/format/html.h \
+	src/format/html_threads.c \
+	src/format/html_threads.h \
 	src/format/input.c \
 	src/format/input.h \
 	src/format/load.c \

@@ -180,3 +180,11 @@ void output_abandon(struct output *output)
 	*output = (struct output){ 0 };
 	errno = cause;
 }
+
+bool output_finish(struct output *output, struct error *err)
+{
+	struct error failure;
+
+	return output_commit(output, &failure) || errno == EPIPE ||
+	       error_set(err, "%s", failure.text);
+}

@@ -21,5 +21,7 @@ struct output {
 bool output_open(struct output *output, const char *path, struct error *err);
 /* Releases it, and puts it in place if every write succeeded. A failure leaves its errno. */
 bool output_commit(struct output *output, struct error *err);
+/* The same; but a pipe whose reader has gone, as `head` does, is no failure. */
+bool output_finish(struct output *output, struct error *err);
 /* Releases it and leaves what was at its path. Harmless when it is zeroed or released. */
 void output_abandon(struct output *output);

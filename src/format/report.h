@@ -18,6 +18,7 @@ struct report {
 	const struct profile *profile;
 	const struct profile *old; /* for a diff; else NULL */
 	struct tree_settings settings;
+	const char *path; /* of the one file that the profile came from; or NULL */
 };
 
 /* "tree", "folded", "html", "pprof", "trace" */

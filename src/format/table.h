@@ -14,6 +14,8 @@ struct table_style {
 
 /* As on the screen, followed by every finding in full and a blank line. */
 void table_write_text(FILE *out, const struct column_view *view, struct table_style style);
+/* Made safe to print, and wrapped. */
+void table_write_paragraph(FILE *out, const char *sentences, int indent, int width);
 /* After a blank line: the finding's line, evidence and remedy. */
 void table_write_finding(FILE *out, const char *subject, const struct finding *finding,
 			 struct table_style style);

@@ -161,15 +161,15 @@ static void write_row(struct page *page, const struct process *process)
 	end_line(page);
 }
 
-static void write_paragraph(struct page *page, const char *sentences)
+void table_write_paragraph(FILE *out, const char *sentences, int indent, int width)
 {
 	char *copy = xstrdup(sentences);
 
 	text_make_printable(copy);
 	for (const char *rest = copy; *rest; rest += strspn(rest, " ")) {
-		int length = (int)field_wrap(rest, MAX(page->style.width - INDENT, 1));
+		int length = (int)field_wrap(rest, MAX(width - indent, 1));
 
-		fprintf(page->out, "%*s%.*s\n", INDENT, "", length, rest);
+		fprintf(out, "%*s%.*s\n", indent, "", length, rest);
 		rest += length;
 	}
 	free(copy);
@@ -186,8 +186,8 @@ void table_write_finding(FILE *out, const char *subject, const struct finding *f
 	end_line(&page);
 	put_at(&page, 0, line, TONE_BAD);
 	end_line(&page);
-	write_paragraph(&page, words.evidence);
-	write_paragraph(&page, words.remedy);
+	table_write_paragraph(out, words.evidence ?: "", INDENT, style.width);
+	table_write_paragraph(out, words.remedy ?: "", INDENT, style.width);
 	free(line);
 	finding_words_free(&words);
 }

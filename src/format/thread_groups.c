@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "format/dump.h"
-#include "util/text.h"
+#include "model/thread_name.h"
 
 enum rank {
 	RANK_AT_FAULT,
@@ -35,7 +35,7 @@ static enum rank rank_of(const struct grouper *grouper, const struct thread *thr
 }
 
 /* A holder stands alone, so that the threads which name it can be matched with it. */
-static uint64_t key_of(struct grouper *grouper, const struct thread *thread, const char *folded)
+static uint64_t key_of(struct grouper *grouper, const struct thread *thread)
 {
 	const struct wait *wait = &thread->wait;
 	uint64_t key = hash_mix(thread->activity, wait->kind);
@@ -44,7 +44,8 @@ static uint64_t key_of(struct grouper *grouper, const struct thread *thread, con
 	key = hash_mix(key, (uint64_t)wait->holder_pid << 32 | (uint32_t)wait->holder_tid);
 	key = hash_mix(key, wait->probable << 2 | wait->holder_gone << 1 | (thread->state == 'D'));
 	key = hash_mix(hash_mix(key, (uintptr_t)thread->note), (uintptr_t)wait->call);
-	key = mix_text(hash_mix(key, rank_of(grouper, thread)), folded);
+	key = hash_mix(hash_mix(key, rank_of(grouper, thread)), thread_name_key(thread->name));
+	key = mix_text(key, wait->holder_name);
 	if (thread->activity == ACTIVITY_LOCK || thread->activity == ACTIVITY_IO)
 		key = mix_text(mix_text(key, wait->object), wait->peer);
 	dump_frames(thread->stack, grouper->settings, &grouper->frames);
@@ -61,8 +62,7 @@ static void add_to_group(struct thread_group *group, const struct thread *thread
 
 	const struct thread *first = group->threads.at[0];
 
-	if (thread->name != first->name)
-		text_fold_digits(group->name);
+	thread_name_merge(group->name, thread->name);
 	group->one_object &= !strcmp(wait->object, first->wait.object);
 	group->one_peer &= !strcmp(wait->peer, first->wait.peer) &&
 			   wait->peer_count == first->wait.peer_count &&
@@ -76,14 +76,9 @@ static void add_to_group(struct thread_group *group, const struct thread *thread
 
 static void place(struct grouper *grouper, const struct thread *thread, thread_group_vec *groups)
 {
-	char *folded = xstrdup(thread->name);
-
-	text_fold_digits(folded);
-
-	uint64_t key = key_of(grouper, thread, folded);
+	uint64_t key = key_of(grouper, thread);
 	struct thread_group *group = hash_get(&grouper->groups, key);
 
-	free(folded);
 	if (!group) {
 		group = xmalloc(sizeof(*group));
 		*group = (struct thread_group){ .name = xstrdup(thread->name),

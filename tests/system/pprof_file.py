@@ -14,6 +14,31 @@ def field(number, value):
     return varint(number << 3 | 2) + varint(len(value)) + value
 
 
+def fields(data):
+    """Yields (number, value) for each field of a message."""
+    at = 0
+
+    def take():
+        nonlocal at
+        at += 1
+        return data[at - 1] if data[at - 1] < 128 else data[at - 1] - 128 + (take() << 7)
+
+    while at < len(data):
+        tag, value = take(), take()
+        if tag & 7:
+            value, at = data[at:at + value], at + value
+        yield tag >> 3, value
+
+
+def encode_runs(runs):
+    numbers, end = [], 0
+    for start, length in runs:
+        gap = start - end << 3
+        numbers += [gap | length] if length < 8 else [gap, length, 1]
+        end = start + length
+    return field(31, b"".join(map(varint, numbers)))
+
+
 def frame(name, kind=None, file="", line=0):
     return (name, kind, file, line)
 
@@ -33,7 +58,10 @@ class Builder:
         frames = [frame(each) if isinstance(each, str) else each for each in reversed(stack)]
         ids = [self.frames.setdefault(each, len(self.frames) + 1) for each in frames]
         labels = {"state": "waiting", **(labels or {})}
-        return field(2, field(1, b"".join(map(varint, ids))) + field(2, count)
+        runs = b""
+        if isinstance(count, list):
+            runs, count = encode_runs(count), sum(length for _, length in count)
+        return field(2, field(1, b"".join(map(varint, ids))) + field(2, count) + runs
                      + b"".join(self.label(*pair) for pair in labels.items()))
 
     def location(self, number, name, kind, file, line):
@@ -47,7 +75,10 @@ class Builder:
 
 
 def encode(samples, interval_ns=10**8, time_ns=1769868131 * 10**9, **comments):
-    """`samples` holds (stack, count) or (stack, count, labels), each stack outermost first."""
+    """`samples` holds (stack, count) or (stack, count, labels), each stack outermost first.
+
+    In place of a count, a list of (first interval, length) gives the sample's time.
+    """
     builder = Builder()
     parts = [field(1, builder.value_type("samples", "count")), field(9, time_ns),
              field(10, 5 * 10**9), field(11, builder.value_type("wall", "nanoseconds")),

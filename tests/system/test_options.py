@@ -47,12 +47,27 @@ def settings(*args):
     ("report --diff a", "two files"),
     ("report --min-percent nan a", "not a percentage"),
     ("report --thread ( a", "("),
+    ("report --activity cpu,lokc a", "did you mean 'lock'?"),
+    ("report --from 2 --to 1 a", "before --to"),
+    ("report --from 14:02 a", "not a time such as 30"),
+    ("report --diff --format trace a b", "no --diff"),
+    ("-b -C a,,b", "name is empty"),
+    ("dump --at 10m", "'10m ago'?"),
+    ("dump --dir x", "needs --at"),
+    ("dump --at 14:02 -D 1", "neither -D"),
+    ("dump --latency", "does not take --latency"),
     ("check now", "takes no argument"),
 ])
 def test_wrong_call(args, message):
     result = threadtop(*args.split(), status=2)
     assert message in result.stderr and len(result.stderr.splitlines()) == 1
     assert result.stdout == ""
+
+
+def test_times_are_read_as_people_spell_them(tmp_path):
+    (tmp_path / "file").write_text("[thread_profiler]\nduration = 1min 30 Seconds\n")
+    assert settings("--config", tmp_path / "file")[0]["thread_profiler.duration"] == "90s"
+    threadtop("-b", "-D", "1min", "--no-latency", "--", "true")
 
 
 def test_help_and_version():
