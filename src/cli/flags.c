@@ -91,7 +91,6 @@ static bool take_comm(const char *part, struct options *options, struct error *e
 		if (*other == name)
 			return true;
 	vec_push(&scope->comms, name);
-	scope->comm = scope->comms.at[0];
 	return true;
 }
 

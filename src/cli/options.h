@@ -27,7 +27,6 @@ enum command_id {
 struct scope_options {
 	VEC(pid_t) pids;
 	VEC(const char *) comms; /* interned and distinct; each may be of any length */
-	const char *comm;	 /* the first of them, or NULL */
 	const char *cgroup;
 	bool children;
 	char **command; /* what follows "--", ended by NULL; or NULL */

@@ -60,6 +60,9 @@ static void write_activities(const struct page *page, const int64_t counts[ACTIV
 		    activity_name(activity));
 		separator = ", ";
 	}
+	if (counts[ACTIVITY_UNKNOWN])
+		PUT(page, "%s%s %s", separator, units_grouped(counts[ACTIVITY_UNKNOWN]).text,
+		    _("not read"));
 }
 
 static void write_thread_count(const struct page *page, int64_t count)
@@ -320,7 +323,7 @@ static bool is_worth_listing(const struct page *page, const struct process *proc
 	if (page->style.idle_processes || process->findings.count ||
 	    is_blamed(page->table, process->pid))
 		return true;
-	if (!list || process->own)
+	if (!list)
 		return process->alive && process->unreadable &&
 		       process->unreadable != UNREADABLE_DENIED;
 	vec_each(thread, &list->threads)
@@ -351,7 +354,7 @@ void dump_write_text(FILE *out, const struct column_view *view, struct dump_styl
 	size_t omitted = 0;
 
 	vec_each(process, &view->table->processes)
-		if ((*process)->alive || (*process)->findings.count)
+		if (((*process)->alive && !(*process)->own) || (*process)->findings.count)
 			vec_push(&rows, *process);
 	if (rows.count)
 		qsort(rows.at, rows.count, sizeof(*rows.at), by_interest);
@@ -361,7 +364,7 @@ void dump_write_text(FILE *out, const struct column_view *view, struct dump_styl
 		if (is_worth_listing(&page, *row))
 			write_process(&page, *row);
 		else
-			omitted += (*row)->thread_list && !(*row)->own;
+			omitted += (*row)->thread_list != NULL;
 	}
 	if (omitted)
 		fprintf(out,

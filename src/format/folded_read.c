@@ -28,11 +28,19 @@ struct reader {
 	struct input *input;
 	struct profile *profile;
 	size_t line_number;
+	bool after_return; /* the last line ended in CR, so an LF now ends no other */
 	enum column column;
 	bool has_single;       /* some line has only one number at its end */
 	struct hash locations; /* by the hash of the name */
 	VEC(const struct location *) stack;
 };
+
+static const uint8_t *find_line_end(const uint8_t *bytes, size_t size)
+{
+	const uint8_t *feed = memchr(bytes, '\n', size);
+
+	return memchr(bytes, '\r', feed ? (size_t)(feed - bytes) : size) ?: feed;
+}
 
 /* False at the end, or on failure. */
 static bool next_line(struct reader *reader, struct span *line)
@@ -46,7 +54,7 @@ static bool next_line(struct reader *reader, struct span *line)
 		size = input_peek(reader->input, searched + 1, &bytes);
 		if (size <= searched)
 			break;
-		end = memchr(bytes + searched, '\n', size - searched);
+		end = find_line_end(bytes + searched, size - searched);
 		if ((end ? (size_t)(end - bytes) : size) > MIB(BOUND_RECORD_MIB))
 			return input_fail(
 				reader->input,
@@ -55,13 +63,14 @@ static bool next_line(struct reader *reader, struct span *line)
 	}
 	*line = (struct span){ (const char *)bytes, end ? (size_t)(end - bytes) : size };
 	input_skip(reader->input, line->length + (end != NULL));
-	reader->line_number++;
+	reader->line_number += !(reader->after_return && end == bytes && *end == '\n');
+	reader->after_return = end && *end == '\r';
 	return size;
 }
 
 static bool is_space(char c)
 {
-	return c == ' ' || c == '\t' || c == '\r';
+	return c == ' ' || c == '\t';
 }
 
 static void trim_end(struct span *span)

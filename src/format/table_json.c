@@ -126,6 +126,8 @@ static void put_activity(struct json_writer *json, const struct process *process
 		for (enum activity activity = ACTIVITY_CPU; activity < ACTIVITY_COUNT; activity++)
 			json_put_count(json, activity_name(activity),
 				       process->activities[activity]);
+		if (process->activities[ACTIVITY_UNKNOWN])
+			json_put_count(json, "unknown", process->activities[ACTIVITY_UNKNOWN]);
 		json_close(json, '}');
 	} else {
 		json_put_string(json, "activity", NULL);

@@ -148,13 +148,16 @@ static void write_activities(const struct exposition *page)
 	const struct series *end = page->series + page->count;
 
 	declare(page->out, "process_activity", "gauge", "Threads in each activity.");
-	for (const struct series *series = page->series; series < end; series++)
-		for (enum activity activity = ACTIVITY_CPU;
-		     series->process->thread_list && activity < ACTIVITY_COUNT; activity++)
-			fprintf(page->out,
-				"threadtop_process_activity{%s,activity=\"%s\"} %" PRId64 "\n",
-				series->labels, activity_name(activity),
-				series->process->activities[activity]);
+	for (const struct series *series = page->series; series < end; series++) {
+		const int64_t *counts = series->process->activities;
+
+		for (int i = 0; series->process->thread_list && i < ACTIVITY_COUNT; i++)
+			if (i != ACTIVITY_UNKNOWN || counts[i])
+				fprintf(page->out,
+					"threadtop_process_activity{%s,activity=\"%s\"} %" PRId64
+					"\n",
+					series->labels, activity_name(i) ?: "unknown", counts[i]);
+	}
 	declare(page->out, "process_unreadable", "gauge",
 		"1 where the memory and files of a process are not being read.");
 	for (const struct series *series = page->series; series < end; series++)

@@ -1,6 +1,8 @@
-"""`profile --host`, through the real ssh to an sshd of our own on loopback."""
+"""`profile --host` and `dump --host`, through the real ssh to an sshd of our own on loopback."""
 
+import json
 import os
+import re
 import shutil
 import signal
 
@@ -8,6 +10,7 @@ import pytest
 
 import harness
 from harness import THREADTOP, folded, share, threadtop
+from ledger import start_ledger
 
 pytestmark = pytest.mark.usefixtures("sshd")
 
@@ -65,5 +68,31 @@ def test_an_interrupt_keeps_what_the_hosts_took(start, tmp_path):
 def test_on_a_terminal_the_merged_tree_appears(start, terminal, tmp_path):  # noqa: F811
     start_shop(start, tmp_path, "far-shop")
     window = terminal("profile", "--host", "one,two", "-C", "far-shop", "-D", "0.3")
-    window.wait(r"60\.0%.*await_order")
+    window.wait(r"60\.0%.*take_orders")
     assert window.keys("q").status() == 0
+
+
+@pytest.fixture
+def fleet(start, sshd, tmp_path):
+    """On the host "sick" the name "app" is a deadlocked process's; on "well", nobody's."""
+    start_ledger(start, tmp_path / "app")
+    wrapper = sshd / "ssh"
+    wrapper.write_text(wrapper.read_text().replace(
+        "exec ", """[ "$3" = well ] && set -- "$1" "$2" "$3" "$(echo "$4" | sed s/app/none/)"\nexec """))
+    return "dump", "--host", "well,down,sick", "-C", "app"
+
+
+def test_a_dump_of_hosts_has_their_findings_first(fleet):
+    result = threadtop(*fleet, status=1)
+    assert "down: this host failed" in result.stderr and "2 of 3 answered" in result.stdout
+    assert re.findall(r"(?m)^(?:! \w+: app|==== \w+)", result.stdout) == [
+        "! sick: app", "==== sick", "==== well"]
+    assert "held by shipping" in result.stdout and "Welcome" not in result.stdout
+
+
+def test_a_dump_of_hosts_as_json(fleet):
+    sick, well, down = map(json.loads,
+                           threadtop(*fleet, "--json", "--strict", status=3).stdout.splitlines())
+    assert (sick["remote"], sick["processes"][0]["findings"][0]["id"]) == ("sick", "deadlock")
+    assert (well["remote"], well["processes"]) == ("well", [])
+    assert down["remote"] == "down" and "refused" in down["error"]

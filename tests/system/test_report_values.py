@@ -73,7 +73,7 @@ def test_a_folded_difference_is_not_misread(tmp_path):
 
 
 def test_fractions_and_comments(tmp_path):
-    (tmp_path / "a").write_text("#comment\n#made in 2026\nmain;a 3\nmain;b 1.5\n#<Class>;c .25\n")
+    (tmp_path / "a").write_text("#comment\n#made in 2026\nmain;a 3\rmain;b 1.5\n#<Class>;c .25\n")
     (tmp_path / "b").write_text("main;a 2.0\n")
     assert threadtop("report", "--format", "folded", tmp_path / "b", tmp_path / "a").stdout == (
         "#<Class>;c 0.25\nmain;a 5\nmain;b 1.5\n")
