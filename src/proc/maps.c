@@ -417,25 +417,13 @@ uint64_t maps_stamp(pid_t pid, const struct mapping *mapping)
 	return version_at(AT_FDCWD, link) ?: errno == EPERM && has_same_path(pid, mapping);
 }
 
-static bool is_named_like(const char *path, const char *const *prefixes)
-{
-	while (*prefixes && !text_starts_with(text_basename(path), *prefixes))
-		prefixes++;
-	return *prefixes;
-}
-
 bool maps_is_c_library(const char *path)
 {
-	static const char *const prefixes[] = { "libc.so",    "libc-2.", "libc.musl",
-						"libpthread", "ld-musl", NULL };
+	static const char *const prefixes[] = { "libc.so", "libc-2.", "libc.musl", "libpthread",
+						"ld-musl" };
 
-	return is_named_like(path, prefixes);
-}
-
-bool maps_is_sanitizer(const char *path)
-{
-	static const char *const prefixes[] = { "libasan.so",	"libtsan.so",	"liblsan.so",
-						"libhwasan.so", "libclang_rt.", NULL };
-
-	return is_named_like(path, prefixes);
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(text_basename(path), prefixes[i]))
+			return true;
+	return false;
 }

@@ -37,8 +37,6 @@ uint64_t maps_code_start(pid_t tid);
 const struct mapping *maps_find_program(const mapping_vec *maps, uint64_t code_start);
 /* Whether it may hold pthread_create: libpthread before glibc 2.34, libc, or musl's loader. */
 bool maps_is_c_library(const char *path);
-/* Whether it is the runtime of ASan or its kin, which wraps pthread_create. */
-bool maps_is_sanitizer(const char *path);
 /* The whole path, as of now. */
 bool maps_read_path(pid_t tid, const struct mapping *mapping, char *out, size_t size);
 

@@ -39,9 +39,8 @@ static ssize_t read_through(pid_t tid, uint64_t address, void *out, size_t size)
 	return process_vm_readv(tid, &here, 1, &there, 1, 0);
 }
 
-static bool read_process(void *context, uint64_t address, void *out, size_t size)
+static size_t read_start(struct memory *memory, uint64_t address, void *out, size_t size)
 {
-	struct memory *memory = context;
 	ssize_t got = read_through(memory->tid, address, out, size);
 
 	if (got < 0 && errno == ESRCH) {
@@ -52,7 +51,12 @@ static bool read_process(void *context, uint64_t address, void *out, size_t size
 			got = read_through(live, address, out, size);
 		}
 	}
-	return got == (ssize_t)size;
+	return MAX(got, 0);
+}
+
+static bool read_process(void *memory, uint64_t address, void *out, size_t size)
+{
+	return read_start(memory, address, out, size) == size;
 }
 
 struct memory *memory_open_custom(memory_read_fn *read, void *context)
@@ -87,6 +91,13 @@ void memory_close(struct memory *memory)
 bool memory_read_now(struct memory *memory, uint64_t address, void *out, size_t size)
 {
 	return address + size >= address && memory->read(memory->context, address, out, size);
+}
+
+size_t memory_read_some(struct memory *memory, uint64_t address, void *out, size_t size)
+{
+	if (memory->read == read_process)
+		return read_start(memory, address, out, size);
+	return memory_read_now(memory, address, out, size) ? size : 0;
 }
 
 /* How many of the first pieces one system call has read whole. */

@@ -15,6 +15,8 @@ void memory_close(struct memory *memory);
 
 /* All or nothing, straight from the process. */
 bool memory_read_now(struct memory *memory, uint64_t address, void *out, size_t size);
+/* The same, up to the first page that cannot be read. Returns the length. */
+size_t memory_read_some(struct memory *memory, uint64_t address, void *out, size_t size);
 
 struct memory_piece {
 	uint64_t address;

@@ -65,13 +65,6 @@ const struct location *target_locate(struct target *target, uint64_t address);
 /* The runtime's full name for a thread, until the next call; NULL where it has none. */
 const char *target_thread_name(struct target *target, pid_t own_tid, uint64_t thread_pointer);
 
-/*
- * What a thread in this system call waits on: a file, a socket or a futex; or "". Returns the id,
- * in the target's own PID namespace, of the thread that holds the mutex; or 0.
- */
-pid_t target_describe_wait(struct target *target, pid_t tid, const struct abi_registers *registers,
-			   char *out, size_t size);
-
 /* A thread that was asleep when it was last walked, and has not run since. */
 struct waiter {
 	pid_t tid, own_tid;

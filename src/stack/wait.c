@@ -8,7 +8,6 @@
 #include "stack/state.h"
 #include "util/file.h"
 #include "util/intern.h"
-#include "util/text.h"
 
 enum {
 	MOST_CALLS = 1024,
@@ -228,15 +227,4 @@ void target_read_wait(struct target *target, const struct waiter *waiter,
 	vec_each(runtime, &target->runtimes)
 		if (runtime->ops->read_wait)
 			runtime->ops->read_wait(runtime->state, waiter, reading);
-}
-
-pid_t target_describe_wait(struct target *target, pid_t tid, const struct abi_registers *registers,
-			   char *out, size_t size)
-{
-	struct waiter waiter = { .tid = tid, .registers = registers };
-	struct wait_probe probe = { .target = target, .waiter = &waiter };
-
-	wait_read(&probe);
-	text_copy(out, size, probe.reading.wait.object);
-	return probe.reading.holder_own_tid;
 }

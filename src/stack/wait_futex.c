@@ -91,10 +91,11 @@ static void set_holder(const struct futex *futex, uint32_t own_tid)
 
 static bool is_plausible(const struct glibc_mutex *mutex)
 {
-	return mutex->users && mutex->users < MOST_TID &&
-	       !(mutex->kind & ~(MUTEX_TYPE | MUTEX_ROBUST | MUTEX_PROTECTS | MUTEX_FLAGS)) &&
-	       ((mutex->kind & MUTEX_TYPE) != MUTEX_RECURSIVE || mutex->count) &&
-	       ((mutex->kind & MUTEX_TYPE) == MUTEX_RECURSIVE || mutex->count <= 1);
+	bool counts = (mutex->kind & MUTEX_TYPE) == MUTEX_RECURSIVE ||
+		      (mutex->kind & (MUTEX_ROBUST | MUTEX_PROTECTS));
+
+	return mutex->users && mutex->users < MOST_TID && counts == (mutex->count > 0) &&
+	       !(mutex->kind & ~(MUTEX_TYPE | MUTEX_ROBUST | MUTEX_PROTECTS | MUTEX_FLAGS));
 }
 
 static bool read_glibc_mutex(const struct futex *futex)

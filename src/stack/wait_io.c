@@ -12,6 +12,7 @@
 
 enum {
 	MOST_POLLED = 3, /* the one that is meant, and two that only wake the thread */
+	PIPE_REACH = 8,
 	MOST_SELECTED = 1 << 14,
 };
 
@@ -180,13 +181,16 @@ void wait_in_connect(struct wait_probe *probe)
 	text_copy(wait->peer, sizeof(wait->peer), sockets_spell(&peer).text);
 }
 
-/* pipe() gives its two ends neighbouring numbers, unless the table has gaps. */
+/* pipe() gives the end for writing the next number that is free. */
 static bool is_own_pipe(pid_t tid, const struct descriptor *pipe)
 {
 	struct descriptor next;
 
-	return descriptor_read(tid, pipe->fd + 1, &next) && next.type == DESCRIPTOR_PIPE &&
-	       next.inode == pipe->inode;
+	for (int step = 1; step <= PIPE_REACH; step++)
+		if (descriptor_read(tid, pipe->fd + step, &next) && next.type == DESCRIPTOR_PIPE &&
+		    next.inode == pipe->inode)
+			return true;
+	return false;
 }
 
 /* The higher, the likelier it is to be what the thread is after; 0 if it only wakes the thread. */

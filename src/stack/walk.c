@@ -21,17 +21,13 @@ static bool copy_from(uint64_t start, const uint8_t *bytes, size_t length, uint6
 	return true;
 }
 
-/* One page that is not mapped fails a whole read, as happens near the base of the stack. */
 static void fill_window(struct walk *walk, uint64_t address)
 {
 	struct target *target = walk->target;
 
 	walk->window_address = address & -(uint64_t)PAGE;
-	for (walk->window_size = WINDOW_BYTES; walk->window_size >= PAGE; walk->window_size /= 2)
-		if (memory_read_now(target->memory, walk->window_address, target->walker->window,
-				    walk->window_size))
-			return;
-	walk->window_size = 0;
+	walk->window_size = memory_read_some(target->memory, walk->window_address,
+					     target->walker->window, WINDOW_BYTES);
 }
 
 static bool read_stack(struct walk *walk, uint64_t address, void *out, size_t size)

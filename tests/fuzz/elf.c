@@ -8,6 +8,7 @@
 #include "object/lines.h"
 #include "object/rulebook.h"
 #include "object/symbols.h"
+#include "object/waiting.h"
 #include "util/macros.h"
 
 enum {
@@ -59,6 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		layout_read(elf, &layout);
 	elf_end(elf);
 	entry_find(fd, &entry);
+	waiting_free(waiting_read(fd));
 	entry_interpreter(fd, path, sizeof(path));
 	for (size_t i = 0; i < layout.count; i++)
 		if (layout.segments[i].executable)

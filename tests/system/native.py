@@ -201,10 +201,10 @@ def build_go(*flags, go="go", cgo=False):
         [*command, "-o", out], cwd=source, env=env, check=True))
 
 
-def build_rust(*flags):
-    source = harness.PROGRAMS / "native/names.rs"
+def build_rust(*flags, source="native/names.rs"):
+    source = harness.PROGRAMS / source
     command = [harness.need("rustc"), "-O", "-g", *flags, str(source)]
-    return harness.cached("names", (command, source.read_bytes()),
+    return harness.cached(source.stem, (command, source.read_bytes()),
                           lambda out: subprocess.run([*command, "-o", out], check=True))
 
 

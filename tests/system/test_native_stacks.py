@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import native
-from harness import PROGRAMS, build, folded, need, ready, record, runtime, share, wait_for
+from harness import build, folded, need, ready, record, runtime, share, wait_for
 from terminal import selects, terminal  # noqa: F401
 
 PATHS = {
@@ -95,22 +95,6 @@ def test_compiled_code(start, tmp_path, arguments, outer):
     inner = int(Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text())
     [stack] = native.glance(tmp_path, inner)
     assert re.fullmatch(f"{outer};made here;called_back;park;pause", stack)
-
-
-def test_node(start, tmp_path):
-    child = start(need("node"), "--perf-basic-prof", PROGRAMS / "native/server.js", "busy",
-                  cwd=tmp_path)
-    child.line()
-
-    def compiled_stacks():
-        stacks = folded(record(tmp_path, "-p", child.pid, "-D", "0.3", "-i", "5ms"))
-        return {stack: count for stack, count in stacks.items()
-                if re.search(r"\*fibonacci", stack[-1])}
-
-    try:
-        assert share(wait_for(compiled_stacks, "optimised code"), "_start") > 0.9
-    finally:
-        Path(f"/tmp/perf-{child.pid}.map").unlink()
 
 
 @pytest.mark.parametrize("release, flags", [

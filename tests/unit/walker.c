@@ -70,6 +70,28 @@ static void short_processes_leave_nothing(UNUSED void **state)
 	walker_free(walker);
 }
 
+static void brief_names_have_no_lines(UNUSED void **state)
+{
+	struct walker *walker = walker_new(NULL, NULL);
+	struct target *target = target_open(walker, getpid());
+
+	target_begin(target);
+	for (int brief = 1; brief >= 0; brief--) {
+		target_set_brief(target, brief);
+
+		const struct location *location = target_locate(target, (uint64_t)live_once);
+
+		walker_settle(walker);
+
+		const struct frame_list *frames = location->frames;
+
+		assert_string_equal(frames->at[frames->count - 1].name, "live_once");
+		assert_int_equal(!frames->at[0].line, brief);
+	}
+	target_close(target);
+	walker_free(walker);
+}
+
 static void symbols_become_frames(UNUSED void **state)
 {
 	static const char *const cases[][2] = {
@@ -93,6 +115,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(short_processes_leave_nothing),
+		cmocka_unit_test(brief_names_have_no_lines),
 		cmocka_unit_test(symbols_become_frames),
 	};
 
