@@ -161,7 +161,7 @@ static void a_cycle_needs_a_second_reading(UNUSED void **state)
 	assert_string_equal(look(1), "");
 	assert_true(scene.urgent);
 	assert_string_equal(look(10),
-			    "deadlock, hung 71s: t101 in take:7, t102 in take:7; 6 behind");
+			    "deadlock, hung 1.2m: t101 in take:7, t102 in take:7; 6 behind");
 	assert_false(scene.urgent);
 	assert_int_equal(row(100)->findings.count, 1);
 	assert_int_equal(row(100)->findings.at->tids.count, 2);
