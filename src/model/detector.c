@@ -74,13 +74,14 @@ static void cover(struct coverage *coverage, const struct process *process)
 	if (!list)
 		return;
 	coverage->processes++;
-	coverage->threads += list->threads.count;
+	coverage->threads += list->threads.count - process->activities[ACTIVITY_UNKNOWN];
 	if (process->unreadable ||
 	    process->activities[ACTIVITY_IDLE] == (int64_t)list->threads.count)
 		return;
 	vec_each(thread, &list->threads) {
-		coverage->without_stack += !thread->stack && thread->activity != ACTIVITY_IDLE &&
-					   !activity_is_runnable(thread->activity);
+		coverage->without_stack += thread->activity == ACTIVITY_UNKNOWN ||
+					   (!thread->stack && thread->activity != ACTIVITY_IDLE &&
+					    !activity_is_runnable(thread->activity));
 		coverage->without_holder += thread->activity == ACTIVITY_LOCK &&
 					    !thread->wait.holder_tid && !thread->wait.holder_pid;
 	}
@@ -103,8 +104,9 @@ static void describe_gaps(const struct coverage *coverage, const struct process 
 			    COUNT(coverage->unseen));
 	if (coverage->without_stack)
 		finding_say(text,
-			    P_("%s waiting thread has no stack yet.",
-			       "%s waiting threads have no stack yet.", coverage->without_stack),
+			    P_("%s waiting thread has not been read yet.",
+			       "%s waiting threads have not been read yet.",
+			       coverage->without_stack),
 			    COUNT(coverage->without_stack));
 	if (coverage->without_holder)
 		finding_say(text,

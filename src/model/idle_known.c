@@ -8,8 +8,6 @@
 #define PARKED (K(OTHER) | K(FUTEX) | K(CONDITION) | K(SEMAPHORE) | K(FUTURE) | K(CHANNEL))
 #define RESTING (PARKED | K(SLEEP) | K(JOIN))
 #define READING (K(REPLY) | K(PIPE_READ))
-/* Python builds its conditions, events and queues from locks, and calls that locking. */
-#define PYTHON_PARKED (PARKED | K(LOCK))
 
 #define IDLE(kinds_, ...)                                                                          \
 	{                                                                                          \
@@ -40,8 +38,7 @@ const struct idle_rule idle_known[] = {
 		     "org.apache.hc.*$*.get", "Npgsql.*.Rent*", "Npgsql.PoolingDataSource.Get*",
 		     "*DbConnectionPool.TryGetConnection", "MySqlConnector.*Pool.GetSession*",
 		     "database/sql.(\\*DB).conn", "apr_reslist_acquire")),
-	REFINE(PYTHON_PARKED, POOL, DIRECT,
-	       NAMES("*_do_get", "*_get_conn", "*getconn", "*get_connection"),
+	REFINE(PARKED, POOL, DIRECT, NAMES("*_do_get", "*_get_conn", "*getconn", "*get_connection"),
 	       FILES("*sqlalchemy/pool/*", "*urllib3/connectionpool.py", "*psycopg_pool/*",
 		     "*redis/connection.py")),
 	REFINE(PARKED | K(SLEEP), POOL, DIRECT, NAMES("*checkout", "*acquire_connection"),
@@ -51,6 +48,10 @@ const struct idle_rule idle_known[] = {
 	REFINE(PARKED | K(EVENTS), LOCK, NATIVE,
 	       NAMES("lock_wait", "lock_wait_suspend_thread", "MDL_wait::timed_wait",
 		     "thr_multi_lock", "ProcSleep", "LWLockAcquire", "LockAcquireExtended")),
+
+	/* InnoDB's own functions are not exported. Under these, only a row lock has a condition. */
+	REFINE(K(CONDITION), LOCK, NATIVE,
+	       NAMES("handler::ha_index_*", "handler::ha_rnd_*", "handler::ha_*_row")),
 
 	/* Workers that wait for a task, and timers for their time. */
 	IDLE(RESTING | K(POOL), DIRECT,
@@ -77,15 +78,14 @@ const struct idle_rule idle_known[] = {
 		   "System.Threading.TimerQueue.TimerThread", "*Kestrel.*Heartbeat.TimerLoop",
 		   "*ConsoleLoggerProcessor.*", "*.WaitForShutdown", "*HostExtensions.Run",
 		   "*WebApplication.Run", "System.Diagnostics.Tracing.CounterGroup.PollForValues")),
-	IDLE(PYTHON_PARKED | RESTING | K(PIPE_READ), DIRECT,
+	IDLE(RESTING | K(PIPE_READ), DIRECT,
 	     NAMES("_worker", "worker", "_process_worker", "*_handle_tasks", "*_handle_results",
 		   "*_handle_workers", "*_feed", "*workloop", "*wait_result_broken_or_wakeup",
 		   "main"),
 	     FILES("*concurrent/futures/*", "*multiprocessing/pool.py", "*billiard/pool.py",
 		   "*multiprocessing/queues.py", "*multiprocessing/resource_tracker.py")),
-	IDLE(PYTHON_PARKED | RESTING, DIRECT, NAMES("_shutdown", "Timer.run"),
-	     FILES("*threading.py")),
-	IDLE(PYTHON_PARKED | RESTING | K(CHILD), .conditions = IDLE_DIRECT | IDLE_NO_REQUEST,
+	IDLE(RESTING, DIRECT, NAMES("_shutdown", "Timer.run"), FILES("*threading.py")),
+	IDLE(RESTING | K(CHILD), .conditions = IDLE_DIRECT | IDLE_NO_REQUEST,
 	     FILES("*gunicorn/arbiter.py", "*apscheduler/schedulers/*", "*/sched.py",
 		   "*waitress/task.py", "*gevent/threadpool.py", "*/puma/*", "*/sidekiq/*",
 		   "*/unicorn/*", "*/concurrent/executor/*", "*/connection_pool/reaper.rb")),
@@ -101,7 +101,7 @@ const struct idle_rule idle_known[] = {
 		   "Thread::*Queue#pop", "Thread::*Queue#shift", "Thread::*Queue#deq",
 		   "std::sync::mpsc::Receiver*recv*", "crossbeam_channel::*recv*",
 		   "g_async_queue_*pop*", "apr_queue_pop")),
-	IDLE(PYTHON_PARKED | READING, NO_REQUEST, NAMES("get", "*Queue.get"),
+	IDLE(PARKED | READING, NO_REQUEST, NAMES("get", "*Queue.get"),
 	     FILES("*queue.py", "*multiprocessing/queues.py")),
 
 	/* Clients that wait for their server to hand them work, for as long as that takes. */
@@ -117,14 +117,7 @@ const struct idle_rule idle_known[] = {
 	     FILES("*sidekiq/fetch.rb", "*/mongo/server/push_monitor*", "*pymongo/monitor.py")),
 	IDLE(READING, NATIVE, MODULES("*/redis-cli", "*/libsystemd*", "*/libdbus-1*", "*/libxcb*")),
 
-	/* What Python's and Ruby's own libraries wait in. */
-	REFINE(PYTHON_PARKED, FUTURE, DIRECT,
-	       NAMES("*result", "*exception", "wait", "as_completed"),
-	       FILES("*concurrent/futures/_base.py")),
-	REFINE(K(LOCK) | K(FUTEX) | K(OTHER), JOIN, DIRECT, NAMES("join", "Thread.join"),
-	       FILES("*threading.py")),
-	REFINE(K(LOCK) | K(FUTEX), CONDITION, DIRECT, NAMES("wait", "*.wait"),
-	       FILES("*threading.py")),
+	IDLE(K(PIPE_READ), NATIVE, MODULES("*/mariadb", "*/mysql", "*/psql", "*/sqlite3")),
 
 	/* Native servers, by the symbols that a stripped one still exports. */
 	KEEP(RESTING, NAMES("dispatch_command")),

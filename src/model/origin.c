@@ -97,6 +97,13 @@ struct call {
 	enum standing standing;
 };
 
+/* A Ruby method that is written in C has the file and line of its caller, as in a backtrace. */
+static bool borrows_line(const struct frame *frame, const struct frame *caller)
+{
+	return frame->kind == FRAME_RUBY && frame->file == caller->file &&
+	       frame->line == caller->line;
+}
+
 /* The innermost named frame of the best standing; a managed one where there is any. */
 static struct call find_call(const struct stack *stack)
 {
@@ -115,7 +122,8 @@ static struct call find_call(const struct stack *stack)
 
 			enum standing standing = origin_standing(frame);
 
-			if (!best.caller || standing > best.standing)
+			if (!best.caller || standing > best.standing ||
+			    (inner == best.caller && borrows_line(inner, frame)))
 				best = (struct call){ frame, inner, standing };
 			inner = frame;
 		}

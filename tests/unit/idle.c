@@ -111,6 +111,7 @@ static void the_caller_is_the_application(UNUSED void **state)
 			    "pay");
 	assert_string_equal(caller(FRAME_RUBY, "pay@/srv/a.rb:3;get@/x/gems/http/a.rb:1;IO#gets"),
 			    "pay");
+	assert_string_equal(caller(FRAME_RUBY, "run@a.rb:1;pay@a.rb:3;IO#gets@a.rb:3"), "pay");
 	assert_string_equal(caller(FRAME_JAVASCRIPT, "pay@/srv/a.js:3;emit@node:events:1"), "pay");
 	assert_string_equal(
 		caller(FRAME_NATIVE, "main.pay@/a/m.go:3;net/http.Get@/go/src/net/c.go:1"),

@@ -110,8 +110,9 @@ struct phrase phrase_in_line(const struct frame *frame)
 	if (!frame)
 		return (struct phrase){ "" };
 	/* TRANSLATORS: these follow what a thread does, so keep the leading space. */
-	return frame->line ? phrase_of(_(" in %s:%u"), phrase_function(frame).text, frame->line)
-			   : phrase_of(_(" in %s"), phrase_function(frame).text);
+	return frame->line && origin_standing(frame) != STANDING_RUNTIME
+		       ? phrase_of(_(" in %s:%u"), phrase_function(frame).text, frame->line)
+		       : phrase_of(_(" in %s"), phrase_function(frame).text);
 }
 
 struct phrase phrase_in_place(const struct frame *frame)

@@ -2,6 +2,7 @@
 #include "model/detectors/facts.h"
 
 #include "model/origin.h"
+#include "model/pattern.h"
 
 enum {
 	FEWEST_WAITERS = 4,
@@ -45,6 +46,21 @@ static void free_service(void *item)
 	free(service);
 }
 
+/* A waiter wakes every few milliseconds, and on a busy machine is then often seen ready to run. */
+static bool is_polling(const struct thread *thread)
+{
+	for (uint32_t i = 0; thread->stack && i < thread->stack->depth; i++) {
+		const struct frame_list *frames = thread->stack->at[i]->frames;
+		const struct frame *function = &frames->at[frames->count - 1];
+
+		if (frame_kind_is_managed(function->kind))
+			break;
+		if (pattern_fits("*pthread_cond_*wait*", function->name))
+			return true;
+	}
+	return false;
+}
+
 static void count_worker(struct hash *services, struct wait_node *const *first,
 			 struct wait_node *const *end)
 {
@@ -61,7 +77,14 @@ static void count_worker(struct hash *services, struct wait_node *const *first,
 			holder = (*node)->next ?: holder;
 			waiting++;
 		}
-		running += activity_is_runnable(thread->activity);
+	}
+	for (struct wait_node *const *node = first; waiter && node < end; node++) {
+		if (!activity_is_runnable((*node)->thread->activity))
+			continue;
+		if (*node != holder && is_polling((*node)->thread))
+			waiting++;
+		else
+			running++;
 	}
 	if (waiting < FEWEST_IN_A_WORKER)
 		return;

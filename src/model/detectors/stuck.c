@@ -297,7 +297,7 @@ static void describe_line(const struct stuck_threads *figures, struct finding_wo
 	finding_say(&words->text, "%s", line.text);
 }
 
-static void describe_group(const struct group_facts *group, char **evidence)
+static void describe_group(const struct group_facts *group, bool with_peer, char **evidence)
 {
 	const struct thread_facts *oldest = &group->oldest, *behind = &group->behind;
 	struct phrase what = phrase_awaited(oldest, false), place = phrase_in_place(oldest->caller);
@@ -317,6 +317,8 @@ static void describe_group(const struct group_facts *group, char **evidence)
 			TIME(oldest->waited_ns));
 	if (oldest->state == 'D')
 		finding_say(evidence, "%s", _("That is an uninterruptible sleep (state D)."));
+	if (!with_peer)
+		return;
 	if (group->behind_idle)
 		finding_say(evidence, _("Every thread of %s is idle."),
 			    phrase_process(&oldest->other).text);
@@ -338,7 +340,10 @@ static void describe_stuck(const void *data, struct finding_words *words)
 
 	describe_line(figures, words);
 	for (size_t i = 0; i < MIN(figures->groups, MOST_NAMED); i++) {
-		describe_group(&figures->named[i], &words->evidence);
+		bool same_peer = i && figures->named[i].oldest.other.pid ==
+					      figures->named[i - 1].oldest.other.pid;
+
+		describe_group(&figures->named[i], !same_peer, &words->evidence);
 		rest -= figures->named[i].count;
 	}
 	if (rest)
