@@ -109,7 +109,7 @@ typedef VEC(const struct process *) process_vec;
 
 /*
  * Refills `rows` with the listed processes in order. Unknown values come last either way. Ties go
- * by findings, recent spawns, forks, stuck threads, threads, then PID; threadtop itself loses all.
+ * by findings, recent spawns, forks, threads, then PID; threadtop itself loses all.
  */
 void column_sort(const struct table *table, enum column_id by, bool inverted, process_vec *rows);
 

@@ -126,8 +126,6 @@ static int break_tie(const struct process *a, const struct process *b)
 	if (!order)
 		order = COMPARE(MAX(b->fork_rate, 0), MAX(a->fork_rate, 0));
 	if (!order)
-		order = COMPARE(MAX(b->stuck.count, 0), MAX(a->stuck.count, 0));
-	if (!order)
 		order = COMPARE(b->threads, a->threads);
 	if (!order)
 		order = COMPARE(a->pid, b->pid);

@@ -55,22 +55,26 @@ static struct timeline_lane *lane_for(struct timeline *timeline, struct hash *nu
 	return lane;
 }
 
-static int lane_rank(const struct timeline_lane *lane)
+/* Any thread is now and then sampled while it wakes, so work counts from a second in all. */
+static int lane_rank(const struct timeline_lane *lane, const struct timeline *timeline)
 {
 	uint64_t at_work = 0;
 
 	for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
 		if (activity != ACTIVITY_IDLE && activity != ACTIVITY_WAIT)
 			at_work += lane->counts[activity];
-	return at_work ? 0 : lane->counts[ACTIVITY_WAIT] ? 1 : 2;
+	if (at_work * timeline->interval_ns >= NS_PER_S)
+		return 0;
+	return at_work || lane->counts[ACTIVITY_WAIT] ? 1 : 2;
 }
 
-static int compare_lanes(const void *left, const void *right)
+static int compare_lanes(const void *left, const void *right, void *timeline)
 {
 	const struct timeline_lane *a = left, *b = right;
+	int order = lane_rank(a, timeline) - lane_rank(b, timeline);
 
-	if (lane_rank(a) != lane_rank(b))
-		return lane_rank(a) - lane_rank(b);
+	if (order)
+		return order;
 	return a->main != b->main ? b->main - a->main : strverscmp(a->name, b->name);
 }
 
@@ -128,8 +132,8 @@ struct timeline *timeline_new(const struct profile *profile, struct idle_rules *
 				    ((uint64_t)run->start + run->length) * profile->interval_ns);
 	}
 	if (timeline->lanes.count)
-		qsort(timeline->lanes.at, timeline->lanes.count, sizeof(*timeline->lanes.at),
-		      compare_lanes);
+		qsort_r(timeline->lanes.at, timeline->lanes.count, sizeof(*timeline->lanes.at),
+			compare_lanes, timeline);
 	find_births(timeline);
 	hash_free(&numbers, NULL);
 	return timeline;
@@ -204,14 +208,18 @@ static struct timeline_cell judge(struct part part, uint64_t part_ns)
 {
 	struct timeline_cell cell = { ACTIVITY_UNKNOWN, false };
 	double *cpu = &part.ns[ACTIVITY_CPU], *queued = &part.ns[ACTIVITY_QUEUED];
-	double runnable = *cpu + *queued;
+	double runnable = *cpu + *queued, sampled = 0;
+
+	/* Ticks that were missed must not make a stall look brief. */
+	for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+		sampled += part.ns[activity];
+	sampled = MIN(MAX(sampled, part_ns / 2.0), part_ns);
 
 	/* A thread that shares its CPU is no less busy for being queued in between. */
 	*cpu = *cpu >= *queued ? runnable : 0;
 	*queued = runnable - *cpu;
 	for (enum activity activity = ACTIVITY_CPU; activity < ACTIVITY_COUNT; activity++) {
-		bool sustained =
-			activity != ACTIVITY_IDLE && 3 * part.ns[activity] >= 2.0 * part_ns;
+		bool sustained = activity != ACTIVITY_IDLE && 3 * part.ns[activity] >= 2 * sampled;
 
 		if (part.ns[activity] > 0)
 			cell = worse(cell, (struct timeline_cell){ activity, sustained });

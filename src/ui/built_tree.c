@@ -108,13 +108,18 @@ static uint32_t passes_on(const struct built_tree *built, uint32_t node)
 	return 0;
 }
 
-/* What the application calls says what it asked for, so that frame never starts a run. */
+/*
+ * What the application calls says what it asked for, so that frame never starts a run. Nor does the
+ * top of an idle subtree, which would then take two rows.
+ */
 static uint32_t run_length(const struct built_tree *built, uint32_t node, uint32_t *after)
 {
-	uint32_t length = 0;
+	const struct tree *tree = built->tree;
+	uint32_t length = 0, parent = tree->nodes[node].parent;
+	bool begins_idle =
+		tree_is_idle(tree, &tree->nodes[node]) && !tree_is_idle(tree, &tree->nodes[parent]);
 
-	if (built->tree->settings.invert ||
-	    built_tree_is_application(built, built->tree->nodes[node].parent))
+	if (tree->settings.invert || begins_idle || built_tree_is_application(built, parent))
 		return 0;
 	for (uint32_t next; (next = passes_on(built, node)); node = next)
 		length++;

@@ -79,7 +79,7 @@ static void finish_save(struct job *job)
 	else if (save->profile)
 		app_warn(app, "%s", save->err.text);
 	if (job->owner && save->profile)
-		saved_screen_open(app, samples_own(save->profile), save->title.text);
+		saved_screen_open(app, samples_own(save->profile, save->path), save->title.text);
 	else
 		profile_free(save->profile);
 	free(save);

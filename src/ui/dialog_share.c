@@ -104,7 +104,8 @@ static void start_share(struct view *tree, int choice, const char *target)
 		{ .run = run_share, .finish = finish_share },
 		.app = tree->app,
 		.samples = samples,
-		.report = { samples->profile, samples->baseline, tree_view_settings(tree) },
+		.report = { samples->profile, samples->baseline, tree_view_settings(tree),
+			    .path = samples->path },
 		.choice = choice,
 		.target = target ? xstrdup(target) : NULL,
 	};

@@ -7,6 +7,7 @@
 enum {
 	PARTS_MOST = 32,
 	PARTS_KEPT = 2, /* a class and its method */
+	CLASS_ROOM_LEAST = 6,
 };
 
 /* Where each package, class and method of a name begins. */
@@ -95,13 +96,12 @@ struct words names_cut_middle(const char *name, int width)
 static struct words without_packages(const struct parts *parts, int width)
 {
 	const char *method = parts->at[parts->count - 1];
+	const char *both = parts->at[parts->count - MIN(parts->count, PARTS_KEPT)];
 
-	if (pen_measure(method) < width)
-		return names_keep_end(parts->at[parts->count - MIN(parts->count, PARTS_KEPT)],
-				      width);
-	if (pen_measure(method) == width)
+	if (pen_measure(both) <= width || pen_measure(method) + CLASS_ROOM_LEAST <= width)
+		return names_keep_end(both, width);
+	if (pen_measure(method) <= width)
 		return words_format("%s", method);
-
 	return words_format("%.*s%s", (int)pen_fitting(method, width - 1), method,
 			    width > 0 ? pen_glyph(GLYPH_ELLIPSIS) : "");
 }

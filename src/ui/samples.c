@@ -12,17 +12,18 @@ struct samples *samples_borrow(const struct profile *profile, const struct profi
 	return samples;
 }
 
-struct samples *samples_own(struct profile *profile)
+struct samples *samples_own(struct profile *profile, const char *path)
 {
 	struct samples *samples = samples_borrow(profile, NULL);
 
 	samples->owned = profile;
+	samples->path = path;
 	return samples;
 }
 
 struct samples *samples_own_both(struct profile *profile, struct profile *baseline)
 {
-	struct samples *samples = samples_own(profile);
+	struct samples *samples = samples_own(profile, NULL);
 
 	samples->baseline = samples->owned_baseline = baseline;
 	return samples;

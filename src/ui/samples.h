@@ -12,12 +12,13 @@ struct samples {
 	struct profile *owned;		/* `profile`, where it goes with the last holder; or NULL */
 	struct profile *owned_baseline;
 	uint64_t version; /* rises with each change */
+	const char *path; /* of the one file that they are saved in, lasting; or NULL */
 	unsigned int holders;
 	bool wanted; /* a change waits for the other holders to let go */
 };
 
 /* These return it with one holder. */
-struct samples *samples_own(struct profile *profile);
+struct samples *samples_own(struct profile *profile, const char *path);
 struct samples *samples_own_both(struct profile *profile, struct profile *baseline);
 struct samples *samples_borrow(const struct profile *profile, const struct profile *baseline);
 

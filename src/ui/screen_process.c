@@ -200,7 +200,7 @@ void process_screen_open(struct app *app, struct focus focus)
 
 	subject->focus = focus;
 	subject_take_row(subject, app->table);
-	subject->samples = samples_own(profile_new());
+	subject->samples = samples_own(profile_new(), NULL);
 	subject->unsampled = start_sampling(app, subject);
 	if (app->source->ops->want_details)
 		app->source->ops->want_details(app->source, &focus.process_id, 1);

@@ -79,7 +79,8 @@ static void take_result(struct profiles_screen *screen, struct read_job *read)
 		app_warn(app, "%s", read->err.text);
 	} else if (app_top(app) == &screen->view) {
 		app_clear_message(app);
-		saved_screen_open(app, samples_own(read->profile), text_basename(read->path));
+		saved_screen_open(app, samples_own(read->profile, read->path),
+				  text_basename(read->path));
 		read->profile = NULL;
 	}
 }

@@ -60,6 +60,19 @@ static const struct table *table_of(const struct view *view)
 	return screen->services.table ? screen->services.table : screen->table;
 }
 
+/* Our own few threads would top a quiet machine's rates, and Enter would then profile us. */
+static void move_own_last(process_vec *rows)
+{
+	for (size_t i = rows->count; i--;) {
+		const struct process *row = rows->at[i];
+
+		if (!row->own)
+			continue;
+		memmove(rows->at + i, rows->at + i + 1, (rows->count - i - 1) * sizeof(*rows->at));
+		rows->at[rows->count - 1] = row;
+	}
+}
+
 static size_t arrange(struct view *view)
 {
 	struct table_screen *screen = (struct table_screen *)view;
@@ -72,13 +85,8 @@ static size_t arrange(struct view *view)
 	if (screen->folded)
 		services_fold(&screen->services, screen->table);
 	column_sort(table_of(view), screen->grid.sort, screen->grid.inverted, rows);
-	/* Our own few threads top a quiet machine's rates, and Enter would then profile us. */
-	if (screen->grid.sort == COLUMN_RATE && rows->count > 1 && rows->at[0]->own) {
-		const struct process *own = rows->at[0];
-
-		rows->at[0] = rows->at[1];
-		rows->at[1] = own;
-	}
+	if (screen->grid.sort == COLUMN_RATE)
+		move_own_last(rows);
 	return rows->count;
 }
 

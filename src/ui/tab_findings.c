@@ -4,6 +4,7 @@
 #include "ui/tabs.h"
 #include "ui/words.h"
 #include "util/i18n.h"
+#include "util/text.h"
 #include "util/units.h"
 
 enum {
@@ -21,12 +22,14 @@ static size_t put_finding(struct page *page, size_t line, int end, const char *a
 {
 	struct finding_words words = finding_describe(finding);
 	unsigned int style = words_finding_style(finding) | STYLE_BOLD;
+	const char *name = finding_name(finding->id);
+	bool named = !*about && text_starts_with(words.text, name);
 	const char *lead = _("What to do:");
 
 	page_put(page, line, 0, words_finding_mark_style(finding), "!");
-	line = page_wrap(
-		page, line, INDENT, end, style,
-		words_format("%s%s: %s", finding_name(finding->id), about, words.text).text);
+	line = page_wrap(page, line, INDENT, end, style,
+			 named ? words.text
+			       : words_format("%s%s: %s", name, about, words.text).text);
 	if (*words.evidence)
 		line = page_wrap(page, line, INDENT, end, STYLE_PLAIN, words.evidence);
 	if (*words.remedy) {

@@ -102,18 +102,22 @@ static void add_thread(struct builder *builder, const struct process *process,
 }
 
 /*
- * The members of a cycle stand side by side. A server's thread is no row of its client's: each
- * connection would have one, and keep the clients' threads from folding.
+ * The thread that this one stands under. A server's thread is no row of its client's: each
+ * connection would have one, and keep the clients' threads from folding. Nor is whoever has the
+ * other end of a pipe or is a child, unless that wait is part of a finding.
  */
 static const struct wait_node *holder_of(const struct thread_node *node)
 {
+	const struct wait_node *next = node->link ? node->link->next : NULL;
 	enum wait_kind kind = node->thread->wait.kind;
 
-	if (!node->link || !node->link->next || node->link->next == node->link)
+	if (!next || next == node->link)
 		return NULL;
-	return (kind == WAIT_REPLY || kind == WAIT_SEND) && !node->link->in_cycle
-		       ? NULL
-		       : node->link->next;
+	if (node->link->in_cycle || node->activity == ACTIVITY_LOCK)
+		return next;
+	if (kind == WAIT_REPLY || kind == WAIT_SEND)
+		return NULL;
+	return next->process == node->process || node->at_fault || node->foreign ? next : NULL;
 }
 
 static void link_chains(struct builder *builder)
@@ -129,6 +133,7 @@ static void link_chains(struct builder *builder)
 		pid_t tid = holder->thread->tid;
 
 		builder->threads.at[numbering_of(&builder->numbers, tid)].has_waiters = true;
+		/* The members of a cycle stand side by side. */
 		if (!waiter->link->in_cycle)
 			waiter->parent_tid = tid;
 	}
@@ -175,9 +180,9 @@ static struct thread_node group_of(const struct thread_node *members, size_t cou
 		if (member->activity == ACTIVITY_CPU)
 			sum.activity = ACTIVITY_CPU;
 		sum.at_fault |= member->at_fault;
-		sum.mixed |= strcmp(member->thread->wait.object, wait->object) != 0 ||
-			     strcmp(member->thread->wait.peer, wait->peer) != 0 ||
-			     member->thread->wait.kind != wait->kind;
+		sum.objects_differ |= strcmp(member->thread->wait.object, wait->object) != 0 ||
+				      member->thread->wait.kind != wait->kind;
+		sum.peers_differ |= strcmp(member->thread->wait.peer, wait->peer) != 0;
 	}
 	sum.count = count;
 	return sum;

@@ -25,12 +25,12 @@ struct thread_node {
 	const struct frame *creator; /* the line that asked for it, or NULL */
 	enum activity activity;
 	size_t count;
-	uint64_t since_ns, start_ns; /* the earliest; 0 where unknown */
-	double cpu_percent;	     /* negative where unknown */
-	bool named;		     /* by itself, not just after its process */
-	bool foreign;		     /* of another process, and here since it is waited for */
-	bool at_fault;		     /* a finding names it */
-	bool mixed;		     /* the members wait for different objects or peers */
+	uint64_t since_ns, start_ns;	   /* the earliest; 0 where unknown */
+	double cpu_percent;		   /* negative where unknown */
+	bool named;			   /* by itself, not just after its process */
+	bool foreign;			   /* of another process, and here since it is waited for */
+	bool at_fault;			   /* a finding names it */
+	bool objects_differ, peers_differ; /* among the members */
 	bool has_waiters;
 
 	/* For thread_tree.c. */

@@ -24,7 +24,8 @@ void timeline_lines_ruler(const struct timeline_marks *marks, const struct subje
 			  struct pen pen)
 {
 	const struct time_axis *axis = marks->axis;
-	uint64_t start_ns = subject->process ? subject->samples->profile->collected_ns : 0;
+	bool by_clock = subject->process && TICK_CELLS * axis->cell_ns >= NS_PER_S;
+	uint64_t start_ns = by_clock ? subject->samples->profile->collected_ns : 0;
 
 	for (int column = 0, x = pen.x, free_from = 0; column < axis->width; column++) {
 		uint64_t ns = time_axis_cell(axis, column).from_ns;

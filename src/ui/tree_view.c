@@ -170,12 +170,19 @@ static void open_hottest_path(struct tree_view *tree)
 		outline_forget_folds(outline);
 	tree->opened_idle = idle;
 	tree->view.home = open_hot_path_from(tree, 0);
-	if (tree->view.home || !built->busiest_own)
-		return;
-	tree->view.home = built_tree_item(built, built->busiest_own);
-	for (size_t up = tree->view.home; (up = outline->nodes.at[up].parent);)
-		outline_suggest(outline, up);
-	open_hot_path_from(tree, tree->view.home);
+	if (!tree->view.home && built->busiest_own) {
+		tree->view.home = built_tree_item(built, built->busiest_own);
+		for (size_t up = tree->view.home; (up = outline->nodes.at[up].parent);)
+			outline_suggest(outline, up);
+		open_hot_path_from(tree, tree->view.home);
+	}
+
+	/* In a flame graph, a small share is too thin a box to be worth scrolling to. */
+	const struct tree_node *own =
+		&built->tree->nodes[built_tree_row(built, tree->view.home).node];
+
+	if (built->is_plain && tree_heat(built->tree, own) == TREE_HEAT_PLAIN)
+		tree->view.home = 0;
 }
 
 static void show_ready(struct tree_view *tree)

@@ -25,7 +25,7 @@ static struct words object_of(const struct thread_node *node, enum form form)
 {
 	const char *object = node->thread->wait.object, *dot = strrchr(object, '.');
 
-	if (node->mixed || form == FORM_NONE ||
+	if (node->objects_differ || *node->thread->wait.peer || form == FORM_NONE ||
 	    (form == FORM_SHORT && text_starts_with(object, "0x")))
 		object = "";
 	else if (form == FORM_SHORT)
@@ -58,7 +58,7 @@ static struct words other_end(const struct thread_node *node, enum form form)
 	const struct wait *wait = &node->thread->wait;
 	const struct process *other = node->link ? node->link->other : NULL;
 
-	if (*wait->peer && !node->mixed) {
+	if (*wait->peer && !node->peers_differ) {
 		struct words peer = words_format("%s%s", pen_glyph(GLYPH_TO), wait->peer);
 
 		if (other && form == FORM_LONG)
@@ -67,7 +67,8 @@ static struct words other_end(const struct thread_node *node, enum form form)
 	}
 
 	struct words holder = holder_of(node);
-	bool shared = !node->mixed || wait->holder_tid || wait->holder_pid;
+	bool shared = (!node->objects_differ && !node->peers_differ) || wait->holder_tid ||
+		      wait->holder_pid;
 
 	if (!*holder.text || !shared)
 		return (struct words){ "" };
@@ -94,11 +95,11 @@ struct words wait_text(const struct thread_node *node, int width)
 
 	if (node->parked)
 		return words_format("%s", node->parked->reason ?: wait_kind_name(node->parked->kind) ?: "");
-	if (node->mixed && node->activity == ACTIVITY_IDLE)
-		return text;
 
 	const char *kind = kind_of(&node->thread->wait);
 
+	if (node->activity == ACTIVITY_IDLE)
+		return words_format("%s", kind);
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
 		struct words object = object_of(node, spellings[i].object);
 		struct words end = other_end(node, spellings[i].end);

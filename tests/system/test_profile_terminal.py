@@ -26,7 +26,7 @@ def saved(tmp_path):
 
 def test_the_tree_appears_when_the_recording_ends(terminal, shop, tmp_path):  # noqa: F811
     window = terminal("profile", "-D", "0.5", "-p", shop.pid)
-    window.wait(r"60\.0%.*await_order")
+    window.wait(r"60\.0%.*take_orders")
     assert len(saved(tmp_path)) == 1
     assert window.keys("q").status() == 0
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import THREADTOP, build, folded, need, wait_for
+from harness import THREADTOP, build, folded, need, wait_for, worker_of
 from terminal import lacks, selects
 
 
@@ -63,7 +63,7 @@ def saved_profiles(tmp_path):
 def test_the_table_sorts_searches_filters_and_follows(watch, spawner):
     ui = watch(spawner("idle", 0, 9), spawner("busy", 400, 1), spawner("calm", 20, 5))
     screen = ui.wait(in_order("busy", "calm", "idle"), selects("busy"), "SPAWN/s▼",
-                     r"^spawns \d+/s .* exits \d+/s +failed 0/s +tasks \d+ of \d+")
+                     r"^spawns \d+/s .* exits \d+/s +failed 0/s +forks 0/s +tasks \d+")
     assert r"idle +10 +0 \S+ +- +- " in screen, "what is unknown is no 0"
 
     ui.type("/calm\rI").wait("SPAWN/s▲", in_order("idle", "calm", "busy"), selects("calm"))
@@ -136,9 +136,10 @@ def test_the_live_tree_is_true_and_keeps_its_folds(watch, crowd):
 
 def test_like_threads_fold_and_open_their_tree(watch, crowd):
     ui = watch(crowd)
-    ui.keys("Tab", "Tab").wait(r"▸ pool-# ×12 +S futex .* take_stock", r"spin-1 +R .* burn")
-    ui.wait(rf"^12 threads waiting in futex 0x\w+, held by crowd \({crowd.pid}\)$")
-    ui.type("/pool\r").wait(r"^pool-#  12 threads  waiting in futex .*held by crowd")
+    ui.keys("Tab", "Tab").wait(rf"^▾ crowd {crowd.pid} ",
+                               rf"^  ▸ pool-# ×12 +lock .* ← crowd {crowd.pid} +take_stock:\d+",
+                               r"spin-1 +(cpu|queued) .* burn")
+    ui.type("/pool\r").wait(r"^pool-#  12 threads  mutex .*← crowd", r"^take_stock \(crowd\.c:")
     ui.type("/timer-3\r").wait(selects("timer-3"), "▾ timer-# ×5")
     ui.keys("Enter").wait(r"thread \d+", r"100\.0% .* take_nap", lacks("checkout"))
     ui.keys("Escape").wait(selects("timer-3"))
@@ -234,7 +235,7 @@ def test_slow_work_is_done_even_where_no_thread_can_be_created(as_nobody):
     (as_nobody.folder / "large").write_text("".join(f"main;f{i} 1\n" for i in range(5000)))
     ui = as_nobody("view", "--min-percent", "0", "large")
     ui.wait("row 1 of 5001")
-    assert len(os.listdir(f"/proc/{ui.pid}/task")) == 1
+    assert len(os.listdir(f"/proc/{worker_of(ui.pid)}/task")) == 1
     ui.type("x\r\r").wait("denied")
 
 
