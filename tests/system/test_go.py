@@ -1,12 +1,13 @@
 """Goroutines, and what Go's threads wait for."""
 
+import json
 import re
 
 import pytest
 
 import golang
 from golang import STRIPPED
-from harness import ready, wait_for
+from harness import Watch, line_of, ready, threadtop, wait_for
 
 BUILDS = [
     pytest.param(None, [], id="debian"),
@@ -91,3 +92,30 @@ def test_no_impossible_path_while_stacks_move(start, release, flags):
         return len(paths) > 300
 
     wait_for(enough, "stacks of many depths")
+
+
+def test_idle_program_has_idle_threads_but_for_its_own_system_call(start):
+    child, _, _ = start_parked(start, None, [STRIPPED])
+
+    def busy_threads():
+        [process] = json.loads(threadtop("dump", "--json", "-D", "0.3", "-p", child.pid).stdout)[
+            "processes"]
+        threads = process["thread_list"]
+        return all(thread["wait"] for thread in threads) and [
+            (thread["wait"]["kind"], thread["caller"]) for thread in threads
+            if thread["activity"] != "idle"]
+
+    assert wait_for(busy_threads, "every thread to sleep") == [("pipe-read", "main.main")]
+
+
+@pytest.mark.parametrize("release", [None, "go-1.26"])
+def test_convoy_and_leak(start, release):
+    child = ready(start, golang.build("shop", STRIPPED, release=release), "jam")
+    row = Watch(start, "-p", child.pid).until(child.pid, lambda row: len(row["findings"]) > 1)
+    texts = {finding["id"]: f"{finding['text']} {finding['evidence']}"
+             for finding in row["findings"]}
+
+    assert set(texts) == {"convoy", "leak"}
+    assert texts["convoy"].startswith("100 ")
+    assert f"main.pay (shop.go:{line_of('go/shop.go', 'the convoy')})" in texts["convoy"]
+    assert f"main.jam (shop.go:{line_of('go/shop.go', 'the leak')})" in texts["leak"]

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import socket
 import subprocess
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import native
 from harness import (PROGRAMS, Watch, folded, line_of, made, need, ready, record, runtime, share,
                      threadtop)
 
-RELEASES = [None, "node-18", "node-22", "node-24", "node-26"]
+RELEASES = [None, "node-18", "node-22", "node-24", "node-25", "node-26"]
 TIERS = {
     "interpreted": ["--no-sparkplug", PROGRAMS / "node/parked.js", "cold"],
     "baseline": ["--always-sparkplug", PROGRAMS / "node/parked.js", "cold"],
@@ -44,7 +45,7 @@ def script_frames(sample):
 
 @pytest.mark.parametrize("release, tier", [
     (release, tier) for release in RELEASES for tier in TIERS
-    if tier != "maglev" or release in ("node-24", "node-26")])
+    if tier != "maglev" or release in ("node-24", "node-25", "node-26")])
 def test_frames_are_those_of_error_stack(start, tmp_path, release, tier):
     child = start(node(release), *TIERS[tier])
     reports = [json.loads(child.line()) for _ in ("main", "worker")]
@@ -151,3 +152,18 @@ def test_site_of_a_worker(start):
     [site] = [site for site in row["sites"] if site["caller"] == "startWorker"]
 
     assert (site["spawned"], site["line"]) == (1, line_of("node/parked.js", "the site"))
+
+
+def test_handler_that_blocks_the_event_loop(start):
+    child = start(node(None), PROGRAMS / "node/busy.js", "stall")
+    port = int(child.line())
+    watch = Watch(start, "-p", child.pid)
+    row = watch.until(child.pid, lambda row: (row["activity"] or {}).get("idle") == row["threads"])
+    assert not row["findings"]
+
+    with socket.create_connection(("127.0.0.1", port)) as client:
+        client.sendall(b"GET / HTTP/1.1\r\nHost: shop\r\n\r\n")
+        [finding] = watch.until(child.pid, lambda row: row["findings"])["findings"]
+
+    assert (finding["id"], finding["tids"]) == ("stall", [child.pid])
+    assert f"checkout (busy.js:{line_of('node/busy.js', 'the stall')})" in finding["evidence"]

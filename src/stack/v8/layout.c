@@ -19,6 +19,8 @@ const struct v8_release v8_releases[] = {
 	{ 12, 4, 22, CODE_12(48), .bytecode_positions = 24, SLOTS(2) },
 	{ 13, 6, 24, CODE_12(52), .bytecode_positions = 24, SLOTS(3), .safepoints_length = 4,
 	  .wraps_function = true },
+	{ 14, 1, 25, CODE_12(52), .bytecode_positions = 24, SLOTS(3), .safepoints_length = 4,
+	  .wraps_function = true, .flags_offsets = true },
 	{ 14, 6, 26, CODE_12(52), .bytecode_positions = 24, SLOTS(3), .safepoints_length = 4,
 	  .wraps_function = true, .flags_offsets = true },
 };
