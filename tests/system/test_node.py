@@ -14,6 +14,7 @@ from harness import (PROGRAMS, Watch, folded, line_of, made, need, ready, record
                      threadtop)
 
 RELEASES = [None, "node-18", "node-22", "node-24", "node-25", "node-26"]
+OPTIMISED = ("maglev", "turbofan")
 TIERS = {
     "interpreted": ["--no-sparkplug", PROGRAMS / "node/parked.js", "cold"],
     "baseline": ["--always-sparkplug", PROGRAMS / "node/parked.js", "cold"],
@@ -43,17 +44,18 @@ def script_frames(sample):
             for frame in location.frames if not location.module and frame.file]
 
 
-@pytest.mark.parametrize("release, tier", [
-    (release, tier) for release in RELEASES for tier in TIERS
+@pytest.mark.parametrize("release, tier, deoptimise", [
+    (release, tier, deoptimise) for release in RELEASES for tier in TIERS
+    for deoptimise in (["", "deoptimised"] if tier in OPTIMISED else [""])
     if tier != "maglev" or release in ("node-24", "node-25", "node-26")])
-def test_frames_are_those_of_error_stack(start, tmp_path, release, tier):
-    child = start(node(release), *TIERS[tier])
+def test_frames_are_those_of_error_stack(start, tmp_path, release, tier, deoptimise):
+    child = start(node(release), *TIERS[tier], env=os.environ | {"DEOPTIMISE": deoptimise})
     reports = [json.loads(child.line()) for _ in ("main", "worker")]
     native.wait_until_asleep(child.pid)
     samples = native.samples(record(tmp_path, "-p", child.pid, "-D", "0.1", "-i", "50ms"))
     in_script = {sample.labels["tid"]: sample for sample in samples if script_frames(sample)}
 
-    assert {report["optimised"] for report in reports} == {tier in ("maglev", "turbofan")}
+    assert {report["optimised"] for report in reports} == {tier in OPTIMISED}
     assert len(in_script) == 2 and child.pid in in_script
     assert (sorted(map(script_frames, in_script.values()))
             == sorted(frames_in(report["stack"]) for report in reports))

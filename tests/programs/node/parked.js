@@ -1,5 +1,6 @@
 // parked.js TIER: the main thread and a worker each print Error().stack as a line of JSON, and
-// sleep on the very same line. TIER is "cold", "maglev" or "turbofan". Some text is not ASCII: ж.
+// sleep on the very same line. TIER is "cold", "maglev" or "turbofan". With DEOPTIMISE set, the
+// optimised code is given up first. Some text is not ASCII: ж.
 const fs = require('fs');
 const { Worker, isMainThread, workerData } = require('worker_threads');
 
@@ -12,6 +13,7 @@ Error.stackTraceLimit = Infinity;
 
 function report(stack) {
   const optimised = tier !== 'cold' && !!(native('GetOptimizationStatus', outer) & (16 | 32));
+  if (process.env.DEOPTIMISE) native('DeoptimizeFunction', outer);
   fs.writeSync(1, JSON.stringify({ stack, optimised }) + '\n');
 }
 
