@@ -46,46 +46,51 @@ static void free_service(void *item)
 	free(service);
 }
 
-/* A waiter wakes every few milliseconds, and on a busy machine is then often seen ready to run. */
-static bool is_polling(const struct thread *thread)
+/*
+ * WAIT_GIL or WAIT_GVL for a thread that waits for one, else WAIT_NONE. A waiter wakes every few
+ * milliseconds, so on a busy machine it is mostly seen ready to run, and still in its wait.
+ */
+static enum wait_kind lock_awaited(const struct thread *thread)
 {
-	for (uint32_t i = 0; thread->stack && i < thread->stack->depth; i++) {
+	bool in_wait = false;
+
+	if (thread->wait.kind == WAIT_GIL || thread->wait.kind == WAIT_GVL)
+		return thread->wait.kind;
+	for (uint32_t i = 0;
+	     activity_is_runnable(thread->activity) && thread->stack && i < thread->stack->depth;
+	     i++) {
 		const struct frame_list *frames = thread->stack->at[i]->frames;
 		const struct frame *function = &frames->at[frames->count - 1];
 
 		if (frame_kind_is_managed(function->kind))
-			break;
-		if (pattern_fits("*pthread_cond_*wait*", function->name))
-			return true;
+			return in_wait && function->kind == FRAME_PYTHON ? WAIT_GIL : WAIT_NONE;
+		in_wait = in_wait || pattern_fits("*pthread_cond_timedwait*", function->name);
 	}
-	return false;
+	return WAIT_NONE;
 }
 
 static void count_worker(struct hash *services, struct wait_node *const *first,
 			 struct wait_node *const *end)
 {
 	const struct process *process = (*first)->process;
-	const struct wait_node *waiter = NULL, *holder = NULL;
+	const struct wait_node *holder = NULL, *runner = NULL;
 	uint64_t waiting = 0, running = 0, id = process->service ?: process->id;
+	enum wait_kind kind = WAIT_NONE;
 
-	for (struct wait_node *const *node = first; node < end; node++) {
-		const struct thread *thread = (*node)->thread;
+	for (struct wait_node *const *node = first; end - first > 1 && node < end; node++) {
+		enum wait_kind awaited = lock_awaited((*node)->thread);
 
-		if (thread->activity == ACTIVITY_LOCK &&
-		    (thread->wait.kind == WAIT_GIL || thread->wait.kind == WAIT_GVL)) {
-			waiter = *node;
+		if (awaited) {
+			kind = awaited;
 			holder = (*node)->next ?: holder;
 			waiting++;
+		} else if (activity_is_runnable((*node)->thread->activity)) {
+			runner = *node;
+			running++;
 		}
 	}
-	for (struct wait_node *const *node = first; waiter && node < end; node++) {
-		if (!activity_is_runnable((*node)->thread->activity))
-			continue;
-		if (*node != holder && is_polling((*node)->thread))
-			waiting++;
-		else
-			running++;
-	}
+	if (!holder && running == 1)
+		holder = runner;
 	if (waiting < FEWEST_IN_A_WORKER)
 		return;
 
@@ -101,7 +106,7 @@ static void count_worker(struct hash *services, struct wait_node *const *first,
 		vec_push(&service->holders, holder);
 	service->waiting += waiting;
 	service->busy += waiting + MAX(running, 1);
-	service->kind = waiter->thread->wait.kind;
+	service->kind = kind;
 }
 
 /* Keeps the heaviest few, by letting a new function take the place of the lightest. */
