@@ -80,19 +80,19 @@ static void close_rulebook(struct binaries *cache, struct binary **entry)
 	*entry = cache->with_rulebook.at[--cache->with_rulebook.count];
 }
 
-static void free_spots(struct hash *spots)
+static void free_points(struct hash *points)
 {
-	struct spot *spot;
+	struct code_point *point;
 
-	hash_each(spot, spots)
-		rule_free(&spot->rule);
-	hash_free(spots, NULL);
+	hash_each(point, points)
+		rule_free(&point->rule);
+	hash_free(points, NULL);
 }
 
 static void free_binary(struct binaries *cache, struct binary *binary)
 {
-	free_spots(&binary->spots);
-	free_spots(&binary->brief_spots);
+	free_points(&binary->points);
+	free_points(&binary->brief_points);
 	hash_free(&binary->extents, NULL);
 	waiting_free(binary->waiting);
 	arena_free(&binary->storage);
@@ -390,28 +390,28 @@ static const struct location *locate(const struct mapped *mapped, const struct e
 	return location;
 }
 
-const struct spot *binary_spot(const struct mapped *mapped, uint64_t address, bool brief)
+const struct code_point *binary_point(const struct mapped *mapped, uint64_t address, bool brief)
 {
 	struct binary *binary = mapped->binary;
-	struct hash *spots = brief ? &binary->brief_spots : &binary->spots;
-	struct spot *spot = hash_get(spots, address);
+	struct hash *points = brief ? &binary->brief_points : &binary->points;
+	struct code_point *point = hash_get(points, address);
 	struct elf_source source;
 
-	if (spot)
-		return spot;
+	if (point)
+		return point;
 
 	uint64_t began_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
 	if (!open_rulebook(mapped, &source))
 		return NULL;
-	spot = arena_alloc(&binary->storage, sizeof(*spot));
-	spot->rule = rulebook_find(binary->rulebook, &source, address);
-	rule_measure(&spot->rule);
+	point = arena_alloc(&binary->storage, sizeof(*point));
+	point->rule = rulebook_find(binary->rulebook, &source, address);
+	rule_measure(&point->rule);
 	charge_rulebook(binary, began_ns);
-	spot->ends_call = rulebook_ends_call(binary->rulebook, source.fd, address);
-	spot->location = locate(mapped, &source, address, &spot->rule, brief);
-	hash_put(spots, address, spot);
-	return spot;
+	point->ends_call = rulebook_ends_call(binary->rulebook, source.fd, address);
+	point->location = locate(mapped, &source, address, &point->rule, brief);
+	hash_put(points, address, point);
+	return point;
 }
 
 uint64_t binary_function_start(const struct mapped *mapped, uint64_t address)

@@ -13,8 +13,8 @@
 #include "stack/namer.h"
 #include "util/hash.h"
 
-/* One address of a binary. It lasts as long as the binary. */
-struct spot {
+/* What is known of one address of a binary. It lasts as long as the binary. */
+struct code_point {
 	const struct location *location;
 	bool ends_call; /* the next address can be a return address */
 	struct rule rule;
@@ -29,7 +29,7 @@ struct binary {
 
 	size_t users;
 	uint64_t used_ns;
-	struct hash spots, brief_spots, extents;
+	struct hash points, brief_points, extents;
 	struct arena storage;
 	struct namer_file *names;
 	struct waiting_functions *waiting; /* NULL until it is asked for */
@@ -68,9 +68,9 @@ void binary_release(struct binary *binary);
 
 /*
  * Addresses are the file's. NULL if the address is new and the file can no longer be read. The
- * location of a brief spot is named by its symbol alone.
+ * location of a brief point is named by its symbol alone.
  */
-const struct spot *binary_spot(const struct mapped *mapped, uint64_t address, bool brief);
+const struct code_point *binary_point(const struct mapped *mapped, uint64_t address, bool brief);
 /* Each returns 0 where there is none. */
 uint64_t binary_symbol(const struct mapped *mapped, const char *name, uint64_t *size);
 uint64_t binary_section(const struct mapped *mapped, const char *name, uint64_t *size);

@@ -19,11 +19,21 @@ static bool may_be_copy(const struct mapping *mapping)
 	return !mapping->path[0] || text_starts_with(mapping->path, "[anon:");
 }
 
-/* Whether `copy` lies where the file of its neighbour has code. If so, becomes a part of that. */
-static bool adopt(struct binaries *cache, pid_t pid, struct mapping *copy,
-		  const struct mapping *neighbour)
+/* Programs also map parts of their files a second time, as V8 does beside its compiled code. */
+static bool is_loaded_at(const mapping_vec *maps, const struct mapped *mapped, uint64_t bias)
 {
-	struct mapped mapped = { cache, NULL, pid, neighbour, 0 };
+	const struct layout *layout = &mapped->binary->layout;
+	const struct segment *last = &layout->segments[layout->count - 1];
+	const struct mapping *data = maps_find(maps, bias + last->address);
+
+	return data && data->inode == mapped->mapping->inode &&
+	       data->offset + (bias + last->address - data->start) == last->offset;
+}
+
+/* Whether `copy` lies where the file of its neighbour has code. If so, becomes a part of that. */
+static bool adopt(struct mapped mapped, const mapping_vec *maps, struct mapping *copy)
+{
+	const struct mapping *neighbour = mapped.mapping;
 	const struct segment *code = NULL;
 	uint64_t address;
 
@@ -33,7 +43,8 @@ static bool adopt(struct binaries *cache, pid_t pid, struct mapping *copy,
 
 	const struct layout *layout = &mapped.binary->layout;
 
-	if (layout_address(layout, neighbour->offset, neighbour->executable, &address)) {
+	if (layout_address(layout, neighbour->offset, neighbour->executable, &address) &&
+	    is_loaded_at(maps, &mapped, neighbour->start - address)) {
 		address += copy->start - neighbour->start;
 		/* A segment may start within a page. */
 		code = layout_segment(layout, address + getpagesize() - 1)
@@ -59,12 +70,14 @@ void moved_restore(struct binaries *cache, pid_t pid, mapping_vec *maps)
 	/* A file's data follows its code, so the last mapping is no such copy. */
 	for (size_t i = 0; i + 1 < maps->count; i++) {
 		struct mapping *copy = &maps->at[i];
+		struct mapped before = { cache, .pid = pid, .mapping = i ? copy - 1 : NULL };
+		struct mapped after = { cache, .pid = pid, .mapping = copy + 1 };
 
-		if (!may_be_copy(copy) || (i && copy->start - copy[-1].end < HUGE_PAGE &&
-					   adopt(cache, pid, copy, copy - 1)))
+		if (!may_be_copy(copy) ||
+		    (i && copy->start - copy[-1].end < HUGE_PAGE && adopt(before, maps, copy)))
 			continue;
 		/* A mapping from the start of a file has none of that file before it. */
 		if (copy[1].offset && copy[1].start - copy->end <= HUGE_PAGE)
-			adopt(cache, pid, copy, copy + 1);
+			adopt(after, maps, copy);
 	}
 }

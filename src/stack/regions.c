@@ -35,7 +35,7 @@ bool regions_replace(struct target *target, mapping_vec *fresh)
 	vec_free(&target->maps);
 	target->maps = *fresh;
 	target->regions = regions;
-	/* Spread out, so that forked workers do not contend for the same recent spots. */
+	/* Spread out, so that forked workers do not contend for the same recent points. */
 	target->layout = hash_mix(0, ++target->walker->layouts);
 	return differ;
 }
@@ -114,7 +114,7 @@ static const struct mapping *find_code(const struct target *target, uint64_t add
 	return mapping && mapping->executable ? mapping : NULL;
 }
 
-const struct spot *regions_find_spot(struct target *target, uint64_t address)
+const struct code_point *regions_find_point(struct target *target, uint64_t address)
 {
 	const struct mapping *mapping = find_code(target, address);
 	struct mapped mapped;
@@ -135,12 +135,12 @@ const struct spot *regions_find_spot(struct target *target, uint64_t address)
 		return NULL;
 
 	bool brief = target->brief || (target->brief_libc && region->binary->is_c_library);
-	const struct spot *spot = binary_spot(&mapped, address - region->bias, brief);
+	const struct code_point *point = binary_point(&mapped, address - region->bias, brief);
 
-	if (spot)
+	if (point)
 		*regions_recent(target, address) =
-			(struct recent_spot){ address, regions_view(target), spot, region };
-	return spot;
+			(struct recent_point){ address, regions_view(target), point, region };
+	return point;
 }
 
 const struct location *regions_locate_other(struct target *target, const struct mapping *mapping,

@@ -5,7 +5,7 @@
 #include "stack/runtime.h"
 
 enum {
-	RECENT_SPOTS = 4096,
+	RECENT_POINTS = 4096,
 	WINDOW_BYTES = 32768,
 };
 
@@ -20,10 +20,10 @@ struct region {
 };
 
 /* Saves a walk from searching the mappings and then the binary. */
-struct recent_spot {
+struct recent_point {
 	uint64_t address;
 	uint64_t view; /* regions_view() when this was noted */
-	const struct spot *spot;
+	const struct code_point *point;
 	const struct region *region;
 };
 
@@ -33,7 +33,7 @@ struct walker {
 	struct sockets *sockets;
 	struct openers *openers;
 	uint64_t layouts;
-	struct recent_spot recent[RECENT_SPOTS];
+	struct recent_point recent[RECENT_POINTS];
 
 	struct namer_file *kernel;
 	struct hash kernel_locations;
@@ -82,35 +82,37 @@ bool regions_replace(struct target *target, mapping_vec *fresh);
 /* Opens the file if need be. NULL where the mapping is not of a readable ELF file. */
 struct region *regions_bind(struct target *target, const struct mapping *mapping,
 			    struct mapped *mapped);
-/* The spot at an address of the process; NULL outside ELF files. It may read the mappings again. */
-const struct spot *regions_find_spot(struct target *target, uint64_t address);
+/* What is known of an address of the process; NULL outside ELF files. It may read the mappings
+ * again. */
+const struct code_point *regions_find_point(struct target *target, uint64_t address);
 /* The location of executable code that is not in a readable ELF file. */
 const struct location *regions_locate_other(struct target *target, const struct mapping *mapping,
 					    uint64_t address);
 
-/* A brief walk has spots of its own. */
+/* Identifies the mappings, and how briefly they are named: brief locations are kept apart. */
 static inline uint64_t regions_view(const struct target *target)
 {
 	return target->layout + (target->brief ? 2 : target->brief_libc);
 }
 
-static inline struct recent_spot *regions_recent(const struct target *target, uint64_t address)
+static inline struct recent_point *regions_recent(const struct target *target, uint64_t address)
 {
 	return &target->walker
-			->recent[(address ^ address >> 12 ^ regions_view(target)) % RECENT_SPOTS];
+			->recent[(address ^ address >> 12 ^ regions_view(target)) % RECENT_POINTS];
 }
 
-static inline const struct spot *regions_recent_spot(const struct target *target, uint64_t address)
+static inline const struct code_point *regions_recent_point(const struct target *target,
+							    uint64_t address)
 {
-	const struct recent_spot *recent = regions_recent(target, address);
+	const struct recent_point *recent = regions_recent(target, address);
 
 	return recent->address == address && recent->view == regions_view(target) &&
 			       recent->region->sure_until >= target->round
-		       ? recent->spot
+		       ? recent->point
 		       : NULL;
 }
 
-static inline const struct spot *regions_spot(struct target *target, uint64_t address)
+static inline const struct code_point *regions_point(struct target *target, uint64_t address)
 {
-	return regions_recent_spot(target, address) ?: regions_find_spot(target, address);
+	return regions_recent_point(target, address) ?: regions_find_point(target, address);
 }

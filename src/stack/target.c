@@ -202,17 +202,17 @@ void target_begin(struct target *target)
 
 const struct rule *target_rule(struct target *target, uint64_t address)
 {
-	const struct spot *spot = regions_spot(target, address);
+	const struct code_point *point = regions_point(target, address);
 
-	return spot ? &spot->rule : NULL;
+	return point ? &point->rule : NULL;
 }
 
 const struct location *target_locate(struct target *target, uint64_t address)
 {
-	const struct spot *spot = regions_spot(target, address);
+	const struct code_point *point = regions_point(target, address);
 
-	if (spot)
-		return spot->location;
+	if (point)
+		return point->location;
 
 	const struct mapping *mapping = maps_find(&target->maps, address);
 

@@ -174,21 +174,21 @@ static enum step step_once(struct walk *walk)
 	}
 
 	uint64_t address = walk->pc - !walk->interrupted;
-	const struct spot *spot = regions_spot(walk->target, address);
+	const struct code_point *point = regions_point(walk->target, address);
 
-	if (!spot)
+	if (!point)
 		return step_outside_files(walk, address);
-	if (walk->doubtful && !walk->interrupted && !spot->ends_call &&
-	    spot->rule.kind != RULE_SIGNAL && spot->rule.kind != RULE_BASE &&
-	    spot->rule.kind != RULE_FIBER)
+	if (walk->doubtful && !walk->interrupted && !point->ends_call &&
+	    point->rule.kind != RULE_SIGNAL && point->rule.kind != RULE_BASE &&
+	    point->rule.kind != RULE_FIBER)
 		return explain(walk, STEP_LOST,
 			       "the next address was guessed, and follows no call");
-	walk_push(walk, spot->location);
+	walk_push(walk, point->location);
 	walk->unread = false;
 
-	enum step step = step_by_rule(walk, &spot->rule);
+	enum step step = step_by_rule(walk, &point->rule);
 
-	return explain(walk, step, why_rule_failed(walk, &spot->rule));
+	return explain(walk, step, why_rule_failed(walk, &point->rule));
 }
 
 /* The offset in the copy of a frame's CFA, if all that its rule reads is there; else 0. */
@@ -212,8 +212,8 @@ static void take_common_steps(struct walk *walk)
 	size_t count = walk->frames.count, room = MIN(walk->frames.room, WALK_MOST_FRAMES);
 
 	for (; count < room; count++) {
-		const struct spot *spot = regions_recent_spot(target, pc - 1);
-		const struct rule *rule = spot ? &spot->rule : NULL;
+		const struct code_point *point = regions_recent_point(target, pc - 1);
+		const struct rule *rule = point ? &point->rule : NULL;
 		uint64_t offset = rule && rule->reach ? cfa_in_copy(walk, rule, sp) : 0;
 
 		if (!offset)
@@ -221,7 +221,7 @@ static void take_common_steps(struct walk *walk)
 
 		const uint8_t *cfa = sample->stack + offset;
 
-		walk->frames.at[count] = (struct walk_frame){ spot->location, sp, pc };
+		walk->frames.at[count] = (struct walk_frame){ point->location, sp, pc };
 		for (size_t i = 0, saved = rule->saved_count; i < saved; i++)
 			memcpy(&walk->r[rule->saved[i].number], cfa + rule->saved[i].offset, 8);
 		walk->known = (walk->known & rule->kept) | rule->restored;

@@ -8,7 +8,7 @@ import pytest
 
 import native
 from harness import build, folded, need, ready, record, runtime, share, wait_for
-from terminal import selects, terminal  # noqa: F401
+from terminal import terminal  # noqa: F401
 
 PATHS = {
     "in_read": "in_read;inlined_outer;inlined_inner;.*read",
@@ -145,9 +145,6 @@ def test_what_threads_wait_on(start, terminal):  # noqa: F811
     native.wait_until_asleep(child.pid)
     screen = terminal("-p", child.pid, size=(220, 40))
     screen.wait("Threads")
-    screen.keys("3").wait("in_read .* read", "in_accept .* accept", "in_mutex .* futex")
-    for thread, wait in [("in_read", r"pipe:\[\d+\]"), ("in_accept", r"tcp 127\.0\.0\.1:\d+"),
-                         ("in_condition", "futex.* 0x[0-9a-f]+(?!.*held)")]:
-        screen.type(f"/{thread}").keys("Enter").wait(selects(thread), wait)
-    screen.type("/in_mutex").keys("Enter").wait(selects("in_mutex"))
-    screen.keys("Right", "Down").wait(rf"held by parked \({child.pid}\)")
+    screen.keys("3").wait(r"in_read .* pipe:\[\d+\]", r"in_accept .* tcp 127\.0\.0\.1:\d+",
+                          r"in_condition .* condition 0x[0-9a-f]+ +in_condition",
+                          rf"in_mutex .* mutex 0x[0-9a-f]+ ← parked {child.pid}")

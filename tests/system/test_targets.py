@@ -92,7 +92,8 @@ def test_a_container_with_its_own_libc_replaced_on_disk(start, root, by_pid):
     pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
     watch = Watch(start, *(["-p", pid] if by_pid else []))
     outer.tell()
-    row = watch.until(pid, lambda row: row["exited"] == 4 and row["sites"][0]["line"])
+    row = watch.until(pid, lambda row: row["exited"] == 4
+                      and any(site["line"] for site in row["sites"]))
     assert (timed(row), row["sites"][0]["start_func"]) == (4, "run_job")
 
 

@@ -89,8 +89,9 @@ static void endless_paths_take_bounded_memory(UNUSED void **state)
 	meet_temporary_files("r-xp", 30000, 30000);
 	assert_true(bytes_in_use() < before + 4096);
 	assert_string_equal(parse("r--p", "/opt/17/libjvm.so").path, "/opt/17/libjvm.so");
-	assert_string_equal(parse("r-xp", "/opt/a-long-way-from-all-that-was-seen-before/libjvm.so").path,
-			    "/libjvm.so");
+	assert_string_equal(
+		parse("r-xp", "/opt/a-long-way-from-all-that-was-seen-before/libjvm.so").path,
+		"/libjvm.so");
 }
 
 int main(void)

@@ -6,7 +6,9 @@
 
 #define MOVED __attribute__((section(".text.moved")))
 
-enum { HUGE_PAGE = 2 << 20 };
+enum {
+	HUGE_PAGE = 2 << 20
+};
 
 extern char moved_code[];
 __asm__(".pushsection .text.moved, \"ax\"; .balign 0x200000; moved_code: nop; .popsection");

@@ -12,8 +12,18 @@
 
 #include "park.h"
 
-enum { PRIVATE_WAIT = 128 }; /* musl has no linux/futex.h */
-enum { NORMAL, RECURSIVE, CHECKED, ROBUST, INHERITING, MARKED_SHARED, KINDS };
+enum {
+	PRIVATE_WAIT = 128
+}; /* musl has no linux/futex.h */
+enum {
+	NORMAL,
+	RECURSIVE,
+	CHECKED,
+	ROBUST,
+	INHERITING,
+	MARKED_SHARED,
+	KINDS
+};
 
 static pthread_mutex_t mutexes[KINDS], *shared, *abandoned, guard = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t written = PTHREAD_RWLOCK_INITIALIZER, perused = PTHREAD_RWLOCK_INITIALIZER;
