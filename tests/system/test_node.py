@@ -78,7 +78,8 @@ def running(tmp_path, child, enough):
 
 @pytest.mark.parametrize("release", [None, "node-26"])
 def test_time_is_split_as_the_work_is(start, tmp_path, release):
-    stacks = running(tmp_path, ready(start, node(release), PROGRAMS / "node/busy.js", "split"), 1500)
+    child = ready(start, node(release), PROGRAMS / "node/busy.js", "split")
+    stacks = running(tmp_path, child, 1500)
 
     assert share(stacks, "most") == pytest.approx(0.7, abs=0.05)
     assert share(stacks, "rest") == pytest.approx(0.3, abs=0.05)
@@ -90,7 +91,8 @@ VARIED_PATH = re.compile(r"(varied(( fibonacci)+| allocate( item| compare)?| mat
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_busy_stacks_are_whole_and_possible(start, tmp_path, release):
-    stacks = running(tmp_path, ready(start, node(release), PROGRAMS / "node/busy.js", "varied"), 800)
+    child = ready(start, node(release), PROGRAMS / "node/busy.js", "varied")
+    stacks = running(tmp_path, child, 800)
 
     assert share(stacks, "[cut]") <= 0.01
     assert share(stacks, "varied") > 0.5  # the event loop collects garbage too

@@ -147,11 +147,12 @@ static bool is_readable(struct node *node)
 			 v8_layout_read(&node->stepper.heap.layout, release, read_symbol, node) &&
 			 find_builtins(node);
 	if (!node->readable)
-		target_add_note(node->target,
-				note_make(N_("JavaScript frames cannot be read from this build of %s; "
-					     "threadtop-runtimes(7) lists those that they can. Start "
-					     "it with --perf-basic-prof to have them named."),
-					  node->name));
+		target_add_note(
+			node->target,
+			note_make(N_("JavaScript frames cannot be read from this build of %s; "
+				     "threadtop-runtimes(7) lists those that they can. Start "
+				     "it with --perf-basic-prof to have them named."),
+				  node->name));
 	return node->readable;
 }
 

@@ -266,7 +266,7 @@ static size_t optimised_frames(const struct v8_heap *heap, struct v8_places *pla
 	if (position.inlining >= 0)
 		v8_read_byte_array(heap, v8_element(heap, code->data, release->inlinings),
 				   &inlinings);
-	while (count < MOST_INLINED &&
+	while (count < MOST_INLINED && inlinings.at &&
 	       (size_t)position.inlining < inlinings.count / sizeof(struct inlining)) {
 		struct inlining call;
 
