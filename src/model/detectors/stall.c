@@ -176,7 +176,7 @@ static void watch(struct look *look, const struct wait_node *node)
 
 static void report(struct look *look, const struct process *process, struct stalls *stalls)
 {
-	stalls->wall_ns = table_wall_time(look->table, stalls->start_ns);
+	stalls->wall_ns = clock_to_wall(stalls->start_ns);
 	stalls->span_ns = look_age(look, stalls->first_ns);
 	stalls->ago_ns = look_age(look, stalls->end_ns);
 
