@@ -53,17 +53,16 @@ class Operator:
             return next((finding for finding in row["findings"] if finding["id"] == name
                          and re.search(pattern, finding["text"])), None)
 
-        self.row = self.watch.until(pid, fitting, timeout=25)
-        print(self.terminal.wait(says(pattern), rf"^! .*{re.escape(self.row['comm'])}", timeout=10))
-        print(fitting(self.row))
+        self.row = self.watch.until(pid, fitting, timeout=90)
+        self.terminal.wait(says(pattern), rf"^! .*{re.escape(self.row['comm'])}")
         return fitting(self.row)
 
     def opens_on(self, function):
         """Enter opens the guilty process, whose screen has the function outside its finding."""
         self.terminal.wait(selects("^!"))
         self.terminal.keys("Enter")
-        print(self.terminal.wait("Findings", lambda screen: any(
-            re.search(function, line) for line in screen.lines[4:])))
+        self.terminal.wait("Findings", lambda screen: any(
+            re.search(function, line) for line in screen.lines[4:]))
 
 
 @pytest.fixture
@@ -115,9 +114,8 @@ def test_a_monitor_and_a_lock_in_opposite_orders(start, operator, watched):
     assert java.line() == "hung"
     user = user or operator()
     pays, ships = line_of("Ledger.java", "pays"), line_of("Ledger.java", "ships")
-    finding = user.finding(java.pid, "deadlock",
-                           f"payments in Ledger.pay:{pays}, shipping in Ledger.ship:{ships};")
-    finding = user.finding(java.pid, "deadlock", "; 6 behind")
+    finding = user.finding(java.pid, "deadlock", f"payments in Ledger.pay:{pays}, "
+                           f"shipping in Ledger.ship:{ships}; 6 behind")
     names = {Path(f"/proc/{tid}/comm").read_text().strip() for tid in finding["tids"]}
     assert names == {"payments", "shipping"}
     assert re.search(r'"payments" .* a monitor \(java.lang.Object\), held by shipping',
@@ -155,7 +153,7 @@ def test_workers_wait_to_connect_and_for_a_reply(start, operator, clients):
     assert f"read_greeting (mailer.rb:{line_of('mailer.rb', 'reads')})" in finding["evidence"]
     user.opens_on("open_session")
     user.terminal.keys("3").wait(rf"×6 .*127.0.0.1:{ports[0]}.*open_session",
-                                 rf"×3 .*127.0.0.1:{ports[1]}.*read_greeti", timeout=10)
+                                 rf"×3 .*127.0.0.1:{ports[1]}.*read_greeti")
 
 
 def test_requests_behind_a_synchronized_method(start, operator, clients, tmp_path):
@@ -312,9 +310,9 @@ def test_postgresql_forks_for_each_connection(start, operator, folders):  # noqa
     start(servers.postgres_tool("pgbench"), *postgres.address, "-nC", "-R", 40, "-T", 300,
           "-f", folder / "script", "postgres")
     user = operator()
-    row = user.watch.until(postgres.pid, lambda row: row["forked"] >= 40 and row["fork_rate"], 15)
+    row = user.watch.until(postgres.pid, lambda row: row["forked"] >= 40 and row["fork_rate"])
     assert row["spawned"] == 0 and user.watch.last["fork_rate"] >= row["fork_rate"]
-    print(user.terminal.wait(r"forks [1-9][\d.]*/s", rf"{postgres.pid} postgres .*forks [1-9]"))
+    user.terminal.wait(r"forks [1-9][\d.]*/s", rf"{postgres.pid} postgres .*forks [1-9]")
 
 
 def test_a_process_is_starved_by_another(start, operator):

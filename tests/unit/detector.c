@@ -236,6 +236,18 @@ static void a_convoy_is_followed_to_its_root(UNUSED void **state)
 	assert_int_equal(row(100)->findings.count, 1);
 }
 
+static void a_convoy_blames_no_thread_that_is_only_a_guess(UNUSED void **state)
+{
+	for (pid_t tid = 101; tid < 105; tid++)
+		locker(tid, 1, 110, 5);
+	towards(waiter(110, WAIT_REPLY, 0, "ask@a.c:20"), 200);
+	waiter(200, WAIT_EVENTS, 0, "serve");
+	waiter(201, WAIT_SLEEP, 0, "unrelated@b.c:5");
+	assert_string_equal(look(1),
+			    "4 queue for a mutex; its holder waits for a reply (p2 200) in ask:20");
+	assert_int_equal(row(100)->findings.at->tids.count, 1);
+}
+
 static void a_queue_that_is_seldom_long_is_no_convoy(UNUSED void **state)
 {
 	runner(110, "work");
@@ -444,6 +456,7 @@ int main(void)
 		TEST(a_cycle_through_a_process_needs_all_its_threads),
 		TEST(an_orphan_names_the_parent),
 		TEST(a_convoy_is_followed_to_its_root),
+		TEST(a_convoy_blames_no_thread_that_is_only_a_guess),
 		TEST(a_queue_that_is_seldom_long_is_no_convoy),
 		TEST(one_waiter_needs_ten_seconds_behind_one_holder),
 		TEST(the_gil_is_summed_over_a_service),

@@ -149,18 +149,34 @@ static void judge(struct look *look, struct queue *queue)
 		queue->since_ns = history->streak.first_ns;
 }
 
+/* The root, or the last before a guess at which thread of a process is waited for. */
+static const struct wait_node *end_of_chain(const struct wait_node *node)
+{
+	const struct wait_node *start = node;
+
+	while (node->next && (node != node->root || node == start) &&
+	       (!node->probable || node->thread->wait.holder_tid)) {
+		node = node->next;
+		if (node == start)
+			break;
+	}
+	return node;
+}
+
 static void follow_chain(const struct look *look, const struct wait_node *waiter,
 			 struct convoy *figures)
 {
-	const struct wait_node *root = waiter->root;
+	const struct wait_node *end = end_of_chain(waiter);
 
+	if (end == waiter && (!waiter->next || !waiter->thread->wait.holder_tid))
+		return;
 	figures->probable = waiter->probable;
-	figures->circular = root->in_cycle;
-	for (const struct wait_node *node = waiter->next; node; node = node->next) {
-		if (node == root || figures->links < MOST_LINKS - 1)
+	figures->circular = end->in_cycle && end == end->root;
+	for (const struct wait_node *node = waiter->next;; node = node->next) {
+		if (node == end || figures->links < MOST_LINKS - 1)
 			figures->chain[figures->links++] = facts_of_thread(look, node);
-		if (node == root)
-			break;
+		if (node == end)
+			return;
 	}
 }
 
@@ -189,11 +205,12 @@ static void report(struct look *look, const struct queue *queue)
 
 	finding.since_ns = queue->since_ns;
 	look_blame_process(&finding, figures.waiter.other.pid);
-	for (const struct wait_node *node = oldest ? oldest->next : NULL; node; node = node->next) {
+	for (const struct wait_node *node = figures.links ? oldest->next : NULL; node;
+	     node = node->next) {
 		look_blame(&finding, node);
 		if (node->process == oldest->process)
 			look_explain(look, node);
-		if (node == oldest->root)
+		if (node->thread->tid == figures.chain[figures.links - 1].tid)
 			break;
 	}
 	vec_each(node, &queue->threads)
@@ -322,9 +339,10 @@ static void describe_convoy(const void *data, struct finding_words *words)
 	struct phrase what = phrase_awaited(waiter, false), place = phrase_in_place(waiter->caller);
 
 	describe_line(figures, words);
+	/* TRANSLATORS: the second is "goroutine" or the like, which stays in English. */
 	if (!waiter->tid)
-		finding_say(&words->evidence, _("Waiting%s for %s: %s of the kind %s."), place.text,
-			    what.text, COUNT(figures->count), waiter->name);
+		finding_say(&words->evidence, _("%s %ss wait for %s%s."), COUNT(figures->count),
+			    waiter->name, what.text, place.text);
 	else if (figures->processes > 1)
 		finding_say(&words->evidence, _("%s threads of %s processes wait for %s%s."),
 			    COUNT(figures->count), COUNT(figures->processes), what.text,

@@ -158,8 +158,9 @@ static void watch(struct look *look, const struct wait_node *node)
 	/* A loop that never sleeps is looked at often only for a while after each waking. */
 	if (look_age(look, thread->awake_ns) < 5 * STALL_NS && is_one_handler(episode))
 		look->urgent = true;
-	if (length_ns < STALL_NS || episode->looks < FEWEST_LOOKS || !is_one_handler(episode) ||
-	    thread->cpu_ns - episode->first_cpu_ns < LEAST_CPU_NS)
+	/* The last look of a stall falls up to a quarter of a second before its end. */
+	if (length_ns < STALL_NS - SUSPECT_NS || episode->looks < FEWEST_LOOKS ||
+	    !is_one_handler(episode) || thread->cpu_ns - episode->first_cpu_ns < LEAST_CPU_NS)
 		return;
 
 	struct stalls *stalls = look_memo(look, &stalls_type, node->process->id);

@@ -304,8 +304,10 @@ static void describe_group(const struct group_facts *group, bool with_peer, char
 
 	if (!oldest->tid)
 		finding_say(evidence,
-			    _("Waiting%s for %s: %s of the kind %s, the longest for at least %s."),
-			    place.text, what.text, COUNT(group->count), oldest->name,
+			    P_("%s %s waits for %s%s, and has for at least %s.",
+			       "%s %ss wait for %s%s; the longest has for at least %s.",
+			       group->count),
+			    COUNT(group->count), oldest->name, what.text, place.text,
 			    TIME(oldest->waited_ns));
 	else if (group->count == 1)
 		finding_say(evidence, "%s", phrase_sentence(oldest).text);
