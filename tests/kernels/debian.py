@@ -1,5 +1,6 @@
 """Fetches Debian packages of other releases and architectures, without installing any."""
 
+import lzma
 import os
 import re
 import shutil
@@ -60,14 +61,22 @@ class Archive:
         partial.rename(into)
 
 
+def fuse_module(image: Path) -> Path:
+    return Path(f"{image}-fuse.ko")
+
+
 def kernel(release: str, architecture: str, series: str) -> Path:
-    """The image of the newest cloud kernel of a series, such as "6.1"."""
+    """The image of the newest cloud kernel of a series, such as "6.1". Its FUSE module lies
+    beside it, and is empty where that is built in."""
     image = CACHE / f"vmlinuz-{series}-{architecture}"
-    if not image.exists():
+    if not (image.exists() and fuse_module(image).exists()):
         archive, tree = Archive(release, architecture), Path(f"{image}.tree")
         name = archive.newest(rf"linux-image-{re.escape(series)}\.[^ ]*-cloud-{architecture}")
         archive.unpack([name], tree, dependencies=False)
         next(tree.glob("boot/vmlinuz-*")).rename(image)
+        fuse_module(image).write_bytes(b"".join(
+            lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+            for path in tree.glob("**/fs/fuse/fuse.ko*")))
         shutil.rmtree(tree)
     return image
 

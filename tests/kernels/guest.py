@@ -8,6 +8,13 @@ from subprocess import PIPE
 from harness import Child
 from machines import prepared
 
+KERNELS = {
+    "5.10": ("bullseye", "amd64", "5.10"),
+    "6.1": ("bookworm", "amd64", "6.1"),
+    "6.12": ("bookworm-security", "amd64", "6.12"),
+    "arm64": ("bookworm", "arm64", "6.1"),
+}
+
 # until_in FILE PATTERN waits for a line. talk NAME PROGRAM... starts a program that speaks in
 # lines, and returns once it has said one: its input is descriptor 3, its output the file NAME.
 PRELUDE = """
@@ -27,7 +34,7 @@ finish() { kill $watcher; wait $watcher || true; tail -n 1 table; }
 
 class Guest:
     def __init__(self, architecture: str, kernel: Path) -> None:
-        machine, initramfs = prepared(architecture)
+        machine, initramfs = prepared(architecture, kernel)
         # With a thread for each CPU, guests die or misread their console on a busy host.
         self.qemu = Child([
             *machine.qemu, "-accel", "tcg,thread=single", "-smp", "2", "-m", "1024", "-nodefaults",

@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import debian
@@ -14,7 +13,8 @@ from harness import BUILD, TESTS, THREADTOP, build, need
 ARM_PACKAGES = """busybox-static libbpf-dev libc6-dev libcap-dev libdw-dev libelf-dev libiberty-dev
     libinih-dev liblzma-dev libncurses-dev libprotobuf-c-dev python3-minimal
     zlib1g-dev""".split()
-PROGRAMS = ["spawn/flood.c", "spawn/paced.c", "spawn/twenty.c", "spawn/exhaust.c"]
+PROGRAMS = ["spawn/flood.c", "spawn/paced.c", "spawn/twenty.c", "spawn/exhaust.c",
+            "spawn/stall_fs.c", "spawn/stall_lock.c", "spawn/bystander.c", "spawn/typist.c"]
 
 
 @dataclass
@@ -80,8 +80,7 @@ def copy_python(machine: Machine, tree: Path) -> None:
     shutil.copytree(library / "encodings", tree / "usr/lib" / python.name / "encodings")
 
 
-@cache
-def prepared(architecture: str) -> tuple[Machine, Path]:
+def prepared(architecture: str, kernel: Path) -> tuple[Machine, Path]:
     """A machine and its initramfs."""
     machine = {"amd64": amd64, "arm64": arm64}[architecture]()
     tree = BUILD / f"tests/guest-{architecture}"
@@ -92,6 +91,9 @@ def prepared(architecture: str) -> tuple[Machine, Path]:
     for program in machine.root / "bin/busybox", machine.threadtop, *machine.programs:
         copy_libraries(machine, Path(shutil.copy(program, tree / "bin")), tree)
     copy_python(machine, tree)
+    shutil.copy(debian.fuse_module(kernel), tree / "lib/fuse.ko")
+    (tree / "etc/terminfo/x").mkdir(parents=True)
+    shutil.copy("/lib/terminfo/x/xterm", tree / "etc/terminfo/x")
     image = tree.with_suffix(".cpio")
     subprocess.run(f"find . | {need('cpio')} --quiet -o -H newc >{image}", shell=True, cwd=tree,
                    check=True)

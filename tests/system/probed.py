@@ -30,8 +30,8 @@ def is_probed(pid: int) -> bool:
 
 
 def pairs(pid: int) -> float:
-    links = [fd for fd in Path(f"/proc/{pid}/fd").iterdir() if "perf_event" in str(fd.readlink())]
-    return len(links) / 2
+    listing = subprocess.run(["ls", "-l", f"/proc/{pid}/fd"], capture_output=True, text=True)
+    return listing.stdout.count("perf_event") / 2
 
 
 @contextmanager

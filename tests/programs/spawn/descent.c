@@ -1,6 +1,6 @@
 /*
  * descent COUNT: creates one thread at each depth of a recursion, so each from another stack.
- * Before each it waits for a line.
+ * Before each it waits for a line, or for the end of input, and after each it says one.
  */
 #include "common.h"
 
@@ -16,6 +16,7 @@ static KEEP void descend(long left) /* NOLINT(misc-no-recursion) */
 	await_line();
 	check(pthread_create(&thread, NULL, run_job, NULL), "pthread_create");
 	pthread_join(thread, NULL);
+	say("created");
 	if (left > 1)
 		descend(left - 1);
 	STAY();
