@@ -108,12 +108,7 @@ struct abi_scope {
 	__u8 by_cgroup;
 	__u32 cgroup_hierarchy; /* 0 for cgroup v2 */
 	__u64 cgroup_id;
-	union {
-		struct abi_name names[ABI_MOST_NAMES];
-		struct {
-			__u64 comm[2], comm_mask[2]; /* the first */
-		};
-	};
+	struct abi_name names[ABI_MOST_NAMES];
 };
 
 /* Which program a process runs, and among which libraries. */

@@ -3,8 +3,6 @@ libthreadtop_a_SOURCES += \
 	src/probe/features.h \
 	src/probe/kernel_names.c \
 	src/probe/kernel_names.h \
-	src/probe/latency.c \
-	src/probe/latency.h \
 	src/probe/loader.c \
 	src/probe/loader.h \
 	src/probe/procfs.c \
@@ -22,5 +20,5 @@ libthreadtop_a_SOURCES += \
 include src/probe/probes.mk
 
 # BUILT_SOURCES does not cover "make threadtop" in a clean tree.
-src/probe/spawns.$(OBJEXT) src/probe/latency.$(OBJEXT) src/probe/sampler.$(OBJEXT) \
+src/probe/spawns.$(OBJEXT) src/probe/sampler.$(OBJEXT) \
 	src/probe/kernel_names.$(OBJEXT) src/probe/uprobes.$(OBJEXT): $(BPF_SKELETONS)
