@@ -94,6 +94,8 @@ enum {
 	ABI_SLOW_NS = 1000000,
 	ABI_CREATOR_STACK_BYTES = 64 * 1024,
 	ABI_MOST_NAMES = 8,
+	/* Stale words can split a route. Past this many, only the depth tells a process's apart. */
+	ABI_FINE_ROUTES = 256,
 };
 
 /* A process's name. The mask covers it and its NUL, since older kernels leave litter after that. */

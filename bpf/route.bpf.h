@@ -2,13 +2,12 @@
 #pragma once
 
 #include "ring.bpf.h"
+#include "scope.bpf.h"
 
 #include "interp.bpf.h"
 
 #define SCAN_CHUNKS 8
 #define CHUNK_WORDS 16
-/* Stale words on the stack can split a route. Past this many, only the depth tells them apart. */
-#define FINE_ROUTES 256
 #define MOST_ROUTES 512
 /* The first so many creations of a route are all sampled; then the chance falls as 1/n. */
 #define SAMPLE_ALL 1024
@@ -22,7 +21,6 @@
 const volatile bool take_stacks;
 
 __u64 budget_spent_until_ns;
-__u64 stacks_lost; /* by all routes */
 /* Kernel ids of threads that are making the first creation of a route, by their low bits. */
 __u32 mappings_wanted_by[WANTED_SLOTS];
 
@@ -111,7 +109,7 @@ find_route(struct creation *creation, struct abi_activity *activity, __u64 image
 	route = bpf_map_lookup_elem(&routes, &creation->route);
 	if (route)
 		return route;
-	if (activity->routes >= FINE_ROUTES)
+	if (activity->routes >= ABI_FINE_ROUTES)
 		creation->route = coarse;
 	if (activity->routes >= MOST_ROUTES && !bpf_map_lookup_elem(&routes, &creation->route))
 		creation->route = any;
@@ -196,7 +194,6 @@ static __always_inline void route_lose_stack(struct abi_route *route)
 {
 	route->sample_ns = 0;
 	route->stacks_lost++;
-	__sync_fetch_and_add(&stacks_lost, 1);
 }
 
 /* The last eighth is kept for the small records: outcomes, exits and execs. */
@@ -277,20 +274,8 @@ static __always_inline void route_creation(struct creation *creation, struct abi
 			sample(creation, route, scratch);
 		route->skipped += !creation->ticket;
 	} else {
-		__sync_fetch_and_add(&stacks_lost, 1);
+		__sync_fetch_and_add(&lost, 1);
 	}
 	if (scratch)
 		scratch->busy = 0;
-}
-
-/* Argument: a route whose stack user space could not use. */
-SEC("raw_tp")
-int ask_for_stack(struct bpf_raw_tracepoint_args *context)
-{
-	__u64 id = context->args[0];
-	struct abi_route *route = bpf_map_lookup_elem(&routes, &id);
-
-	if (route)
-		route->sample_ns = 0;
-	return 0;
 }

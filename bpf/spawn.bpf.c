@@ -21,6 +21,10 @@ const volatile bool probing_returns;
 /* False while only a profile is taken: then processes are followed, and threads cost nothing. */
 const volatile bool counting;
 
+/* The programs are attached one by one, and a thread counted meanwhile might never be seen to end.
+ */
+bool all_attached;
+
 bool probes_planted;
 bool want_events, want_forks;
 __u32 events_lost;
@@ -385,7 +389,7 @@ int BPF_PROG(on_new_task, struct task_struct *child, __u64 flags)
 {
 	if (!(flags & CLONE_THREAD))
 		return new_process(child);
-	if (!counting)
+	if (!counting || !all_attached)
 		return 0;
 
 	struct task_struct *task = task_current();
@@ -512,7 +516,7 @@ int BPF_PROG(on_exit_task, struct task_struct *task)
 			conclude(&call->creation, NULL, -1, 0);
 		bpf_map_delete_elem(&calls, &tid);
 	}
-	if (counting && tid != task->tgid)
+	if (counting && all_attached && tid != task->tgid)
 		thread_ended(task, tid, bpf_ktime_get_ns() - task->start_time);
 	if (!task->signal->live.counter)
 		process_ended(task);

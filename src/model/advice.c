@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "model/diagnosis.h"
+#include "model/cpu_users.h"
 #include "model/origin.h"
 #include "model/remedy.h"
 #include "util/clock.h"
@@ -15,14 +15,16 @@
 
 enum {
 	MODEST_STACK = 1 << 20,
+	NEARLY_ALL_PERCENT = 97,
 };
 
 struct draft {
 	struct finding_words words;
 	const struct process *process;
 	const struct diagnosis *diagnosis;
-	const struct machine_limits *machine;
+	const struct table *table;
 	const struct site *site; /* the one most to blame, or NULL */
+	int percent;		 /* of the blame that is that site's */
 	char place[384];	 /* "dispatch (worker_pool.cpp:142)", or empty */
 };
 
@@ -84,9 +86,10 @@ static uint64_t by_spawns(const struct site *site)
 	return site->recent.spawned;
 }
 
+/* Not by who mapped new stacks: a site that joins does so whenever the other has taken its own. */
 static uint64_t by_kept_stacks(const struct site *site)
 {
-	return MIN(site->total.new_stacks, site->total.exited);
+	return site->total.exited - MIN(site->reused, site->total.exited);
 }
 
 static uint64_t by_stack_bytes(const struct site *site)
@@ -112,17 +115,21 @@ static void name_place(struct draft *draft)
 static void blame(struct draft *draft, site_weight_fn *weight)
 {
 	uint64_t most = 0;
+	double sum = 0;
 
 	if (draft->site)
 		return;
 	vec_each(site, &draft->process->sites) {
+		sum += (double)weight(*site);
 		if (weight(*site) > most) {
 			most = weight(*site);
 			draft->site = *site;
 		}
 	}
-	if (draft->site)
-		name_place(draft);
+	if (!draft->site)
+		return;
+	draft->percent = (int)(100 * (double)most / sum + 0.5);
+	name_place(draft);
 }
 
 /* The one line, with the place where that is known. */
@@ -134,9 +141,33 @@ static void PRINTF_LIKE(2, 3) headline(struct draft *draft, const char *format, 
 	va_start(args, format);
 	vsnprintf(claim, sizeof(claim), format, args);
 	va_end(args);
-	/* TRANSLATORS: what is wrong, then a function with its file and line. */
-	draft->words.text =
-		draft->place[0] ? xasprintf(_("%s, from %s"), claim, draft->place) : xstrdup(claim);
+	if (!draft->place[0])
+		draft->words.text = xstrdup(claim);
+	else if (draft->percent < NEARLY_ALL_PERCENT)
+		/* TRANSLATORS: what is wrong, then a share, and a function with its file and line.
+		 */
+		draft->words.text =
+			xasprintf(_("%s, %d%% from %s"), claim, draft->percent, draft->place);
+	else
+		/* TRANSLATORS: what is wrong, then a function with its file and line. */
+		draft->words.text = xasprintf(_("%s, from %s"), claim, draft->place);
+}
+
+static bool builds_many_pools(const struct draft *draft)
+{
+	return draft->site && abandoned_name_has_many_pools(draft->site->thread_name);
+}
+
+/* Adds to the line, which must have been written. */
+static void describe_many_pools(struct draft *draft)
+{
+	char *before = draft->words.text;
+
+	draft->words.text = xasprintf(_("%s; new executors keep being built"), before);
+	free(before);
+	say(&draft->words.evidence, "%s",
+	    _("The executor's number in their names keeps changing. A pool starts its threads when "
+	      "work is submitted, so look for where it is built."));
 }
 
 static void describe_site(struct draft *draft)
@@ -148,10 +179,14 @@ static void describe_site(struct draft *draft)
 		say(&draft->words.evidence, _("The threads start in %s."), origin.start->name);
 	if (site && site->thread_name && strcmp(site->thread_name, draft->process->comm) != 0)
 		say(&draft->words.evidence, _("They are named \"%s\"."), site->thread_name);
+	if (builds_many_pools(draft))
+		describe_many_pools(draft);
 }
 
 static void advise(struct draft *draft, enum remedy_topic topic)
 {
+	if (topic == REMEDY_POOL && builds_many_pools(draft))
+		topic = REMEDY_RELEASE;
 	say_and_free(&draft->words.remedy, remedy_in_code(topic, draft->process, draft->site));
 }
 
@@ -278,14 +313,23 @@ static void write_near_limit(struct draft *draft)
 	describe_use(draft, limit, MAX(draft->diagnosis->last_usage.threads, 1));
 }
 
-static void describe_approach(struct draft *draft, const struct limit *limit)
+static void describe_approach(struct draft *draft)
 {
+	const struct process *process = draft->process;
+	const struct diagnosis *diagnosis = draft->diagnosis;
+	bool refused = process->recent.failed && diagnosis->refused.kind;
+	const struct limit *limit = refused			 ? &diagnosis->refused
+				    : diagnosis->leak.ahead.kind ? &diagnosis->leak.ahead
+								 : &process->limit;
+
 	if (!limit->kind)
 		return;
 
 	char *use = remedy_describe_limit(limit);
 
-	if (limit->time_left_ns >= 0)
+	if (refused)
+		say(&draft->words.evidence, _("Creations already fail, at %s."), use);
+	else if (limit == &diagnosis->leak.ahead && process->alive)
 		say(&draft->words.evidence, _("It uses %s, and at this rate has about %s left."),
 		    use, TIME(limit->time_left_ns));
 	else
@@ -293,36 +337,41 @@ static void describe_approach(struct draft *draft, const struct limit *limit)
 	free(use);
 }
 
-static void describe_unjoined_mappings(struct draft *draft, const struct leak *leak)
-{
-	struct limit maps =
-		limit_of(LIMIT_MAP_COUNT, &draft->diagnosis->last_usage, draft->machine);
-	bool has_rate = leak->rise.to.level > leak->rise.from.level;
-
-	if (draft->diagnosis->refused.kind == LIMIT_MAP_COUNT)
-		maps = draft->diagnosis->refused;
-	else if (maps.kind && has_rate && draft->process->alive)
-		maps.time_left_ns = growth_time_for(&leak->rise, (maps.max - maps.used) / 2);
-	say(&draft->words.evidence, "%s",
-	    _("Each keeps its stack, which takes two mappings, though it is no longer a thread."));
-	describe_approach(draft, &maps);
-}
-
 static void write_unjoined(struct draft *draft, const struct leak *leak)
 {
 	/* The level counts from when the process was first looked at. */
 	int64_t count = MAX(leak->level, leak->rise.to.level);
 
-	blame(draft, by_kept_stacks);
-	blame(draft, by_spawns);
+	/* Of stacks that were left before we came, no site is known. */
+	if (leak->kind == LEAK_UNJOINED)
+		blame(draft, by_kept_stacks);
 	headline(draft, _("at least %s threads ended but were never joined"), COUNT(count));
 	if (leak->merged)
 		say(&draft->words.evidence, "%s",
 		    _("Each keeps its stack's memory, though it is no longer a thread."));
 	else
-		describe_unjoined_mappings(draft, leak);
+		say(&draft->words.evidence, "%s",
+		    _("Each keeps its stack, which takes two mappings, though it is no longer a "
+		      "thread."));
+	if (!leak->merged || leak->ahead.kind || draft->process->recent.failed)
+		describe_approach(draft);
 	say(&draft->words.remedy, "%s",
 	    _("Call pthread_join for each of these threads, or detach them with pthread_detach."));
+}
+
+static void write_abandoned(struct draft *draft, const struct abandoned *abandoned)
+{
+	headline(draft, _("%s threads named \"%s\" piled up over %s, and lie idle"),
+		 COUNT(abandoned->count), abandoned->name,
+		 TIME(abandoned->last_ns - abandoned->first_ns));
+	say(&draft->words.evidence,
+	    _("They were born one after another, the last %s ago, and each has slept since soon "
+	      "after its birth."),
+	    TIME(draft->table->time_ns - MIN(abandoned->last_ns, draft->table->time_ns)));
+	if (abandoned->own_pools)
+		describe_many_pools(draft);
+	describe_approach(draft);
+	advise(draft, REMEDY_RELEASE);
 }
 
 static void write_leak(struct draft *draft)
@@ -330,7 +379,11 @@ static void write_leak(struct draft *draft)
 	const struct leak *leak = &draft->diagnosis->leak;
 	const struct rise *rise = &leak->rise;
 
-	if (leak->kind == LEAK_UNJOINED) {
+	if (leak->kind == LEAK_OLD_THREADS) {
+		write_abandoned(draft, &leak->abandoned);
+		return;
+	}
+	if (leak->kind == LEAK_UNJOINED || leak->kind == LEAK_OLD_UNJOINED) {
 		write_unjoined(draft, leak);
 		describe_site(draft);
 		return;
@@ -346,7 +399,7 @@ static void write_leak(struct draft *draft)
 				    : _("Live threads rose steadily from %s to %s."),
 	    COUNT(MAX(rise->from.level, 0)), COUNT(rise->to.level));
 	describe_site(draft);
-	describe_approach(draft, &draft->process->limit);
+	describe_approach(draft);
 	advise(draft, REMEDY_RELEASE);
 }
 
@@ -405,12 +458,39 @@ static void write_slow_lock(struct draft *draft)
 	advise(draft, REMEDY_POOL);
 }
 
+/* The process is told to run fewer threads only if it is the one that has the CPUs. */
+static char *remedy_for_cpu(const struct process *process, const struct cpu_users *users)
+{
+	bool is_known = cpu_users_are_known(users) && users->count;
+
+	if (is_known && !users->at[0].is_subject) {
+		char *name = cpu_users_name(&users->at[0]);
+		char *remedy =
+			xasprintf(_("Limit or move %s, or lower its priority with renice."), name);
+
+		free(name);
+		return remedy;
+	}
+	if (is_known)
+		return xstrdup(
+			_("More threads are ready than there are CPUs for them. Run fewer at once, "
+			  "in "
+			  "a pool no larger than the number of cores, or raise the CPU quota."));
+	if (process->quota.owner && process->quota.throttled_periods)
+		return xasprintf(_("Raise the CPU quota of %s, which has been throttled."),
+				 process->quota.owner);
+	return xstrdup(_("Find what has the CPUs by running threadtop with no scope, and check the "
+			 "process's affinity and priority."));
+}
+
 static void write_slow_cpu(struct draft *draft)
 {
-	write_slowness(
-		draft, FINDING_SLOW_CPU,
-		_("More threads are ready than there are CPUs for them. Run fewer at once, in "
-		  "a pool no larger than the number of cores, or raise the CPU quota."));
+	struct cpu_users users = cpu_users_of(draft->table, draft->process);
+	char *remedy = remedy_for_cpu(draft->process, &users);
+
+	write_slowness(draft, FINDING_SLOW_CPU, remedy);
+	free(remedy);
+	say_and_free(&draft->words.evidence, cpu_users_describe(&users));
 }
 
 static void write_churn(struct draft *draft)
@@ -460,7 +540,7 @@ static void write_big_stacks(struct draft *draft)
 }
 
 static struct finding_words write_words(enum finding_id id, const struct process *process,
-					const struct machine_limits *machine)
+					const struct circumstances *circumstances)
 {
 	static void (*const writers[FINDING_COUNT])(struct draft * draft) = {
 		[FINDING_FAILING] = write_failing,     [FINDING_NEAR_LIMIT] = write_near_limit,
@@ -470,7 +550,7 @@ static struct finding_words write_words(enum finding_id id, const struct process
 	};
 	struct draft draft = { .process = process,
 			       .diagnosis = process->diagnosis,
-			       .machine = machine };
+			       .table = circumstances->table };
 
 	writers[id](&draft);
 	return draft.words;
@@ -486,12 +566,12 @@ static void drop_micro_signs(char *text)
 }
 
 struct finding advice_write(enum finding_id id, const struct process *process,
-			    const struct machine_limits *machine)
+			    const struct circumstances *circumstances)
 {
-	struct finding finding = { .id = id, .local = write_words(id, process, machine) };
+	struct finding finding = { .id = id, .local = write_words(id, process, circumstances) };
 	locale_t locale = i18n_suspend();
 
-	finding.english = write_words(id, process, machine);
+	finding.english = write_words(id, process, circumstances);
 	i18n_resume(locale);
 	drop_micro_signs(finding.english.evidence);
 	drop_micro_signs(finding.english.text);

@@ -4,6 +4,8 @@
 #include "util/clock.h"
 
 #define BIG_STACKS_BYTES (INT64_C(4) << 30)
+#define STACK_CACHE_BYTES (40 << 20) /* what glibc keeps of joined threads' stacks */
+#define SETTLED_NS (10 * NS_PER_S)
 #define MINUTE_NS (60 * NS_PER_S)
 
 enum {
@@ -59,10 +61,37 @@ static int64_t count_seen_stacks(const struct process *process, int64_t *bytes)
 	return capped;
 }
 
+/* The limit that stops the process, or soon will; or NULL. */
+static const struct limit *pressing_limit(const struct process *process)
+{
+	if (process->recent.failed && process->diagnosis && process->diagnosis->refused.kind)
+		return &process->diagnosis->refused;
+	return process->limit.kind && limit_percent(&process->limit) >= LIMIT_NEAR_PERCENT
+		       ? &process->limit
+		       : NULL;
+}
+
+static bool is_short_of_room_for_stacks(const struct process *process)
+{
+	const struct limit *limit = pressing_limit(process);
+
+	return limit && (limit->kind == LIMIT_MAP_COUNT || limit->kind == LIMIT_ADDRESS_SPACE);
+}
+
+/* A survey holds until the address space has changed by an eighth. */
+static bool survey_is_current(const struct process *process)
+{
+	int64_t then = process->diagnosis ? process->diagnosis->survey.address_space : 0;
+
+	return llabs(process->usage.address_space - then) <= then / 8;
+}
+
 bool diagnosis_wants_survey(const struct process *process)
 {
 	int64_t surveyed = process->diagnosis ? process->diagnosis->survey.threads : 0, bytes;
 
+	if (process->alive && is_short_of_room_for_stacks(process) && !survey_is_current(process))
+		return true;
 	return process->alive && process->threads > 2 * surveyed && process->threads >= 8 &&
 	       is_big(process->usage.address_space, process->usage.address_space_max) &&
 	       count_seen_stacks(process, &bytes) < process->threads * 9 / 10 - 1;
@@ -206,7 +235,12 @@ static void watch_leaks(struct process *process, const struct table *table)
 	uint64_t age_ns = now_ns - leak->rise.to.time_ns;
 	bool expired = table->window_ns && age_ns > table->window_ns && !process->recent.failed;
 
-	review_leak(leak, LEAK_THREADS, process->threads, expired);
+	/* A pool that fills slowly looks like a leak until it is full. */
+	uint64_t span_ns = leak->rise.to.time_ns - leak->rise.from.time_ns;
+	bool settled = now_ns - diagnosis->grew_ns > MAX(SETTLED_NS, span_ns / 3) &&
+		       !pressing_limit(process);
+
+	review_leak(leak, LEAK_THREADS, process->threads, expired || settled);
 	review_leak(leak, LEAK_UNJOINED, unjoined, expired);
 	review_leak(leak, LEAK_SLOW, most_alive(process), expired && age_ns > 5 * MINUTE_NS);
 }
@@ -226,12 +260,94 @@ static void catch_quick_leak(const struct process *process, uint64_t now_ns)
 				  process->total.new_stacks == process->total.timed &&
 				  unjoined > usage->address_space / 2 / smallest_stack(process);
 
-	if (!diagnosis->leak.kind && unjoined >= LEAK_RISE && to_blame)
+	if ((!diagnosis->leak.kind || diagnosis->leak.kind >= LEAK_OLD_THREADS) &&
+	    unjoined >= LEAK_RISE && to_blame)
 		diagnosis->leak = (struct leak){
 			.kind = LEAK_UNJOINED,
 			.rise = { { now_ns - process->recent_ns, 0 }, { now_ns, 0 } },
 			.level = unjoined,
 		};
+}
+
+/* Stacks that a survey found, that no thread is using, and that take most of what is in use. */
+static int64_t count_old_unjoined(const struct process *process)
+{
+	const struct stack_survey *survey = &process->diagnosis->survey;
+
+	if (!is_short_of_room_for_stacks(process) || !survey->of_threads ||
+	    !survey_is_current(process))
+		return 0;
+
+	int64_t count = survey->count - survey->threads - STACK_CACHE_BYTES / survey->size;
+	const struct limit *limit = pressing_limit(process);
+	int64_t each = limit->kind == LIMIT_MAP_COUNT ? 2 : survey->size;
+
+	return count >= LEAK_RISE && count > limit->used / 2 / each ? count : 0;
+}
+
+/* Most often the damage is done before anybody looks, and nothing can rise any more. */
+static void find_old_leak(const struct process *process, uint64_t now_ns)
+{
+	struct leak *leak = &process->diagnosis->leak;
+
+	if (leak->kind && leak->kind < LEAK_OLD_THREADS)
+		return;
+	*leak = (struct leak){ .level = count_old_unjoined(process) };
+	if (leak->level) {
+		leak->kind = LEAK_OLD_UNJOINED;
+	} else if (pressing_limit(process)) {
+		leak->abandoned = abandoned_find(process->thread_list,
+						 MAX(LEAK_RISE, process->threads / 3), now_ns);
+		leak->kind = leak->abandoned.count ? LEAK_OLD_THREADS : LEAK_NONE;
+	}
+}
+
+/* How much of a limit each leaked thread or stack has taken so far. */
+static double cost_of_each(const struct process *process, enum limit_kind kind)
+{
+	const struct diagnosis *diagnosis = process->diagnosis;
+	const struct usage *now = &process->usage, *first = &diagnosis->first_usage;
+	bool unjoined = diagnosis->leak.kind == LEAK_UNJOINED;
+	int64_t leaked = unjoined ? diagnosis->leak.level : now->threads - first->threads;
+
+	if (kind != LIMIT_MAP_COUNT && kind != LIMIT_ADDRESS_SPACE)
+		return !unjoined;
+	if (leaked <= 0 || (kind == LIMIT_MAP_COUNT && diagnosis->leak.merged))
+		return 0;
+	return (double)(kind == LIMIT_MAP_COUNT ? now->map_count - first->map_count
+						: now->address_space - first->address_space) /
+	       (double)leaked;
+}
+
+/* The fullest limit need not be the first that a leak reaches. */
+static void look_ahead(struct process *process, const struct machine_limits *machine)
+{
+	struct leak *leak = &process->diagnosis->leak;
+	struct limit *ahead = &leak->ahead;
+
+	*ahead = (struct limit){ .time_left_ns = -1 };
+	if (!leak->kind || leak->rise.to.level <= leak->rise.from.level)
+		return;
+	for (enum limit_kind kind = LIMIT_NONE + 1; kind < LIMIT_KIND_COUNT; kind++) {
+		struct limit limit = limit_of(kind, &process->usage, machine);
+		double cost = limit.kind ? cost_of_each(process, kind) : 0;
+
+		if (cost <= 0)
+			continue;
+		limit.time_left_ns = growth_time_for(
+			&leak->rise, (int64_t)MIN((double)(limit.max - limit.used) / cost, 1e18));
+		if (!ahead->kind || limit.time_left_ns < ahead->time_left_ns)
+			*ahead = limit;
+	}
+	if (ahead->kind == process->limit.kind)
+		ahead->owner = process->limit.owner;
+	else if (ahead->kind == LIMIT_NPROC)
+		ahead->owner = process->user;
+	else if (ahead->kind == LIMIT_CGROUP_PIDS &&
+		 process->usage.cgroup_id == process->usage.own_cgroup_id)
+		ahead->owner = process->cgroup;
+	if (ahead->kind && ahead->kind != process->limit.kind && !pressing_limit(process))
+		process->limit = *ahead;
 }
 
 static void watch_limit(struct limit *limit, struct diagnosis *diagnosis, uint64_t now_ns)
@@ -324,17 +440,21 @@ void diagnosis_update(struct process *process, const struct circumstances *circu
 	if (!process->alive && is_settled(process, diagnosis))
 		return;
 	if (process->alive) {
+		if (process->usage.threads > diagnosis->last_usage.threads)
+			diagnosis->grew_ns = table->time_ns;
 		measure_stacks(process, diagnosis);
 		watch_leaks(process, table);
 		watch_limit(&process->limit, diagnosis, table->time_ns);
+		look_ahead(process, circumstances->machine);
 	} else if (process->recent.failed) {
 		measure_stacks_at_failure(&process->failure, diagnosis);
 	}
 	if (process->recent.failed)
 		catch_quick_leak(process, table->time_ns);
+	if (process->alive)
+		find_old_leak(process, table->time_ns);
 	findings_remove(&process->findings, FINDING_FROM_SPAWNS);
 	for (enum finding_id id = 0; id < FINDING_COUNT; id++)
 		if (holds(id, process, circumstances))
-			findings_add(&process->findings,
-				     advice_write(id, process, circumstances->machine));
+			findings_add(&process->findings, advice_write(id, process, circumstances));
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "model/abandoned.h"
 #include "model/growth.h"
 #include "model/table.h"
 
@@ -24,8 +25,11 @@ struct crowd {
 
 /* The stacks that were found among a process's mappings. */
 struct stack_survey {
-	int64_t threads; /* that it had then; 0 if there has been no survey */
+	int64_t threads;       /* that it had then; 0 if there has been no survey */
+	int64_t address_space; /* the same */
 	int64_t count, size;
+	uint64_t example_end; /* of one in the midst of them */
+	bool of_threads;      /* it is a thread's, and no fiber's */
 };
 
 enum leak_kind {
@@ -33,13 +37,18 @@ enum leak_kind {
 	LEAK_THREADS,
 	LEAK_UNJOINED, /* ended threads whose stacks stay */
 	LEAK_SLOW,     /* live threads, at one site */
+	/* These two were there when watching began, and fill a limit. They have no rise. */
+	LEAK_OLD_THREADS,
+	LEAK_OLD_UNJOINED,
 };
 
 struct leak {
 	enum leak_kind kind;
 	struct rise rise;
-	int64_t level; /* the latest */
-	bool merged;   /* the stacks take no mappings of their own */
+	int64_t level;		    /* the latest */
+	struct abandoned abandoned; /* for LEAK_OLD_THREADS */
+	struct limit ahead;	    /* the one that it will reach first; LIMIT_NONE where unknown */
+	bool merged;		    /* the stacks take no mappings of their own */
 };
 
 struct diagnosis {
@@ -56,6 +65,7 @@ struct diagnosis {
 	struct leak leak;
 	struct usage first_usage;
 	struct tally first_tally;
+	uint64_t grew_ns; /* when its live threads last became more */
 	struct growth live, unjoined, use;
 	enum limit_kind use_kind;
 	struct rise use_rise;

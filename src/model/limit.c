@@ -22,6 +22,7 @@ static const struct {
 	[LIMIT_PID_MAX] = { "pid-max", "ids" },
 	[LIMIT_MAP_COUNT] = { "map-count", "map" },
 	[LIMIT_ADDRESS_SPACE] = { "address-space", "mem" },
+	[LIMIT_RUNTIME_THREADS] = { "runtime-threads", "run" },
 };
 
 const char *limit_name(enum limit_kind kind)
@@ -53,6 +54,16 @@ static struct limit measured(enum limit_kind kind, int64_t used, int64_t max)
 	return (struct limit){ .kind = kind, .used = used, .max = max, .time_left_ns = -1 };
 }
 
+/* The fuller of the process's own namespace and the machine. */
+static struct limit pid_limit(const struct usage *usage, const struct machine_limits *machine)
+{
+	struct limit own = measured(LIMIT_PID_MAX, usage->namespace_pids, usage->namespace_pid_max);
+	struct limit all = measured(LIMIT_PID_MAX, machine->tasks, machine->pid_max);
+	bool kernel_has_one = usage->namespace_pids >= 0 && usage->namespace_pid_max < 0;
+
+	return (machine->inner && !kernel_has_one) || share(&own) > share(&all) ? own : all;
+}
+
 struct limit limit_of(enum limit_kind kind, const struct usage *usage,
 		      const struct machine_limits *machine)
 {
@@ -65,11 +76,13 @@ struct limit limit_of(enum limit_kind kind, const struct usage *usage,
 	case LIMIT_THREADS_MAX:
 		return measured(kind, machine->tasks, machine->threads_max);
 	case LIMIT_PID_MAX:
-		return measured(kind, machine->tasks, machine->pid_max);
+		return pid_limit(usage, machine);
 	case LIMIT_MAP_COUNT:
 		return measured(kind, usage->map_count, machine->max_map_count);
 	case LIMIT_ADDRESS_SPACE:
 		return measured(kind, usage->address_space, usage->address_space_max);
+	case LIMIT_RUNTIME_THREADS:
+		return measured(kind, usage->threads, usage->runtime_threads_max ?: -1);
 	default:
 		return measured(kind, -1, -1);
 	}
@@ -106,7 +119,8 @@ static int64_t needed(enum limit_kind kind, int64_t stack_size)
 
 bool limit_counts_tasks(enum limit_kind kind)
 {
-	return kind && kind != LIMIT_ADDRESS_SPACE && kind != LIMIT_MAP_COUNT;
+	return kind && kind != LIMIT_ADDRESS_SPACE && kind != LIMIT_MAP_COUNT &&
+	       kind != LIMIT_RUNTIME_THREADS;
 }
 
 struct limit limit_refusing(const struct usage *usage, const struct machine_limits *machine,

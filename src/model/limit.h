@@ -14,6 +14,7 @@ enum limit_kind {
 	LIMIT_PID_MAX,
 	LIMIT_MAP_COUNT,
 	LIMIT_ADDRESS_SPACE,
+	LIMIT_RUNTIME_THREADS, /* Go's own */
 	LIMIT_KIND_COUNT,
 };
 
@@ -32,6 +33,7 @@ struct limit {
 struct machine_limits {
 	int64_t tasks;
 	int64_t threads_max, pid_max, max_map_count;
+	bool inner; /* we are in a PID namespace, whose `pid_max` may bind only its own tasks */
 };
 
 /* "cgroup-pids", "nproc", ...; NULL for LIMIT_NONE. */

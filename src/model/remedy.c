@@ -135,6 +135,8 @@ static char *name_setting(const struct limit *limit)
 		return xstrdup("kernel.pid_max");
 	case LIMIT_MAP_COUNT:
 		return xstrdup("vm.max_map_count");
+	case LIMIT_RUNTIME_THREADS:
+		return xstrdup(_("Go's own limit"));
 	default:
 		return xstrdup("RLIMIT_AS");
 	}
@@ -150,6 +152,8 @@ char *remedy_describe_limit(const struct limit *limit)
 				 units_bytes(limit->max).text, setting);
 	else if (limit->kind == LIMIT_MAP_COUNT)
 		text = xasprintf(_("%s of %s mappings (%s)"), used.text, max.text, setting);
+	else if (limit->kind == LIMIT_RUNTIME_THREADS)
+		text = xasprintf(_("%s of %s threads (%s)"), used.text, max.text, setting);
 	else
 		text = xasprintf(_("%s of %s tasks (%s)"), used.text, max.text, setting);
 	free(setting);
@@ -191,6 +195,9 @@ char *remedy_raise_limit(const struct limit *limit, pid_t pid)
 				 MIN(wanted, HIGHEST_PID_MAX));
 	case LIMIT_MAP_COUNT:
 		return xasprintf(_("Raise the limit: sysctl vm.max_map_count=%lld"), wanted);
+	case LIMIT_RUNTIME_THREADS:
+		return xasprintf(_("Go aborts at the limit; debug.SetMaxThreads(%lld) raises it."),
+				 wanted);
 	default:
 		return xasprintf(
 			_("Raise the limit: prlimit --pid %d --as=%lld (for good, LimitAS= "

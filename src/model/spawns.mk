@@ -1,4 +1,6 @@
 libthreadtop_a_SOURCES += \
+	src/model/abandoned.c \
+	src/model/abandoned.h \
 	src/model/advice.c \
 	src/model/advice.h \
 	src/model/diagnosis.c \

@@ -15,10 +15,13 @@ struct usage {
 	int64_t address_space_max;
 	int64_t map_count;
 	int64_t runtime_threads_max; /* a runtime's own limit, as Go has */
+	/* The ids in use in its PID namespace, and that one's own pid_max, from Linux 6.14. */
+	int64_t namespace_pids, namespace_pid_max;
 	/* The cgroup with the fullest pids.max, from the process's own upward. */
 	int64_t cgroup_tasks, cgroup_max;
 	uint64_t cgroup_id;	/* inode of its directory; 0 where none has a limit */
 	uint64_t own_cgroup_id; /* the same for the process's own, in the pids hierarchy */
 };
 
-static const struct usage usage_unknown = { (uid_t)-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, 0, 0 };
+static const struct usage usage_unknown = { (uid_t)-1, -1, -1, -1, -1, -1, -1,
+					    -1,	       -1, -1, -1, -1, 0,  0 };

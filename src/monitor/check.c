@@ -95,6 +95,11 @@ static void check_sampling(struct report *report, struct monitor *monitor)
 	    : sampler_lists_by_process(sampler)
 		    ? _("a task iterator for each process")
 		    : _("one task iterator over all threads; Linux 6.1 makes it cheaper"));
+	if (works)
+		add(report, _("running threads"), true, false,
+		    features_must_avoid_vmalloc() ? _("copied by the safe route, since a direct "
+						      "copy can lock up this kernel")
+						  : _("copied directly, in an interrupt"));
 	sampler_close(sampler);
 }
 

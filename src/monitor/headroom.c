@@ -335,6 +335,7 @@ static void survey_stacks(struct job *job, UNUSED void *mounts)
 	struct headroom_job *asked = (struct headroom_job *)job;
 
 	asked->survey.threads = asked->usage.threads;
+	asked->survey.address_space = asked->usage.address_space;
 	limits_survey_stacks(asked->pid, &asked->survey);
 }
 
@@ -376,7 +377,8 @@ void headroom_begin(struct headroom *headroom, const struct machine_limits *mach
 	headroom->surveys = headroom->censuses = headroom->usages = 0;
 	hash_free(&headroom->asked, NULL);
 	table->tasks = machine->tasks;
-	table->tasks_max = MIN(machine->threads_max, machine->pid_max);
+	table->tasks_max =
+		machine->inner ? machine->threads_max : MIN(machine->threads_max, machine->pid_max);
 }
 
 void headroom_gather(struct headroom *headroom)

@@ -142,7 +142,7 @@ static bool await_removal(struct planter *planter, uint64_t deadline_ns)
 {
 	while (planter_status(planter).busy && clock_now() < deadline_ns)
 		usleep(1000);
-	return false;
+	return planter_status(planter).empty;
 }
 
 void machine_close(struct machine *machine)

@@ -181,6 +181,8 @@ struct usage facts_usage(const struct abi_facts *facts)
 	usage.address_space_max =
 		facts->address_space_max < 0 ? USAGE_UNLIMITED : facts->address_space_max;
 	usage.map_count = facts->map_count;
+	usage.namespace_pids = facts->namespace_pids;
+	usage.namespace_pid_max = facts->namespace_pid_max ?: -1;
 	usage.cgroup_tasks = facts->cgroup_tasks;
 	usage.cgroup_max = facts->cgroup_max;
 	usage.cgroup_id = facts->cgroup_id;

@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+#include "util/clock.h"
+
+/* A route's first stack is taken to be lost if it has not come after this long. */
+#define FIRST_STACK_NS (2 * NS_PER_S)
+
 enum {
 	MOST_SITES = 256,
 };
@@ -11,13 +16,21 @@ struct route {
 	struct tally counted; /* in the kernel */
 	struct tally ignored; /* of those, from before a reset */
 	bool skipped;	      /* some of its creations were not sampled */
+	bool lost_stacks;
+	uint64_t reused, reused_ignored; /* stacks of its ended threads */
+	uint64_t unexplained_ns;	 /* since when it has had counts and no share; or 0 */
 	VEC(struct share *) shares;
 };
 
 struct sites_of {
 	struct hash routes;
 	bool stale; /* the sites' figures must be worked out again */
+	/* One of the process's sites, with no shares, for the routes whose stacks were lost; or
+	 * NULL. */
+	struct site *unknown;
 };
+
+static const struct stack no_stack;
 
 static struct route *find_route(const struct tracked *tracked, uint64_t id)
 {
@@ -38,11 +51,12 @@ static struct route *route_of(struct tracked *tracked, uint64_t id)
 	return route;
 }
 
-static struct site *find_site(const struct process *process, const struct location *start,
+static struct site *find_site(const struct tracked *tracked, const struct location *start,
 			      const struct stack *stack)
 {
-	vec_each(site, &process->sites)
-		if ((*site)->start == start && (*site)->stack == stack)
+	vec_each(site, &tracked->process.sites)
+		if ((*site)->start == start && (*site)->stack == stack &&
+		    *site != tracked->sites->unknown)
 			return *site;
 	return NULL;
 }
@@ -52,17 +66,17 @@ bool sites_are_full(const struct process *process)
 	return process->sites.count >= MOST_SITES;
 }
 
-static struct site *site_of(struct process *process, const struct location *start,
+static struct site *site_of(struct tracked *tracked, const struct location *start,
 			    const struct stack *stack)
 {
-	static const struct stack no_stack;
-	struct site *site = find_site(process, start, stack);
+	struct process *process = &tracked->process;
+	struct site *site = find_site(tracked, start, stack);
 
 	/* The rest are told apart by their start function alone, and at last not at all. */
 	if (!site && (!stack || sites_are_full(process))) {
 		stack = &no_stack;
 		start = process->sites.count < 2 * MOST_SITES ? start : NULL;
-		site = find_site(process, start, stack);
+		site = find_site(tracked, start, stack);
 	}
 	if (!site) {
 		site = site_new(start, stack);
@@ -75,7 +89,7 @@ struct share *sites_share(struct tracked *tracked, uint64_t id, const struct loc
 			  const struct stack *stack)
 {
 	struct route *route = route_of(tracked, id);
-	struct site *site = site_of(&tracked->process, start, stack);
+	struct site *site = site_of(tracked, start, stack);
 
 	tracked->sites->stale = true;
 	vec_each(share, &route->shares)
@@ -108,10 +122,13 @@ static void take_route(void *context, uint64_t id, const struct abi_route *now)
 	struct tracked *tracked = processes_get(context, &now->process);
 	struct route *route = route_of(tracked, id);
 
-	if (!memcmp(&route->counted, &now->tally, sizeof(route->counted)))
+	if (!memcmp(&route->counted, &now->tally, sizeof(route->counted)) &&
+	    route->reused == now->stacks_reused && route->lost_stacks == !!now->stacks_lost)
 		return;
 	memcpy(&route->counted, &now->tally, sizeof(route->counted));
 	route->skipped = now->skipped;
+	route->lost_stacks = now->stacks_lost;
+	route->reused = now->stacks_reused;
 	tracked->sites->stale = true;
 }
 
@@ -154,6 +171,8 @@ static void divide(const struct route *route)
 		part.short_lived = MIN(part.short_lived, part.exited);
 		tally_add(&site->total, &part);
 		site->alive += alive;
+		site->reused += portion(route->reused - route->reused_ignored, own->exited,
+					sampled.exited, weight);
 		site->estimated |= route->skipped;
 	}
 }
@@ -169,19 +188,75 @@ static int by_spawns(const void *left, const void *right)
 	return (a->stack->id > b->stack->id) - (a->stack->id < b->stack->id);
 }
 
-static void recount(struct tracked *tracked)
+/* Adds a route that has no site to `unknown`, unless its stack may still come. */
+static void take_unexplained(struct tracked *tracked, struct route *route, uint64_t now_ns,
+			     struct tally *unknown)
+{
+	struct tally exact = route->counted;
+
+	tally_subtract(&exact, &route->ignored);
+	if (!exact.spawned && !exact.failed)
+		return;
+	if (!route->unexplained_ns)
+		route->unexplained_ns = now_ns;
+	if (route->lost_stacks || now_ns - route->unexplained_ns >= FIRST_STACK_NS)
+		tally_add(unknown, &exact);
+	else
+		tracked->sites->stale = true;
+}
+
+static void set_unknown(struct tracked *tracked, const struct tally *tally)
 {
 	struct process *process = &tracked->process;
-	struct route *route;
+	struct site **unknown = &tracked->sites->unknown;
+	size_t kept = 0;
 
+	if (!tally_is_empty(tally)) {
+		if (!*unknown) {
+			*unknown = site_new(NULL, &no_stack);
+			vec_push(&process->sites, *unknown);
+		}
+		(*unknown)->total = *tally;
+		(*unknown)->alive = alive_in(tally);
+	} else if (*unknown) {
+		vec_each(site, &process->sites)
+			if (*site != *unknown)
+				process->sites.at[kept++] = *site;
+		process->sites.count = kept;
+		site_free(*unknown);
+		*unknown = NULL;
+	}
+}
+
+static void recount(struct tracked *tracked, uint64_t now_ns)
+{
+	struct process *process = &tracked->process;
+	struct tally unknown = { 0 };
+	struct route *route;
+	bool skipped = false;
+
+	tracked->sites->stale = false;
 	vec_each(site, &process->sites) {
 		(*site)->total = (struct tally){ 0 };
-		(*site)->alive = 0;
+		(*site)->alive = (*site)->reused = 0;
+		(*site)->estimated = false;
 	}
-	hash_each(route, &tracked->sites->routes)
-		divide(route);
-	qsort(process->sites.at, process->sites.count, sizeof(*process->sites.at), by_spawns);
-	tracked->sites->stale = false;
+	hash_each(route, &tracked->sites->routes) {
+		skipped |= route->skipped;
+		if (route->shares.count)
+			divide(route);
+		else
+			take_unexplained(tracked, route, now_ns, &unknown);
+	}
+	set_unknown(tracked, &unknown);
+	/* Creations of any site may be among the unknown, or unsampled on a route that many share.
+	 */
+	if (tracked->sites->unknown || (skipped && tracked->sites->routes.count > ABI_FINE_ROUTES))
+		vec_each(site, &process->sites)
+			(*site)->estimated = true;
+	if (process->sites.count)
+		qsort(process->sites.at, process->sites.count, sizeof(*process->sites.at),
+		      by_spawns);
 }
 
 void sites_read(const struct parts *parts, struct processes *processes)
@@ -195,10 +270,10 @@ void sites_update(const struct table *table)
 	vec_each(row, &table->processes) {
 		struct tracked *tracked = (struct tracked *)*row;
 
-		if (!(*row)->alive || !(*row)->sites.count)
+		if (!(*row)->alive || !tracked->sites)
 			continue;
 		if (tracked->sites->stale)
-			recount(tracked);
+			recount(tracked, table->time_ns);
 		vec_each(site, &(*row)->sites)
 			site_advance(*site, table->time_ns, table_window_start(table));
 	}
@@ -217,8 +292,11 @@ void sites_reset(struct tracked *tracked)
 
 	if (!tracked->sites)
 		return;
+	tracked->sites->unknown = NULL;
 	hash_each(route, &tracked->sites->routes) {
 		route->ignored = route->counted;
+		route->reused_ignored = route->reused;
+		route->unexplained_ns = 0;
 		free_shares(route);
 	}
 }

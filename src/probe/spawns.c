@@ -125,6 +125,7 @@ static bool start(struct spawns *spawns, struct error *err)
 	spawns->events = ring_buffer__new(spawns_events_fd(spawns), take_event, spawns, NULL);
 	if (!spawns->records || !spawns->events || spawn_bpf__attach(bpf))
 		return loader_explain(err);
+	bpf->bss->all_attached = true;
 	return true;
 }
 
@@ -209,11 +210,6 @@ uint64_t spawns_lost(const struct spawns *spawns)
 uint64_t spawns_lives_lost(const struct spawns *spawns)
 {
 	return __atomic_load_n(&spawns->bpf->bss->lives_lost, __ATOMIC_RELAXED);
-}
-
-uint64_t spawns_stacks_lost(const struct spawns *spawns)
-{
-	return __atomic_load_n(&spawns->bpf->bss->stacks_lost, __ATOMIC_RELAXED);
 }
 
 uint64_t spawns_forked(const struct spawns *spawns)
@@ -312,11 +308,6 @@ void spawns_forget_process(struct spawns *spawns, const struct abi_process_key *
 void spawns_forget_route(struct spawns *spawns, uint64_t id)
 {
 	bpf_map_delete_elem(bpf_map__fd(spawns->bpf->maps.routes), &id);
-}
-
-void spawns_ask_for_stack(struct spawns *spawns, uint64_t route)
-{
-	loader_run(spawns->bpf->progs.ask_for_stack, &route, 1, -1);
 }
 
 bool spawns_birth(struct spawns *spawns, uint32_t kernel_tid, struct abi_birth *birth)

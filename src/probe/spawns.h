@@ -46,8 +46,6 @@ void spawns_want_forks(struct spawns *spawns, bool on);
 uint64_t spawns_lost(const struct spawns *spawns);
 /* Records of forks, execs and exits that found the ring full. A census shows what they held. */
 uint64_t spawns_lives_lost(const struct spawns *spawns);
-/* Creations that were counted, but whose stack or route found no room. */
-uint64_t spawns_stacks_lost(const struct spawns *spawns);
 /* The processes forked by all that are or were in scope. */
 uint64_t spawns_forked(const struct spawns *spawns);
 /* It wraps; compare it with abi_event.lost. */
@@ -68,9 +66,6 @@ void spawns_each_route(struct spawns *spawns, route_fn *visit, void *context);
 /* For a process that has ended. */
 void spawns_forget_process(struct spawns *spawns, const struct abi_process_key *key);
 void spawns_forget_route(struct spawns *spawns, uint64_t id);
-
-/* Has the next creation of a route sampled, for one whose stack is still unknown. */
-void spawns_ask_for_stack(struct spawns *spawns, uint64_t route);
 
 bool spawns_birth(struct spawns *spawns, uint32_t kernel_tid, struct abi_birth *birth);
 void spawns_set_plan(struct spawns *spawns, const struct abi_process_key *key,

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
 
 #include "proc/maps.h"
 #include "util/file.h"
@@ -11,11 +13,13 @@ enum {
 	MOST_MAPPINGS = 1 << 18,
 };
 
+#define FIRST_PID_NAMESPACE 0xeffffffc /* its inode number */
 #define LARGEST_STACK (UINT64_C(1) << 40)
 
 struct machine_limits limits_read_machine(void)
 {
 	char load[128];
+	struct stat space;
 
 	/* "0.20 0.18 0.12 1/80 11206": runnable tasks, and all of them. */
 	file_read(load, sizeof(load), "/proc/loadavg");
@@ -27,6 +31,7 @@ struct machine_limits limits_read_machine(void)
 		.threads_max = file_read_number("/proc/sys/kernel/threads-max"),
 		.pid_max = file_read_number("/proc/sys/kernel/pid_max"),
 		.max_map_count = file_read_number("/proc/sys/vm/max_map_count"),
+		.inner = !stat("/proc/self/ns/pid", &space) && space.st_ino != FIRST_PID_NAMESPACE,
 	};
 }
 
@@ -36,7 +41,8 @@ struct size_counts {
 	size_t count;
 };
 
-static void count_size(struct size_counts *counts, int64_t size, struct stack_survey *commonest)
+static void count_size(struct size_counts *counts, uint64_t end, int64_t size,
+		       struct stack_survey *commonest)
 {
 	size_t i = 0;
 
@@ -46,7 +52,11 @@ static void count_size(struct size_counts *counts, int64_t size, struct stack_su
 		return;
 	counts->count = MAX(counts->count, i + 1);
 	counts->sizes[i].size = size;
-	if (++counts->sizes[i].count > commonest->count) {
+	counts->sizes[i].count++;
+	if (powerof2(counts->sizes[i].count))
+		counts->sizes[i].example_end = end;
+	if (counts->sizes[i].count > commonest->count) {
+		commonest->example_end = counts->sizes[i].example_end;
 		commonest->count = counts->sizes[i].count;
 		commonest->size = size;
 	}
@@ -68,7 +78,7 @@ void limits_parse_stacks(FILE *maps, struct stack_survey *survey)
 
 		if (anonymous && start == guard_end && end - start < LARGEST_STACK &&
 		    !strncmp(rest, " rw", 3))
-			count_size(&counts, (int64_t)(end - start), survey);
+			count_size(&counts, end, (int64_t)(end - start), survey);
 		guard_end = anonymous && end - start <= LARGEST_GUARD && !strncmp(rest, " ---", 4)
 				    ? end
 				    : 0;
@@ -76,16 +86,33 @@ void limits_parse_stacks(FILE *maps, struct stack_survey *survey)
 	free(line);
 }
 
+/* On x86-64 a thread's control block lies at the top of its stack, and starts with its address. */
+static bool has_control_block(pid_t tid, uint64_t end)
+{
+	uint64_t words[1024], start = end - sizeof(words);
+	struct iovec here = { words, sizeof(words) }, there = { (void *)start, sizeof(words) };
+
+	if (process_vm_readv(tid, &here, 1, &there, 1, 0) != sizeof(words))
+		return false;
+	/* An empty list points at itself too, but twice. */
+	for (size_t i = 0; i + 1 < ARRAY_SIZE(words); i++)
+		if (words[i] == start + i * sizeof(*words) && words[i + 1] != words[i])
+			return true;
+	return false;
+}
+
 void limits_survey_stacks(pid_t pid, struct stack_survey *survey)
 {
+	pid_t tid = maps_live_thread(pid);
 	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", maps_live_thread(pid));
+	snprintf(path, sizeof(path), "/proc/%d/maps", tid);
 
 	FILE *maps = fopen(path, "re");
 
 	if (maps) {
 		limits_parse_stacks(maps, survey);
 		fclose(maps);
+		survey->of_threads = survey->count && has_control_block(tid, survey->example_end);
 	}
 }

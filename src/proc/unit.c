@@ -12,10 +12,11 @@ enum {
 	SHORT_ID_LENGTH = 12,
 };
 
-/* Engines name a container's cgroup ID, ENGINE-ID or ENGINE-ID.scope. */
+/* Engines name a container's cgroup ID, ENGINE-ID, ENGINE-ID.scope or SLICE:ENGINE:ID. */
 static const char *container_id(const char *name)
 {
-	const char *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
+	const char *before = strrchr(name, ':') ?: strrchr(name, '-');
+	const char *id = before ? before + 1 : name;
 
 	return strspn(id, "0123456789abcdef") == CONTAINER_ID_LENGTH ? id : NULL;
 }

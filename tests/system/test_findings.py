@@ -1,12 +1,13 @@
 """Leaks, churn and slow creations are found in real programs, and healthy ones are left alone."""
 
+import json
 import os
 import subprocess
 
 import pytest
 
 from findings import found, last_row, line_of, program
-from harness import PROGRAMS, Watch, cached, folded, need, ready, record, share
+from harness import PROGRAMS, THREADTOP, Watch, cached, folded, need, ready, record, share
 
 SLOW = {"slow-memory", "slow-cpu", "slow-lock"}
 
@@ -23,12 +24,13 @@ def go_program():
 
 def test_leaks_and_what_only_looks_like_one(start, tmp_path):
     """A leak must rise for 10 s, so all of these run side by side."""
-    keeper, forgetter, merger, joiner = (ready(start, program("grow"), way)
-                                         for way in ("keep", "forget", "merge", "join"))
+    keeper, forgetter, mixer, merger, joiner = (
+        ready(start, program("grow"), way) for way in ("keep", "forget", "mixed", "merge", "join"))
     gopher = ready(start, go_program())
     pool = start(program("hoard"))
-    children = keeper, forgetter, merger, joiner, gopher
+    children = keeper, forgetter, mixer, merger, joiner, gopher
     watch = Watch(start, "-p", ",".join(str(child.pid) for child in (*children, pool)))
+    seldom = start(THREADTOP, "-b", "--json", "-d", 15, "-n", 1, "-p", keeper.pid)
     pool.tell("stack 8192 sleepers 200")
     for child in children:
         child.tell()
@@ -47,6 +49,9 @@ def test_leaks_and_what_only_looks_like_one(start, tmp_path):
     assert "vm.max_map_count" in leak["evidence"] and "at this rate" in leak["evidence"]
     assert "pthread_detach" in leak["remedy"]
 
+    row, leak = leak_of(mixer)
+    assert f"from forget_to_join (grow.c:{line_of('grow', 'unjoined')})" in leak["text"]
+
     row, leak = leak_of(merger)
     assert "never joined" in leak["text"] and "forget_without_guard" in leak["text"]
     assert "max_map_count" not in leak["evidence"]
@@ -54,8 +59,13 @@ def test_leaks_and_what_only_looks_like_one(start, tmp_path):
     row, leak = leak_of(gopher)
     assert row["spawned"] >= 50 and row["latency_us"]["p50"] is None
     assert "goroutine" in leak["remedy"]
+    assert "of 10,000 threads (Go's own limit), and at this rate" in leak["evidence"]
+    assert row["limit"]["kind"] == "runtime-threads"
     stacks = folded(record(tmp_path, "-D", "0.3", "-p", gopher.pid))
     assert share(stacks, "syscall.read") > 0.8
+
+    [row] = json.loads(seldom.line())["processes"]
+    assert "leak" in found(row)
 
     rows = {row["pid"]: row for row in watch.last["processes"]}
     assert "leak" not in found(rows[joiner.pid])
@@ -66,7 +76,7 @@ def test_leaks_and_what_only_looks_like_one(start, tmp_path):
 def test_churn_names_the_busier_line():
     row, _ = last_row("callers", "--", program("callers"), 2000)
     churn = found(row)["churn"]
-    assert f"from often (callers.c:{line_of('callers', 'often')})" in churn["text"]
+    assert f"% from often (callers.c:{line_of('callers', 'often')})" in churn["text"]
     assert "pool" in churn["remedy"]
     row, _ = last_row("callers", "--", program("callers"), 199)
     assert "churn" not in found(row)

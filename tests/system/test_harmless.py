@@ -50,14 +50,14 @@ def test_a_volume_can_be_unmounted_once_its_processes_have_ended(start, tmp_path
 
 def test_a_library_is_probed_again_when_it_comes_back_into_use(start, tmp_path):
     watch = Watch(start)
+    before = links(watch)
     with volume_with_libc(tmp_path / "volume") as volume:
         for _ in range(2):
             child = ready(start, build("spawn/flood.c"), 4, "wait",
                           env={"LD_LIBRARY_PATH": str(volume)})
             wait_for(lambda: watch.next() and is_probed(child.pid), "the probe", 20)
-            before = links(watch)
             child.end()
-            wait_for(lambda: watch.next() and links(watch) < before, "the probe to go", 20)
+            wait_for(lambda: watch.next() and links(watch) == before, "the probe to go", 20)
 
 
 def group_of(watch):
@@ -100,21 +100,6 @@ def test_stacks_that_come_all_at_once_add_up():
     [row] = table["processes"]
     assert sum(site["spawned"] for site in row["sites"]) == row["spawned"] == 300
     assert len(row["sites"]) <= 258
-
-
-def test_an_exec_whose_record_was_lost_is_made_good(start):
-    """Only a look at a static program gives it probes."""
-    shell = ready(start, "sh", "-c", 'echo ready; read line; exec "$0" 4 wait',
-                  build("spawn/flood.c", "-static"))
-    churn = ready(start, build("spawn/processes.c"), "churn", 8000, 1)
-    watch = Watch(start, "--children", "-p", f"{shell.pid},{churn.pid}")
-    with stopped(watch):
-        assert creates_threads(churn)
-        shell.tell()
-        assert shell.line() == "ready"
-    row = watch.until(shell.pid, lambda row: creates_threads(shell) and row["latency_us"]
-                      and row["latency_us"]["count"], 20)
-    assert row["comm"] == "flood"
 
 
 def test_check_names_the_safe_route(monkeypatch):

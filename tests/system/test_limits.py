@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import subprocess
+import time
 import uuid
 from pathlib import Path
 
@@ -43,15 +45,17 @@ def cgroup():
     top = (v1 if v1.is_dir() else v1.parent) / f"threadtop-test-{uuid.uuid4().hex[:8]}"
     made = []
 
-    def make(name):
+    def make(name, most=50):
         for folder in top, top / name, top / name / "inner":
             if not os.access(folder.parent, os.W_OK):
                 missing("a writable cgroup hierarchy")
+            if folder in made:
+                continue
             folder.mkdir()
             made.append(folder)
             if folder == top and not v1.is_dir():
                 (top / "cgroup.subtree_control").write_text("+pids")
-        (top / name / "pids.max").write_text("50")
+        (top / name / "pids.max").write_text(str(most))
         return made[-1]
 
     yield make
@@ -182,3 +186,36 @@ def test_limits_without_privilege(cgroup, start):
     assert (table["sight"], row["short_lived"], row["failed"]) == ("proc", None, None)
     assert "45 of 50 tasks (TasksMax of api.service)" in found(row)["near-limit"]["text"]
     assert "sudo" in result.stderr
+
+
+def test_threads_that_leaked_before_we_came_are_a_leak(cgroup, start):
+    """The pool has as many threads, under the same limit, but started them all at once."""
+    leaker, pool = (Hoard(start, join=cgroup(name, 65) / "cgroup.procs") for name in "ab")
+    pool.do(sleepers=60)
+    for _ in range(60):
+        leaker.do(sleepers=1)
+        time.sleep(0.05)
+    watch = Watch(start, "-p", f"{leaker.pid},{pool.pid}")
+    row = watch.until(leaker.pid, lambda row: "leak" in found(row), 20)
+    assert re.match(r'6[01] threads named "hoard" piled up over', found(row)["leak"]["text"])
+    assert found(row)["near-limit"]["remedy"].startswith("Mend the leak")
+    assert set(found(watch.until(pool.pid, found))) == {"near-limit"}
+
+
+def test_stacks_that_were_never_joined_before_we_came_are_a_leak(start):
+    hoard = Hoard(start, megabytes=500, stack=1024)
+    assert hoard.do(unjoined=0) == 1
+    row = Watch(start, "-p", hoard.pid).until(hoard.pid, lambda row: "leak" in found(row), 20)
+    assert re.fullmatch(r"at least 4\d\d threads ended but were never joined",
+                        found(row)["leak"]["text"])
+    assert "RLIMIT_AS" in found(row)["leak"]["evidence"]
+
+
+def test_a_small_pid_max_is_held_against_its_own_namespace(start):
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 14):
+        pytest.skip("this kernel has one pid_max for all namespaces")
+    script = f"echo 1000 >/proc/sys/kernel/pid_max; exec {THREADTOP} -b --json -n 1 -d 0.1"
+    child = start(need("unshare"), "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c",
+                  script)
+    limits = [row["limit"] for row in json.loads(child.line())["processes"]]
+    assert limits and all(limit["kind"] != "pid-max" or limit["used"] < 20 for limit in limits)

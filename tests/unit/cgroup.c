@@ -5,6 +5,8 @@
 #include <sys/sysmacros.h>
 
 #include "proc/unit.h"
+#include <string.h>
+
 #include "unit.h"
 
 #define ID "3f4a9c01b2de3f4a9c01b2de3f4a9c01b2de3f4a9c01b2de3f4a9c01b2de0000"
@@ -46,6 +48,12 @@ static void units_and_containers_are_named(UNUSED void **state)
 		assert_string_equal(place.path, cases[i][1]);
 		assert_string_equal(place.unit, cases[i][2]);
 	}
+
+	const char *pod = "/system.slice/containerd.service/kubepods-pod1.slice:cri-containerd:"
+			  "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
+
+	assert_string_equal(unit_in(pod), "container:0123456789ab");
+	assert_true(unit_is_called(strrchr(pod, '/') + 1, "0123456789ab"));
 	assert_string_equal(unit_title("/user.slice/user-1000.slice"), "user-1000.slice");
 	assert_string_equal(unit_title("/a.service/workers"), "/a.service/workers");
 }

@@ -6,7 +6,7 @@
 #include "unit.h"
 #include "util/clock.h"
 
-static const struct machine_limits machine = { 100, 100000, 32768, 65530 };
+static const struct machine_limits machine = { 100, 100000, 32768, 65530, false };
 
 struct scene {
 	struct table table;
@@ -94,6 +94,44 @@ static void pools_and_swings_are_no_leak(void **state)
 		assert_string_equal(refresh(*state, 1 + unit_random(&seed) % 300), "");
 }
 
+static void a_pool_that_filled_slowly_is_soon_no_leak(void **state)
+{
+	for (int second = 0; second <= 20; second++)
+		refresh(*state, 1 + 5 * second);
+	for (int second = 0; second < 10; second++)
+		refresh(*state, 101);
+	assert_string_equal(refresh(*state, 101), "");
+}
+
+static void a_leak_names_the_limit_that_refuses_it(void **state)
+{
+	struct scene *scene = *state;
+
+	for (int second = 0; second <= 20; second++)
+		refresh(scene, 1 + 5 * second);
+	scene->process.recent.failed = 1;
+	scene->process.diagnosis->refused = (struct limit){ LIMIT_ADDRESS_SPACE, 9, 10, NULL, -1 };
+	refresh(scene, 101);
+
+	const char *evidence = scene->process.findings.at[1].english.evidence;
+
+	assert_non_null(strstr(evidence, "already fail"));
+	assert_null(strstr(evidence, "left"));
+}
+
+static void new_executors_are_told_from_one_busy_pool(void **state)
+{
+	struct scene *scene = *state;
+
+	scene->site->stack = &(struct stack){ 0 };
+	scene->site->recent.short_lived = scene->process.recent.short_lived = 1000;
+	scene->process.recent_ns = 60 * NS_PER_S;
+	scene->site->thread_name = "pool-1-thread-#";
+	assert_null(strstr(refresh(scene, 1), "executors"));
+	scene->site->thread_name = "pool-#-thread-1";
+	assert_non_null(strstr(refresh(scene, 1), "new executors"));
+}
+
 static void near_limit_tells_the_time_left(void **state)
 {
 	struct scene *scene = *state;
@@ -148,6 +186,9 @@ int main(void)
 		IN_SCENE(leak_in_bursts_is_found_and_expires),
 		IN_SCENE(slow_leak_needs_ten_minutes),
 		IN_SCENE(pools_and_swings_are_no_leak),
+		IN_SCENE(a_pool_that_filled_slowly_is_soon_no_leak),
+		IN_SCENE(a_leak_names_the_limit_that_refuses_it),
+		IN_SCENE(new_executors_are_told_from_one_busy_pool),
 		IN_SCENE(near_limit_tells_the_time_left),
 		IN_SCENE(churn_and_slowness_have_thresholds),
 		cmocka_unit_test(each_limit_is_blamed_only_when_full),

@@ -17,6 +17,15 @@ static KEEP void forget_to_join(void)
 	MUST_CREATE(&thread, stack_of(64), return_at_once); /* unjoined */
 }
 
+/* Each of these maps a new stack too, since the unjoined thread has taken the last one's. */
+static KEEP void join_properly(void)
+{
+	pthread_t thread;
+
+	MUST_CREATE(&thread, stack_of(64), return_at_once);
+	pthread_join(thread, NULL);
+}
+
 /* With no guard between them the stacks make one mapping, as all do with glibc 2.42. */
 static KEEP void forget_without_guard(void)
 {
@@ -47,6 +56,9 @@ int main(int argc, char **argv)
 			keep_alive();
 		else if (!strcmp(argv[1], "forget"))
 			forget_to_join();
+		else if (!strcmp(argv[1], "mixed"))
+			for (int i = 0; i < 4; i++)
+				(i ? join_properly : forget_to_join)();
 		else if (!strcmp(argv[1], "merge"))
 			forget_without_guard();
 		else
