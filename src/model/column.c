@@ -335,7 +335,7 @@ static const struct column columns[COLUMN_COUNT] = {
 		.width = 5, .priority = 5, .number = get_failed, .show = show_failed },
 	[COLUMN_LIMIT] = { "limit", N_("LIMIT"), N_("nearest"),
 		N_("use of the nearest limit: pid pids.max, usr RLIMIT_NPROC, thr threads-max, "
-		   "ids pid_max, map max_map_count, mem RLIMIT_AS"),
+		   "ids pid_max, map max_map_count, mem RLIMIT_AS, run the runtime's own"),
 		.width = 8, .priority = 6, .number = get_limit, .show = show_limit },
 	[COLUMN_CPU] = { "cpu", N_("CPU%"), NULL,
 		N_("share of one core, over the last refresh"),

@@ -1,5 +1,6 @@
 #include "model/timeline.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "model/numbering.h"
@@ -95,6 +96,7 @@ static void find_births(struct timeline *timeline)
 				vec_push(&firsts, first);
 				lane->threads++;
 			}
+			assert(number < firsts.count);
 			firsts.at[number] = MIN(firsts.at[number], first);
 			earliest = MIN(earliest, first);
 		}

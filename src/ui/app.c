@@ -272,7 +272,7 @@ static void turn(struct app *app, struct pace *pace)
 	uint64_t deadline = pace->keys_left ? clock_now() : app->wake_ns;
 
 	take_signals(app, signals_wait(watched, WATCH_COUNT, deadline));
-	if (watched[WATCH_SOURCE].revents)
+	if (app->source && watched[WATCH_SOURCE].revents)
 		take_news(app, pace);
 	if (watched[WATCH_WORKER].revents)
 		worker_collect(app->worker);

@@ -1,5 +1,7 @@
 #include "ui/sampled_threads.h"
 
+#include <assert.h>
+
 #include "model/numbering.h"
 #include "util/text.h"
 
@@ -63,6 +65,7 @@ struct process *sampled_threads(const struct profile *profile, const struct time
 
 		if (number == summaries.count)
 			vec_push(&summaries, next);
+		assert(number < summaries.count);
 
 		struct summary *summary = &summaries.at[number];
 

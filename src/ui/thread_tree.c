@@ -1,5 +1,6 @@
 #include "ui/thread_tree.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "model/numbering.h"
@@ -279,10 +280,12 @@ static void emit_groups(struct builder *builder, thread_node_vec *nodes, outline
 
 		if (next.group == NO_GROUP)
 			continue;
+		assert(next.group < builder->groups.count && groups);
 
 		const struct thread_node *group = &groups[next.group];
 		uint32_t node = emit(nodes, shape, group, next.parent);
 
+		assert(!group->thread || builder->threads.at);
 		for (size_t i = 0; group->thread && group->count > 1 && i < group->count; i++)
 			emit(nodes, shape, &builder->threads.at[group->first_member + i], node);
 		vec_push(&pending, (struct pending){ siblings[next.group], next.parent });

@@ -58,7 +58,8 @@ struct words words_elapsed(uint64_t ns)
 struct words words_offset(uint64_t ns)
 {
 	uint64_t minutes = ns < 100 * NS_PER_S ? 0 : ns / NS_PER_S / 60;
-	double seconds = (double)(ns / NS_PER_MS - minutes * 60000) / 1000;
+	uint64_t rest_ms = ns / NS_PER_MS - minutes * 60000;
+	double seconds = (double)rest_ms / 1000;
 
 	if (!minutes)
 		return words_format("%gs", seconds);

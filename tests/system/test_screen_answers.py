@@ -83,7 +83,8 @@ def test_forks_show_in_the_header_and_on_the_parent(terminal, office):
     master = office("shifts")
     ui = terminal("-p", f"{master.pid},{office('shifts').pid}")
     master.tell("storm")
-    ui.wait(r"^spawns 0/s .* forks [1-9]\d*/s", selects(rf"{master.pid} office .* forks [1-9]\d*/s"))
+    ui.wait(r"^spawns 0/s .* forks [1-9]\d*/s",
+            selects(rf"{master.pid} office .* forks [1-9]\d*/s"))
     ui.resize(160, 45).wait("FORK/s", lacks(r"\d office .* forks"))
 
 

@@ -159,7 +159,8 @@ def test_a_terminal_that_vanishes_without_a_signal_ends_it(start, profile):
 
 
 # No "/", so that no typed path leaves the folder; and nothing that quits.
-KEYS = [*"jkgGnNpZ1123456666?hsIeorLd+- *ECHzwtx0<>yffFc[[]{}@\\\t\r\r\r\r\x7f\x15\x17\x0cäあ", "1\r",
+KEYS = [*"jkgGnNpZ1123456666?hsIeorLd+- *ECHzwtx0<>yffFc[[]{}@",
+        *"\\\t\r\r\r\r\x7f\x15\x17\x0cäあ", "1\r",
         *["\033"] * 6, *(f"\033{rest}" for rest in
                          "OA OB OB OC OD OH OF OR OS [5~ [6~ [Z [17~ [1;5C [99;99x [M!!!".split())]
 SIZES = [(1, 1), (2, 2), (500, 200), (1, 200), (500, 1), (80, 24), (80, 24), (132, 43)]

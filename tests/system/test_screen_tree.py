@@ -1,12 +1,16 @@
 """The tree on a saved profile, where every figure is known beforehand."""
 
 import email
+import os
 import re
 
 import pytest
 
-from harness import THREADTOP, folded, threadtop, wait_for
+import pprof_file
+import servers
+from harness import THREADTOP, folded, record, threadtop, wait_for
 from terminal import columns, lacks, selects
+from test_java_servers import load
 
 
 SHOP = """\
@@ -176,6 +180,106 @@ def test_keys_work_while_a_large_tree_is_built(view):
     ui = view("".join(f"main;outer{i % 50};inner{i} 1\n" for i in range(20000)),
               "--min-percent", "0")
     ui.type("E/inner19999\r").wait(selects("inner19999"))
-    ui.type("www?").wait("expand all")
+    ui.type("wwww?").wait("expand all")
     ui.keys("Escape").wait("inner")
     assert ui.type("wq").status() == 0
+
+
+def java(*names):
+    return [pprof_file.frame(name, "java") for name in names]
+
+
+def waiting_in(call, activity):
+    return {"wait": call, "activity": activity}
+
+
+FRAMEWORK = java("java.lang.Thread.run", "org.apache.tomcat.util.net.SocketProcessorBase.run",
+                 "org.apache.catalina.core.StandardEngineValve.invoke",
+                 "org.apache.catalina.core.ApplicationFilterChain.doFilter")
+
+
+def test_idle_subtrees_stay_closed_and_come_last(terminal, tmp_path):
+    path = pprof_file.write(tmp_path / "p", [
+        (["worker", "take", "epoll_wait"], 90, waiting_in("epoll_wait", "idle")),
+        (["worker", "handle", "query"], 10, {"state": "running", "activity": "cpu"})])
+    ui = terminal("view", path)
+    screen = ui.wait(r"90\.0% .* ▸ take  idle", r"10\.0% .* query", lacks(r"\d +epoll_wait"))
+    assert screen.first("query")[0] < screen.first("take")[0] and screen.style("(take)").dim
+    ui.keys("H").wait(selects("query"))
+    ui.keys("w").wait("active threads only", r"100\.0% .* query", lacks("take"))
+    ui.type("t/activity\r").keys("Left", "Left", "Left").wait("Activity +idle")
+    ui.keys("Escape").wait(r"100\.0% .* take", lacks("query"))
+
+
+def test_library_frames_fold_and_names_keep_their_end(terminal, tmp_path):
+    own = java("com.example.warehouse.checkout.web.CheckoutServlet.doGet",
+               "java.util.HashMap.computeIfAbsent")
+    path = pprof_file.write(tmp_path / "p", [(FRAMEWORK + own, 95), (FRAMEWORK[:3], 5)])
+    ui = terminal("view", path)
+    screen = ui.wait("▸ 4 library frames", r"└ c\.e\.w\.[\w.]*CheckoutServlet\.doGet$",
+                     r"HashMap\.computeIfAbsent$", lacks("Valve"))
+    assert screen.style("(CheckoutServlet)").bold and not screen.style("(HashMap)").bold
+
+    ui.keys("Right").wait(r"5\.0% .*\.StandardEngineValve\.invoke$", "doFilter$", "doGet$")
+    ui.keys("Left").type("/valve\r").wait(selects("StandardEngineValve"))
+    ui.type("\\valve\r").wait("filter: valve", "doGet$", lacks("SocketProcessor"))
+    ui.keys("Escape").resize(160, 45).wait("com.example.warehouse.checkout.web.CheckoutServlet")
+
+
+def test_the_hottest_path_ends_where_the_time_is(view):
+    ui = view("main;serve;hash 610\nmain;serve;hash;grow;copy 16\nmain;serve;log 374\n")
+    ui.keys("H").wait(selects(r"61\.0% .* hash"), lacks("copy"))
+
+
+def test_a_profile_with_no_time_says_so(view):
+    ui = view()
+    ui.type("t/period\r\r").wait("has no time, so all of it")
+    ui.keys("Escape", "6").wait(r"\[6 Timeline\]", "This profile has no time")
+
+
+def box(screen, name):
+    """The first column of a flame graph's box and its line."""
+    return screen.place(f"([▏|>]){name}")
+
+
+@pytest.mark.parametrize("env", [{}, {"NO_COLOR": "1", "LC_ALL": "C"}])
+def test_the_flame_graph_is_to_scale_and_shares_the_cursor(view, env):
+    ui = view(SHOP, env=env)
+    screen = ui.type("/checkout\rf").wait(">checkout", r"^60\.0% checkout", lacks("SAMPLES"))
+    top = box(screen, "main")[1]
+    assert [box(screen, name) for name in ("serve", "tick", "browse", "price", "park")] == [
+        (0, top + 1), (72, top + 1), (48, top + 2), (40, top + 3), (0, top + 4)]
+    assert str(screen).isascii() if env else screen.style("▏(browse)").color == "yellow"
+
+    ui.keys("Right").wait(">browse")
+    ui.keys("Down").wait(">render")
+    ui.keys("Left").wait(">price")
+    ui.keys("Up", "Enter").wait(">checkout", "zoomed", lacks("browse"),
+                                lambda screen: "price" in screen and box(screen, "price")[0] == 67)
+    ui.keys("f").wait("SAMPLES", selects("checkout"), "zoomed", lacks("browse"))
+    ui.keys("f", "Escape").wait(">checkout", "browse")
+
+    ui.hover(ui.screen().place("render")).wait(r"^20\.0% render", ">checkout")
+    ui.click(ui.screen().place("tick")).wait(">tick")
+    ui.type("/rare\r").wait(r"^0\.1% rare")
+    ui.keys("f").wait(selects("rare$"))
+
+
+def test_a_diff_as_a_flame_graph(terminal, tmp_path):
+    (tmp_path / "old").write_text("main;parse 60\nmain;gone 40\n")
+    (tmp_path / "new").write_text("main;parse 40\nmain;lock 60\n")
+    ui = terminal("view", "--diff", "old", "new", cwd=tmp_path, size=(120, 24))
+    ui.wait("CHANGE")
+    screen = ui.keys("f").wait(r"▏lock +\+60\.0", r"▏gone +-40\.0", r"▏parse +-20\.0")
+    assert (screen.style("▏(lock)").color, screen.style("▏(gone)").color) == ("red", "green")
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="x86-64 only")
+def test_a_profile_of_tomcat_opens_on_the_servlet(terminal, start, tmp_path):
+    tomcat = servers.tomcat(start, tmp_path)
+    with load(*[tomcat.port] * 2), servers.send_get(tomcat.port, "/reprice"):
+        profile = record(tmp_path, "-p", tomcat.pid, "-D", "2", "-i", "20ms")
+    ui = terminal("view", profile)
+    screen = ui.wait(r"% .* Store\.doGet", "library frames", lacks("stripped"))
+    assert screen.style(r"(Store)\.doGet").bold and r"% .*…$" not in screen
+    ui.type("/Store.doGet\rf").wait(r"^[\d.]+% Store\.doGet", r"^.*>.*doGet|doGet >")
