@@ -130,11 +130,28 @@ static const struct given *find_given(const struct arguments *arguments, const c
 	return last;
 }
 
-static bool refuse_word(const char *word, struct error *err)
+/* The advice names every PID that was typed. */
+static bool refuse_pids(const struct arguments *arguments, const char *word, struct error *err)
+{
+	char *list = NULL;
+
+	vec_each(other, &arguments->words) {
+		char *shorter = list;
+
+		if (!is_pid_list(*other))
+			continue;
+		list = shorter ? xasprintf("%s,%s", shorter, *other) : xstrdup(*other);
+		free(shorter);
+	}
+	error_set(err, _("'%s' is not understood; to watch a PID, use -p %s"), word, list);
+	free(list);
+	return false;
+}
+
+static bool refuse_word(const struct arguments *arguments, const char *word, struct error *err)
 {
 	if (is_pid_list(word))
-		return error_set(err, _("'%s' is not understood; to watch a PID, use -p %s"), word,
-				 word);
+		return refuse_pids(arguments, word, err);
 	return error_set(err,
 			 _("'%s' is not understood; -C NAME watches a running program, and "
 			   "-- COMMAND starts one; see threadtop --help"),
@@ -163,7 +180,7 @@ static bool choose_command(struct options *options, const struct arguments *argu
 	if (spelling.nearest)
 		return error_set(err, _("there is no command '%s'; did you mean '%s'?"),
 				 spelling.typed, spelling.nearest);
-	return refuse_word(spelling.typed, err);
+	return refuse_word(arguments, spelling.typed, err);
 }
 
 static bool take_operands(struct options *options, const struct arguments *arguments,
@@ -186,7 +203,7 @@ static bool take_operands(struct options *options, const struct arguments *argum
 	    (rest || arguments->words.count > 1))
 		return error_set(err, _("%s takes no argument"), flags_commands[command].title);
 	if (arguments->words.count > 1)
-		return refuse_word(arguments->words.at[1], err);
+		return refuse_word(arguments, arguments->words.at[1], err);
 	options->scope.command = rest;
 	return !rest || *rest || error_set(err, _("-- must be followed by a COMMAND to start"));
 }

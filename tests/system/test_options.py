@@ -27,6 +27,7 @@ def settings(*args):
     ("-json", "did you mean --json?"),
     ("snop", "did you mean 'snoop'?"),
     ("1234", "use -p 1234"),
+    ("-b 1234 99", "use -p 1234,99"),
     ("-b -s thraeds", "did you mean 'threads'?"),
     ("-b -d soon", "'soon' is not a time"),
     ("-b -d 0", "too short"),
