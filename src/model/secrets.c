@@ -7,7 +7,6 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "util/alloc.h"
@@ -76,9 +75,8 @@ static bool revealed;
 
 static void emit(struct masker *masker, const char *text, size_t length)
 {
-	vec_reserve(&masker->out, masker->out.count + length + 1);
-	memcpy(masker->out.at + masker->out.count, text, length);
-	masker->out.count += length;
+	for (size_t i = 0; i < length; i++)
+		vec_push(&masker->out, text[i]);
 }
 
 static void emit_masked(struct masker *masker, const char *kept, size_t length)

@@ -57,6 +57,11 @@ def settings(*args):
     ("dump --dir x", "needs --at"),
     ("dump --at 14:02 -D 1", "neither -D"),
     ("dump --latency", "does not take --latency"),
+    ("record --keep 7", "needs a unit"),
+    ("record --max-size 500", "not a size"),
+    ("replay --from 14:02", "for replay -b"),
+    ("replay -b --at 14:02", "dump --at"),
+    ("replay -b --from 2026-01-31T10:00Z --to 2026-01-30T10:00Z", "after --to"),
     ("check now", "takes no argument"),
 ])
 def test_wrong_call(args, message):

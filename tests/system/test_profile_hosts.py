@@ -77,8 +77,8 @@ def fleet(start, sshd, tmp_path):
     """On the host "sick" the name "app" is a deadlocked process's; on "well", nobody's."""
     start_ledger(start, tmp_path / "app")
     wrapper = sshd / "ssh"
-    wrapper.write_text(wrapper.read_text().replace(
-        "exec ", """[ "$3" = well ] && set -- "$1" "$2" "$3" "$(echo "$4" | sed s/app/none/)"\nexec """))
+    rename = """[ "$3" = well ] && set -- "$1" "$2" "$3" "$(echo "$4" | sed s/app/none/)"\n"""
+    wrapper.write_text(wrapper.read_text().replace("exec ", rename + "exec "))
     return "dump", "--host", "well,down,sick", "-C", "app"
 
 

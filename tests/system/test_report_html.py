@@ -171,8 +171,8 @@ def stalled(tmp_path):
     def java(*names):
         return [frame(name, "java", name.split(".")[-2] + ".java", 21) for name in names]
 
-    serve = java("java.lang.Thread.run", *(f"org.apache.catalina.Valve{i}.invoke" for i in range(40)),
-                 "shop.Cart.pay", "java.net.Socket.read")
+    valves = (f"org.apache.catalina.Valve{i}.invoke" for i in range(40))
+    serve = java("java.lang.Thread.run", *valves, "shop.Cart.pay", "java.net.Socket.read")
     take = java("java.lang.Thread.run", "java.util.Queue.take")
     samples = []
     for tid in range(10, 30):
@@ -180,8 +180,8 @@ def stalled(tmp_path):
         samples.append((take, [(0, 20), (40, 10)], {"activity": "idle", **labels}))
         samples.append((serve, [(20, 20)], {"activity": "io", "wait_kind": "reply",
                                             "peer": "10.0.0.7:5432", **labels}))
-    finding = ["stuck", "", "java", "7", "20 threads stuck " + HOSTILE, "Because.", "Do this.", "10",
-               "", str(3 * 10**9), str(4 * 10**9)]
+    finding = ["stuck", "", "java", "7", "20 threads stuck " + HOSTILE, "Because.", "Do this.",
+               "10", "", str(3 * 10**9), str(4 * 10**9)]
     return pprof_file.write(tmp_path / "stalled.pb.gz", samples, finding="\t".join(finding),
                             command="java -cp " + "lib/a.jar:" * 200 + " Shop", host="web-3",
                             note="web-4: this host failed")
@@ -190,8 +190,9 @@ def stalled(tmp_path):
 def test_the_answer_is_on_the_first_screen(show, stalled):
     page = show(stalled)
     assert page.texts(".finding summary") == ["stuck java 7: 20 threads stuck " + HOSTILE]
-    assert page.texts("#lead") == ["60% of the samples are idle; the largest share of the rest, 100%, "
-                                   "is waiting for 10.0.0.7:5432 in shop.Cart.pay (Cart.java:21)."]
+    assert page.texts("#lead") == [
+        "60% of the samples are idle; the largest share of the rest, 100%, "
+        "is waiting for 10.0.0.7:5432 in shop.Cart.pay (Cart.java:21)."]
     assert page.texts("#notes") == ["Notes: 1"] and "web-4: this host failed" in page.texts("dd")
     parts = [page.one(".finding"), page.one("#lead"), page.bar("shop.Cart.pay"),
              *map(page.one, ("#tree", "#timeline", "#threads", "dl"))]

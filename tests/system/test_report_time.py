@@ -105,7 +105,8 @@ def test_a_trace_has_a_slice_for_each_call(timed):
     assert slices(timed, "--from", "0.5", "--thread", "1") == [
         ("pool-1", 0, "run", 0.5, 5), ("pool-1", 1, "parse", 1, 1.5),
         ("pool-1", 1, "query", 1.5, 3), ("pool-1", 1, "take", 0.5, 1), ("pool-1", 1, "take", 3, 5),
-        ("pool-1", 2, "[idle]", 0.5, 1), ("pool-1", 2, "[idle]", 3, 5), ("pool-1", 2, "[io]", 1.5, 3)]
+        ("pool-1", 2, "[idle]", 0.5, 1), ("pool-1", 2, "[idle]", 3, 5),
+        ("pool-1", 2, "[io]", 1.5, 3)]
 
 
 def test_a_file_without_time_says_so(timed):
@@ -118,6 +119,7 @@ def test_a_file_without_time_says_so(timed):
 
 def test_the_committed_file_with_time_opens_whole():
     assert "[deadlock]: " in threadtop("report", FIXTURE).stdout
-    assert share(folded(FIXTURE, "--from", "1", "--to", "2", "--activity", "lock"), "audit") == 3 / 5
-    assert sum(folded(FIXTURE, "--from", "1", "--to", "2").values()) == 80
+    second = "--from", "1", "--to", "2"
+    assert share(folded(FIXTURE, *second, "--activity", "lock"), "audit") == 3 / 5
+    assert sum(folded(FIXTURE, *second).values()) == 80
     assert go_pprof.top(FIXTURE) == go_pprof.top_of(folded(FIXTURE, "--kernel"))

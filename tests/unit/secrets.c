@@ -55,8 +55,8 @@ static void the_rest_is_left_alone(UNUSED void **state)
 		"",
 		"java -Xmx2g -XX:+UseG1GC -cp /opt/a.jar:/opt/token.jar:/opt/b.jar  Main",
 		"java -cp lib/api-key:lib/app Main",
-		"app --password-file /run/pw --token-ttl=5 --bypass=1 --keyboard us --password "
-		"--verbose",
+		"app --password-file /run/pw --token-ttl=5",
+		"app --bypass=1 --keyboard us --password --verbose",
 		"mysql -p shop -P 3306",
 		"mysqld --skip-password --port=3306",
 		"ssh -p 22 bob@web",
