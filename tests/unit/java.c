@@ -1,6 +1,7 @@
 /* HotSpot's encodings, on bytes laid out by hand. */
 #include <string.h>
 
+#include "stack/java/identity.h"
 #include "stack/java/method.h"
 #include "stack/java/x86.h"
 #include "unit.h"
@@ -115,6 +116,59 @@ static void the_interpreters_return_is_followed(UNUSED void **state)
 	}
 }
 
+static void ids_follow_objects_that_a_collection_moves(UNUSED void **state)
+{
+	enum {
+		A = START + 64,
+		B = START + 128,
+		MOVED = 1024,
+	};
+	/* The collector is at START, and its count of collections follows its address. */
+	struct java_vm vm = *VM_OF(17, "\x00\x01\x01");
+	struct java_heap heap = { .vm = &vm };
+	struct java_identities identities = { 0 };
+
+	vm.layout.collector_at = START;
+	vm.layout.collection_count = 8;
+
+	uint64_t a = java_identity_of(&identities, &heap, A, 1);
+	uint64_t b = java_identity_of(&identities, &heap, B, 2);
+
+	assert_int_not_equal(a, b);
+	assert_int_equal(java_identity_of(&identities, &heap, A, 3), a);
+	assert_int_equal(java_identity_of(&identities, &heap, A, 4), a);
+
+	/* With no collection, a thread on another address has gone on to another object. */
+	identities.round++;
+	assert_int_not_equal(java_identity_of(&identities, &heap, B + 64, 3), a);
+	assert_int_equal(java_identity_of(&identities, &heap, A, 1), a);
+
+	identities.round++;
+	page[START % sizeof(page) + 8]++;
+	memory_forget(vm.memory);
+	assert_int_equal(java_identity_of(&identities, &heap, B + MOVED, 2), b);
+	assert_int_equal(java_identity_of(&identities, &heap, A + MOVED, 1), a);
+	assert_int_equal(java_identity_of(&identities, &heap, A + MOVED, 5), a);
+	/* One object's id is never given to two. */
+	assert_int_not_equal(java_identity_of(&identities, &heap, A + 2 * MOVED, 4), a);
+	java_identities_free(&identities);
+}
+
+static void ids_that_are_not_asked_for_are_dropped(UNUSED void **state)
+{
+	struct java_heap heap = { .vm = VM_OF(17, "") };
+	struct java_identities identities = { 0 };
+	uint64_t lasting = java_identity_of(&identities, &heap, START, 0);
+
+	for (uint64_t i = 1; i <= 100000; i++) {
+		identities.round = i / 100;
+		java_identity_of(&identities, &heap, START + 8 * i, i);
+		assert_int_equal(java_identity_of(&identities, &heap, START, 0), lasting);
+	}
+	assert_in_range(identities.by_address.count + identities.by_waiter.count, 1, 20000);
+	java_identities_free(&identities);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -123,6 +177,8 @@ int main(void)
 		cmocka_unit_test(generated_classes_lose_their_numbers),
 		cmocka_unit_test(half_made_frames_are_recognised),
 		cmocka_unit_test(the_interpreters_return_is_followed),
+		cmocka_unit_test(ids_follow_objects_that_a_collection_moves),
+		cmocka_unit_test(ids_that_are_not_asked_for_are_dropped),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
