@@ -1,22 +1,26 @@
 #!/usr/bin/python3
-"""The cost of profiling 1,000 parked Java threads at 10 Hz, beside that of one jstack.
+"""The cost of profiling 1,000 parked Java threads at 10 Hz, and of a dump, beside one jstack's.
 
 usage: tests/isolate tests/bench/java.py [SECONDS]
 
-The target is 3% of a core, counted from threadtop's start to its end.
+The target for profiling is 3% of a core, counted from threadtop's start to its end. That for a dump
+is half the CPU time of jstack, in itself and in the JVM, with no pause.
 """
 
+import json
 import re
 import resource
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from measure import PROGRAMS, THREADTOP, cpu_seconds
 
 JDK = Path("/usr/lib/jvm/default-java/bin")
 THREADS, TARGET_PERCENT = 1000, 3
+DUMPS, TARGET_RATIO = 3, 0.5
 
 
 def run(*command: object) -> tuple[str, float]:
@@ -45,12 +49,27 @@ def measure_threadtop(pid: int, seconds: int, folder: Path) -> float:
     return 100 * cpu / seconds
 
 
-def measure_jstack(pid: int, folder: Path) -> None:
+def measure_dump(pid: int, folder: Path) -> float:
+    before = len(pauses_ms(folder / "log"))
+    dump, cpu = run(THREADTOP, "dump", "--json", "--all", "-p", pid)
+    [process] = json.loads(dump)["processes"]
+    stacks = sum(any(frame.endswith(".getTask") for frame in thread["stack"] or [])
+                 for thread in process["thread_list"])
+    pauses = len(pauses_ms(folder / "log")) - before
+    print(f"one dump: {cpu:.3f} s, for {stacks} stacks of the pool; {pauses} pauses")
+    if stacks != THREADS or pauses:
+        sys.exit("the dump must have every stack, and cause no pause")
+    return cpu
+
+
+def measure_jstack(pid: int, folder: Path) -> float:
     known, before = len(pauses_ms(folder / "log")), cpu_seconds(pid)
     dump, cpu = run(JDK / "jstack", pid)
-    print(f"one jstack: {cpu:.3f} s, and {cpu_seconds(pid) - before:.3f} s in the JVM, for "
+    in_jvm = cpu_seconds(pid) - before
+    print(f"one jstack: {cpu:.3f} s, and {in_jvm:.3f} s in the JVM, for "
           f"{dump.count('.getTask(')} stacks of the pool; "
           f"paused for {sum(pauses_ms(folder / 'log')[known:]):.1f} ms")
+    return cpu + in_jvm
 
 
 def main() -> None:
@@ -66,9 +85,13 @@ def main() -> None:
             try:
                 assert crowd.stdout and crowd.stdout.readline()
                 percent = measure_threadtop(crowd.pid, seconds, folder)
-                measure_jstack(crowd.pid, folder)
+                dump = median(measure_dump(crowd.pid, folder) for _ in range(DUMPS))
+                jstack = median(measure_jstack(crowd.pid, folder) for _ in range(DUMPS))
             finally:
                 crowd.kill()
+    print(f"median dump {dump:.3f} s, median jstack {jstack:.3f} s: ratio {dump / jstack:.2f}")
+    if dump > TARGET_RATIO * jstack:
+        sys.exit(f"a dump missed the target of {TARGET_RATIO} of jstack's CPU time")
     if percent >= TARGET_PERCENT:
         sys.exit(f"missed the target of {TARGET_PERCENT}%")
 

@@ -11,7 +11,14 @@ JARS = Path("/usr/share/java")
 DEBIAN = "debian"
 JDKS = ["8", "11", DEBIAN, "21", "25"]
 # These need more than Java 8's own classes.
-SPECIAL = {"Clients", "Servers", "Shop"}
+SPECIAL = {"Clients", "Servers", "Shop", "Unmounted"}
+# Every stack that Calls.java can have.
+PATHS_OF_CALLS = {
+    ("Calls.main", "Calls.round", f"Calls${step}.applyAsLong", *rest)[:depth]
+    for step, *rest in [("Add", "Calls.leaf"), ("Copy", "java.lang.System.arraycopy"),
+                        ("Clock", "java.lang.System.nanoTime"),
+                        ("Slow", "Calls.interpreted", "Calls.leaf")]
+    for depth in range(1, 6)}
 
 
 def tool(jdk, name):
@@ -36,6 +43,14 @@ def classes(*names, libraries=()):
     command = [tool(DEBIAN, "javac"), "--release", "11" if names else "8", "-Xlint:-options",
                "-cp", class_path(SOURCES, *libraries), *sources]
     return harness.cached("classes", (command, [path.read_bytes() for path in sources]),
+                          lambda out: subprocess.run([*command, "-d", out], check=True))
+
+
+def newer_classes(name, *flags):
+    """A folder with one program that needs Java 21."""
+    source = SOURCES / f"{name}.java"
+    command = [tool("21", "javac"), *flags, source]
+    return harness.cached("classes", (command, source.read_bytes()),
                           lambda out: subprocess.run([*command, "-d", out], check=True))
 
 
@@ -74,15 +89,37 @@ def ask(jdk, name, *args):
 
 
 def jstack(jdk, pid):
+    return dumped_stacks(ask(jdk, "jstack", pid))
+
+
+def dumped_stacks(dump):
     """{thread: frames, outermost first} for each thread that has Java frames."""
-    dump = ask(jdk, "jstack", pid)
     threads = re.findall(r'^"(.*)" .*\n((?:[ \t].*\n)*)', dump, re.MULTILINE)
     stacks = {name: [their_frame(frame) for frame in re.findall(r"\tat (.*)", body)][::-1]
               for name, body in threads}
     return {name: stack for name, stack in stacks.items() if stack}
 
 
+def dumped_holders(text):
+    """{thread: the thread that it waits for}, from the locks that `jstack -l` lists for each."""
+    owners, wanted = {}, {}
+    for name, body in re.findall(r'^"(.*)" .*\n((?:[ \t].*\n|\n)*)', text, re.MULTILINE):
+        owners.update(dict.fromkeys(re.findall(r"- (?:locked )?<(\w+)>", body), name))
+        for address in re.findall(r"- (?:waiting to lock|parking to wait for) +<(\w+)>", body):
+            wanted[name] = address
+    return {name: owners[address] for name, address in wanted.items() if address in owners}
+
+
+def dumped_cycles(text):
+    """The threads of each cycle. Later versions also list those that lead into one."""
+    cycles = []
+    for report in text.split("Found one Java-level deadlock")[1:]:
+        held_by = dict(re.findall(r'^"(.*)":\n  waiting .*\n  which is held by "(.*)"', report, re.M))
+        cycles.append(sorted(name for name in held_by if held_by[held_by[name]] == name))
+    return sorted(cycles)
+
+
 def usual_stacks(profile):
-    """Like jstack(), with the stack in which each thread was seen most."""
+    """Like dumped_stacks(), with the stack in which each thread was seen most."""
     return {name: [our_frame(frame) for frame in max(stacks, key=stacks.get)]
             for name, stacks in harness.by_thread(profile, "--lines").items()}

@@ -71,7 +71,7 @@ def test_no_frame_is_lost_in_prologues_stubs_or_collections(start, tmp_path, ver
         assert all(inner in calls[outer] for outer, inner in itertools.pairwise(own)), stack
 
 
-@old_versions_too
+@each_version
 def test_library_code_reaches_the_base(start, tmp_path, version):
     stacks = sample_busy(start, tmp_path, version, "mixed", 400)
     assert harness.share(stacks, "[cut]") <= 0.01

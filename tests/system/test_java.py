@@ -109,11 +109,7 @@ def test_no_frame_is_lost_or_invented_between_calls(start, tmp_path, jdk):
                     "-XX:CompileCommand=exclude,Calls::interpreted", "Calls")
     stacks = sample_main(tmp_path, child.pid, 400)
     assert whole_share(stacks, "Calls.main") >= 0.99
-    paths = [("Calls.main", "Calls.round", f"Calls${step}.applyAsLong", *rest) for step, *rest in [
-        ("Add", "Calls.leaf"), ("Copy", "java.lang.System.arraycopy"),
-        ("Clock", "java.lang.System.nanoTime"), ("Slow", "Calls.interpreted", "Calls.leaf")]]
-    possible = {path[:depth] for path in paths for depth in range(1, len(path) + 1)}
-    assert {stack for stack in stacks if stack[0] != "[cut]"} <= possible
+    assert {stack for stack in stacks if stack[0] != "[cut]"} <= jvm.PATHS_OF_CALLS
     assert harness.share(stacks, "Calls.interpreted") > 0
 
 
