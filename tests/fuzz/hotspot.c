@@ -144,6 +144,7 @@ static void read_wait(struct java_jvm *jvm)
 	struct waiter waiter = { .own_tid = TID, .at = &at, .depth = lazy_take() % 2 };
 
 	for (size_t round = 0; round < 2; round++) {
+		java_threads_begin(&jvm->threads);
 		java_waits_begin(&jvm->waits);
 		java_waits_read(&jvm->waits, &waiter, &(struct wait_reading){ 0 });
 	}

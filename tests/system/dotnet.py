@@ -25,8 +25,9 @@ def find(version, pattern):
 def environment(**settings):
     """Up to version 5 the runtime's settings have another prefix."""
     # No diagnostics socket is opened, so none can have been used.
-    return {**os.environ, **QUIET, **{f"{prefix}_{key}": str(value) for prefix in ("DOTNET", "COMPlus")
-                                      for key, value in {"EnableDiagnostics": 0, **settings}.items()}}
+    settings = {"EnableDiagnostics": 0, **settings}
+    return {**os.environ, **QUIET, **{f"{prefix}_{key}": str(settings[key])
+                                      for prefix in ("DOTNET", "COMPlus") for key in settings}}
 
 
 def run(dll, *args):
@@ -54,7 +55,7 @@ def build(name, debug="portable", framework="Microsoft.NETCore.App", libraries=(
 
 
 def build_for(name, version):
-    """The program as that version runs it. Each old one shares a build with the next where it can."""
+    """A build that this version can run. Versions share one where they can."""
     return build(name, version=8 if version >= 8 else 6 if version >= 6 else version)
 
 

@@ -114,7 +114,7 @@ def dumped_cycles(text):
     """The threads of each cycle. Later versions also list those that lead into one."""
     cycles = []
     for report in text.split("Found one Java-level deadlock")[1:]:
-        held_by = dict(re.findall(r'^"(.*)":\n  waiting .*\n  which is held by "(.*)"', report, re.M))
+        held_by = dict(re.findall(r'"(.*)":\n  waiting .*\n  which is held by "(.*)"', report))
         cycles.append(sorted(name for name in held_by if held_by[held_by[name]] == name))
     return sorted(cycles)
 

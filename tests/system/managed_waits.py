@@ -38,7 +38,7 @@ def assert_deadlocks(process, cycles):
     [threads] = blamed(process, "deadlock")
     assert sorted(threads) in cycles
     more = re.findall(r"has (\d+) more such cycle", json.dumps(process["findings"]))
-    assert 1 + sum(map(int, more)) == len(cycles)
+    assert 1 + sum(map(int, more)) == len(cycles), process["findings"]
 
 
 def dump_asleep(pid, names, *args):

@@ -87,8 +87,9 @@ def test_each_wait_is_named_for_what_it_is(start, jdk):
 
 def unmounted(start, jdk, flags, *args):
     export = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED"
+    path = jvm.newer_classes("Unmounted", export)
     return jvm.run(start, jdk, export, "-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames",
-                   *flags.split(), "Unmounted", 200, *args, path=jvm.newer_classes("Unmounted", export))
+                   *flags.split(), "Unmounted", 200, *args, path=path)
 
 
 def up_to_yield(frames):
@@ -100,8 +101,9 @@ def jcmd_virtual_threads(jdk, pid, path):
     """[(thread, frames from the outermost)] for each virtual thread."""
     jvm.ask(jdk, "jcmd", pid, "Thread.dump_to_file", path)
     threads = re.findall(r'^#(\d+) "(.*)" virtual.*\n((?: .*\n)*)', path.read_text(), re.MULTILINE)
+    frame = re.compile(r"^ +(?:at )?(\S+\(.*\))$", re.MULTILINE)
     return [(f"VirtualThread[#{number},{name}]",
-             up_to_yield(map(jvm.their_frame, re.findall(r"^ +(?:at )?(\S+\(.*\))$", body, re.M)))[::-1])
+             up_to_yield(map(jvm.their_frame, frame.findall(body)))[::-1])
             for number, name, body in threads]
 
 
@@ -116,13 +118,16 @@ def test_unmounted_virtual_threads_equal_jcmds(start, tmp_path, jdk, flags, args
 
     holders = {"behind the lock": "has the lock"}
     if jdk == "25":
-        holders |= {f"behind the {form} monitor": f"has the {form} monitor" for form in ("plain", "inflated")}
-    process = managed_waits.dump_asleep(child.pid, {*holders, "behind the deserter"}, "--parked", "-D", "1")
+        holders |= {f"behind the {form} monitor": f"has the {form} monitor"
+                    for form in ("plain", "inflated")}
+    process = managed_waits.dump_asleep(child.pid, {*holders, "behind the deserter"},
+                                        "--parked", "-D", "1")
     ours = Counter()
     for group in process["parked_list"]:
         ours[up_to_yield(group["stack"])] += group["count"]
     assert ours == Counter(tuple(name for name, _, _ in stack) for _, stack in theirs)
-    assert sum(group["count"] for group in process["parked_list"] if group["activity"] == "lock") == (8 if jdk == "25" else 5)
+    queued = [group["count"] for group in process["parked_list"] if group["activity"] == "lock"]
+    assert sorted(queued) == ([3, 5] if jdk == "25" else [5])
 
     waits = {thread["name"]: thread["wait"] for thread in process["thread_list"]}
     for waiter, holder in holders.items():

@@ -11,7 +11,6 @@
 struct clr_layout {
 	unsigned major;
 
-	bool has_narrow_globals;    /* g_dacTable holds 32-bit offsets into the library */
 	unsigned thread_store_slot; /* an index into g_dacTable */
 	unsigned sync_table_slot;   /* another */
 	unsigned store_first_link;  /* ThreadStore::m_ThreadList */
@@ -19,7 +18,6 @@ struct clr_layout {
 	unsigned hijack_to_os_id;   /* from Thread::m_pvHJRetAddr to the same */
 	unsigned thread_os_id;	    /* from the Thread's start; 0 if locks hold managed ids */
 
-	bool has_range_list;	     /* ranges of code are in a list, and not in a map */
 	unsigned module_assembly;    /* Module::m_pPEAssembly */
 	unsigned module_precompiled; /* Module::m_pReadyToRunInfo */
 	unsigned image_loaded;	     /* PEImage::m_pLayouts[IMAGE_LOADED] */
@@ -30,11 +28,14 @@ struct clr_layout {
 	unsigned token_bits;	 /* how much of its token a MethodDesc holds */
 	unsigned dynamic_name;	 /* DynamicMethodDesc::m_pszMethodName */
 	unsigned type_row_shift; /* in bits, within MethodTable::m_dwFlags2 */
-	bool has_optional_slots; /* a MethodTable names its module in a slot that may be absent */
 
 	unsigned patchpoint_locals; /* PatchpointInfo::m_numberOfLocals */
 	unsigned patchpoint_size;   /* without its array; 0 if debug information has no flags */
-	bool packs_bounds;	    /* native-to-IL maps are bit fields, and not nibbles */
+
+	bool has_narrow_globals; /* g_dacTable holds 32-bit offsets into the library */
+	bool has_range_list;	 /* ranges of code are in a list, and not in a map */
+	bool has_optional_slots; /* a MethodTable names its module in a slot that may be absent */
+	bool packs_bounds;	 /* native-to-IL maps are bit fields, and not nibbles */
 };
 
 struct clr {

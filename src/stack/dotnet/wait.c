@@ -222,7 +222,7 @@ static void read_lock(const struct clr_wait_reader *reader, const struct waiter 
 	reading->wait.endless = record.timeout == NO_TIMEOUT;
 	/* The collector may be moving it. */
 	name_object(reader, record.object, &reading->wait);
-	if (strcmp(reading->wait.object, THREADING "Lock"))
+	if (strcmp(reading->wait.object, THREADING "Lock") != 0)
 		return;
 
 	uint64_t event = clr_pointer(clr, record.object, LOCK_EVENT);

@@ -7,7 +7,7 @@ enum {
 
 uint64_t java_register(const struct walk *walk, unsigned number)
 {
-	if (number == JAVA_RSP)
+	if (number == ABI_SP)
 		return walk->sp;
 	return walk->known >> number & 1 ? walk->r[number] : 0;
 }
@@ -52,8 +52,11 @@ static bool is_interpreted_frame(const struct java_search *search, struct java_p
 
 	uint64_t method = java_stack_word(search->walk, place.fp + JAVA_FRAME_METHOD);
 	uint64_t caller_sp = java_stack_word(search->walk, place.fp + JAVA_FRAME_CALLER_SP);
+	/* On aarch64 an interpreted caller's stack pointer may lie below its callee's frame. */
+	bool is_near = caller_sp - place.fp < JAVA_MOST_LOCALS ||
+		       (!ARCH_IS_X86_64 && place.fp - caller_sp < JAVA_MOST_LOCALS);
 
-	return place.fp > place.sp && caller_sp - place.fp < JAVA_MOST_LOCALS &&
+	return place.fp > place.sp && is_near &&
 	       java_code_contains(&search->jvm->code,
 				  java_stack_word(search->walk, place.fp + 8)) &&
 	       java_interpreter_locate(interpreter, method, 0, 0);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "stack/java/arm64.h"
 #include "util/text.h"
 
 enum {
@@ -19,10 +20,14 @@ static uint64_t frameless_end(const struct java_vm *vm, uint64_t codelet, uint32
 	};
 	uint8_t code[ENTRY_SIZE];
 	size_t length = MIN(size, sizeof(code));
-	const uint8_t *found = NULL;
 
-	if (memory_read(vm->memory, codelet, code, length))
-		found = memmem(code, length, make_frame, sizeof(make_frame));
+	if (!memory_read(vm->memory, codelet, code, length))
+		return codelet + size;
+	if (!ARCH_IS_X86_64)
+		return codelet + (java_arm64_frameless_size(code, length) ?: size);
+
+	const uint8_t *found = memmem(code, length, make_frame, sizeof(make_frame));
+
 	return codelet + (found ? found - code + sizeof(make_frame) : size);
 }
 
@@ -34,7 +39,7 @@ void java_interpreter_open(struct java_interpreter *interpreter, const struct ja
 	uint64_t end = codelet + memory_u32(vm->memory, queue + layout->queue_end);
 
 	interpreter->vm = vm;
-	interpreter->bytecode_slot = vm->version == 8 ? -56 : -64;
+	interpreter->bytecode_slot = vm->version == 8 ? -56 : ARCH_IS_X86_64 ? -64 : -72;
 	for (size_t count = 0; count < MOST_CODELETS && codelet < end; count++) {
 		uint32_t size = memory_u32(vm->memory, codelet + layout->codelet_size);
 		uint64_t text = memory_u64(vm->memory, codelet + layout->codelet_description);

@@ -8,12 +8,12 @@
 #include "util/hash.h"
 #include "util/vec.h"
 
-/* Offsets from an interpreted frame's frame pointer, on x86-64. */
+/* Offsets from an interpreted frame's frame pointer. */
 enum {
 	JAVA_FRAME_CALLER_SP = -8,
 	JAVA_FRAME_CALL_SP = -16,
 	JAVA_FRAME_METHOD = -24,
-	JAVA_FRAME_LOCALS = -56, /* from 9 */
+	JAVA_FRAME_LOCALS = -56, /* from 9, on x86-64 */
 };
 
 struct java_range {

@@ -1,4 +1,6 @@
 libthreadtop_a_SOURCES += \
+	src/stack/java/arm64.c \
+	src/stack/java/arm64.h \
 	src/stack/java/caller.c \
 	src/stack/java/caller.h \
 	src/stack/java/code.c \

@@ -14,6 +14,7 @@
 enum {
 	OLDEST_VERSION = 8,
 	NEWEST_VERSION = 25,
+	ARM64_VERSION = 17,
 	MOST_PARKED = 1 << 21,
 };
 
@@ -86,9 +87,11 @@ static void open_jvm(struct module *module)
 		       N_("Java frames are not shown: this is Java %u, and threadtop reads %d to "
 			  "%d."),
 		       jvm->vm.version, OLDEST_VERSION, NEWEST_VERSION);
-	} else if (!ARCH_IS_X86_64) {
+	} else if (!ARCH_IS_X86_64 && jvm->vm.version != ARM64_VERSION) {
 		refuse(module,
-		       N_("Java frames are not shown: threadtop reads them on x86-64 only."));
+		       N_("Java frames are not shown: this is Java %u, and on arm64 threadtop "
+			  "reads only %d."),
+		       jvm->vm.version, ARM64_VERSION);
 	} else {
 		java_code_open(&jvm->code, &jvm->vm);
 		java_interpreter_open(&jvm->interpreter, &jvm->vm);
@@ -175,6 +178,7 @@ static void begin(void *state)
 	if (is_ready(module)) {
 		java_code_begin(&module->jvm.code);
 		java_interpreter_begin(&module->jvm.interpreter);
+		java_threads_begin(&module->jvm.threads);
 		java_waits_begin(&module->jvm.waits);
 	}
 }

@@ -1,11 +1,14 @@
 #include "stack/java/step.h"
 
+#include "stack/java/arm64.h"
 #include "stack/java/caller.h"
 #include "stack/java/stub.h"
 #include "stack/java/virtual.h"
 
 enum {
-	CALL_WRAPPER_SLOT = -48, /* from the frame pointer of a call from C++ */
+	/* From the frame pointer of a call from C++. */
+	CALL_WRAPPER_SLOT = ARCH_IS_X86_64 ? -48 : -64,
+	ARM64_BYTECODE_REGISTER = 22,
 };
 
 static enum step jump(struct walk *walk, struct java_place caller)
@@ -19,7 +22,11 @@ static enum step step_stub(struct java_jvm *jvm, struct walk *walk, struct java_
 	struct java_place caller;
 
 	walk_push(walk, java_code_locate_blob(&jvm->code, blob));
-	return java_caller_of_stub(jvm, walk, blob, &caller) ? jump(walk, caller) : STEP_LOST;
+
+	bool found = ARCH_IS_X86_64 ? java_caller_of_stub(jvm, walk, blob, &caller)
+				    : java_arm64_caller_of_stub(jvm, walk, blob, &caller);
+
+	return found ? jump(walk, caller) : STEP_LOST;
 }
 
 static enum step step_entry(struct java_jvm *jvm, struct walk *walk)
@@ -28,7 +35,7 @@ static enum step step_entry(struct java_jvm *jvm, struct walk *walk)
 			       .module = jvm->vm.library,
 			       .kind = FRAME_NATIVE };
 
-	jvm->entry_fp = java_register(walk, JAVA_RBP);
+	jvm->entry_fp = java_register(walk, ABI_FP);
 	if (jvm->entry_fp < walk->sp)
 		return STEP_LOST;
 	walk_push(walk, location_of(0, &frame, 1));
@@ -42,7 +49,8 @@ static bool follows_java(const struct java_jvm *jvm, const struct walk *walk)
 	return count && java_code_contains(&jvm->code, walk->frames.at[count - 1].pc);
 }
 
-static enum step step_interpreted(struct java_jvm *jvm, struct walk *walk, struct java_blob *blob)
+static enum step step_interpreted_x86(struct java_jvm *jvm, struct walk *walk,
+				      struct java_blob *blob)
 {
 	uint64_t fp = java_register(walk, JAVA_RBP), r13 = java_register(walk, JAVA_R13);
 	uint64_t bytecode_at = fp + jvm->interpreter.bytecode_slot;
@@ -76,6 +84,28 @@ static enum step step_interpreted(struct java_jvm *jvm, struct walk *walk, struc
 									   : STEP_LOST;
 }
 
+static enum step step_interpreted_arm64(struct java_jvm *jvm, struct walk *walk,
+					struct java_blob *blob)
+{
+	uint64_t fp = java_register(walk, ABI_FP);
+	struct java_place caller;
+
+	if (java_interpreter_is_frameless(&jvm->interpreter, walk->pc) ||
+	    (walk->interrupted && java_arm64_has_left_frame(jvm->vm.memory, walk->pc)))
+		return step_stub(jvm, walk, blob);
+
+	const struct location *location = java_interpreter_locate(
+		&jvm->interpreter, java_stack_word(walk, fp + JAVA_FRAME_METHOD),
+		java_stack_word(walk, fp + jvm->interpreter.bytecode_slot),
+		java_register(walk, ARM64_BYTECODE_REGISTER));
+
+	if (fp < walk->sp || !location)
+		return STEP_LOST;
+	walk_push(walk, location);
+	return java_arm64_caller_of_interpreted(jvm, walk, fp, &caller) ? jump(walk, caller)
+									: STEP_LOST;
+}
+
 /* The site whose scope names the frame. */
 static struct java_site *naming_site(struct java_jvm *jvm, struct walk *walk,
 				     struct java_site *site)
@@ -100,10 +130,12 @@ static enum step step_method(struct java_jvm *jvm, struct walk *walk, struct jav
 
 	site = naming_site(jvm, walk, site);
 
-	bool found = java_caller_of_method(jvm, walk, site, &caller, &in_body);
+	bool found = ARCH_IS_X86_64
+			     ? java_caller_of_method(jvm, walk, site, &caller, &in_body)
+			     : java_arm64_caller_of_method(jvm, walk, site, &caller, &in_body);
 
 	/* A trampoline lies in the blob of the very method that has called it. */
-	if (found && !in_body && java_x86_is_trampoline(jvm->vm.memory, walk->pc))
+	if (ARCH_IS_X86_64 && found && !in_body && java_x86_is_trampoline(jvm->vm.memory, walk->pc))
 		return jump(walk, caller);
 
 	const struct location *location = in_body ? java_code_locate(&jvm->code, site)
@@ -140,7 +172,8 @@ enum step java_step(struct java_jvm *jvm, struct walk *walk)
 		return STEP_LOST;
 	switch (site->blob->kind) {
 	case JAVA_BLOB_INTERPRETER:
-		return step_interpreted(jvm, walk, site->blob);
+		return ARCH_IS_X86_64 ? step_interpreted_x86(jvm, walk, site->blob)
+				      : step_interpreted_arm64(jvm, walk, site->blob);
 	case JAVA_BLOB_COMPILED:
 	case JAVA_BLOB_NATIVE_WRAPPER:
 		return step_method(jvm, walk, site);

@@ -1,5 +1,6 @@
 #include "stack/java/threads.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "util/vec.h"
@@ -9,12 +10,15 @@ enum {
 	SPARE_ENTRIES = 1024,
 	/* Not just one: a thread that attaches again may get its old address, but a new place. */
 	KNOWN_RUN = 8,
+	BATCH = 32,
 };
 
 struct entry {
-	uint64_t address;
+	uint64_t address, os_thread;
+	uint64_t root; /* where the reference to its java.lang.Thread is */
 	pid_t tid;
-	char *name; /* the last that could be read */
+	uint64_t round; /* in which all that was last read */
+	char *name;	/* the last that could be read */
 };
 
 typedef VEC(struct entry) entry_vec;
@@ -28,6 +32,12 @@ void java_threads_open(struct java_threads *threads, const struct java_heap *hea
 	threads->class = class;
 	threads->name_field = java_heap_field(vm, class, "name");
 	threads->owner_field = java_heap_field(vm, class, "eetop");
+}
+
+void java_threads_begin(struct java_threads *threads)
+{
+	threads->round++;
+	threads->listed = false;
 }
 
 static void free_entry(void *item)
@@ -49,6 +59,35 @@ static pid_t tid_of(const struct java_vm *vm, uint64_t thread)
 	uint64_t os_thread = memory_u64(vm->memory, thread + vm->layout.thread_os);
 
 	return (pid_t)memory_u32(vm->memory, os_thread + vm->layout.os_thread_id);
+}
+
+/*
+ * Fills in entries from their addresses; `tid` is 0 where that fails. Each thread's structures lie
+ * on pages of their own, so this goes round the cache of pages.
+ */
+static void read_entries(const struct java_threads *threads, struct entry *entries, size_t count)
+{
+	const struct java_vm *vm = threads->heap->vm;
+	const struct java_layout *layout = &vm->layout;
+	struct memory_piece pieces[2 * BATCH];
+	size_t used = 0;
+
+	assert(count <= BATCH);
+	for (struct entry *entry = entries; entry < entries + count; entry++) {
+		entry->round = threads->round;
+		entry->os_thread = entry->tid = 0;
+		entry->root = entry->address + layout->thread_object;
+		pieces[used++] = (struct memory_piece){ entry->address + layout->thread_os,
+							&entry->os_thread, 8, false };
+		if (java_has(layout->handle_object))
+			pieces[used++] = (struct memory_piece){ entry->root + layout->handle_object,
+								&entry->root, 8, false };
+	}
+	memory_read_pieces(vm->memory, pieces, used);
+	for (size_t i = 0; i < count; i++)
+		pieces[i] = (struct memory_piece){ entries[i].os_thread + layout->os_thread_id,
+						   &entries[i].tid, 4, false };
+	memory_read_pieces(vm->memory, pieces, count);
 }
 
 /* Goes through the threads from the newest: an array from its end, or up to 11 a linked list. */
@@ -116,20 +155,24 @@ static bool list_new_threads(const struct java_threads *threads, entry_vec *foun
 	struct cursor cursor = first_thread(vm);
 	size_t run = 0;
 
-	for (size_t left = most_listed(vm); left; left--) {
-		uint64_t thread = take_thread(vm, &cursor);
+	for (size_t left = most_listed(vm) / BATCH; left; left--) {
+		struct entry batch[BATCH] = { 0 };
+		size_t count = 0;
 
-		if (!thread)
+		while (count < BATCH && (batch[count].address = take_thread(vm, &cursor)))
+			count++;
+		read_entries(threads, batch, count);
+		for (const struct entry *entry = batch; entry < batch + count; entry++) {
+			const struct entry *known = hash_get(&threads->by_tid, entry->tid);
+
+			run = known && known->address == entry->address ? run + 1 : 0;
+			if (run == KNOWN_RUN)
+				return true;
+			if (!run && entry->tid > 0)
+				vec_push(found, *entry);
+		}
+		if (count < BATCH)
 			return !cursor.left;
-
-		pid_t tid = tid_of(vm, thread);
-		const struct entry *known = hash_get(&threads->by_tid, tid);
-
-		run = known && known->address == thread ? run + 1 : 0;
-		if (run == KNOWN_RUN)
-			return true;
-		if (!run && tid > 0)
-			vec_push(found, (struct entry){ .address = thread, .tid = tid });
 	}
 	return false;
 }
@@ -140,6 +183,9 @@ static void learn_new_threads(struct java_threads *threads)
 	size_t alive = memory_u32(vm->memory, vm->layout.thread_count_at);
 	entry_vec found = { 0 };
 
+	if (threads->listed)
+		return;
+	threads->listed = true;
 	/* Nothing tells us that a thread has ended, so start afresh when most have. */
 	if (threads->by_tid.count > 2 * MIN(alive, MOST_THREADS) + SPARE_ENTRIES)
 		java_threads_close(threads);
@@ -155,6 +201,15 @@ static void learn_new_threads(struct java_threads *threads)
 }
 
 /* The object points back at its JavaThread, which shows that it has not been moved. */
+static uint64_t object_at(const struct java_threads *threads, uint64_t root, uint64_t thread)
+{
+	uint64_t object = java_heap_follow_root(threads->heap, root);
+
+	return memory_u64(threads->heap->vm->memory, object + threads->owner_field) == thread
+		       ? object
+		       : 0;
+}
+
 uint64_t java_threads_object_of(const struct java_threads *threads, uint64_t thread)
 {
 	const struct java_vm *vm = threads->heap->vm;
@@ -162,34 +217,40 @@ uint64_t java_threads_object_of(const struct java_threads *threads, uint64_t thr
 
 	if (java_has(vm->layout.handle_object))
 		root = memory_u64(vm->memory, root + vm->layout.handle_object);
-
-	uint64_t object = java_heap_follow_root(threads->heap, root);
-
-	return memory_u64(vm->memory, object + threads->owner_field) == thread ? object : 0;
+	return object_at(threads, root, thread);
 }
 
-uint64_t java_threads_current(const struct java_threads *threads, uint64_t thread)
+uint64_t java_threads_mounted(const struct java_threads *threads, uint64_t thread)
 {
 	const struct java_vm *vm = threads->heap->vm;
+	uint64_t root;
 
-	if (!java_has(vm->layout.thread_virtual))
-		return java_threads_object_of(threads, thread);
-	return java_heap_follow_root(threads->heap,
-				     memory_u64(vm->memory, thread + vm->layout.thread_virtual +
-								    vm->layout.handle_object));
+	if (!java_has(vm->layout.thread_virtual) ||
+	    !memory_read_now(vm->memory,
+			     thread + vm->layout.thread_virtual + vm->layout.handle_object, &root,
+			     sizeof(root)))
+		return 0;
+	return java_heap_follow_root(threads->heap, root);
+}
+
+/* NULL unless the thread at the entry's address still has that id. */
+static struct entry *current_entry(struct java_threads *threads, pid_t tid)
+{
+	struct entry *entry = hash_get(&threads->by_tid, tid);
+
+	if (entry && entry->round != threads->round)
+		read_entries(threads, entry, 1);
+	return entry && entry->tid == tid ? entry : NULL;
 }
 
 static struct entry *find_entry(struct java_threads *threads, pid_t tid)
 {
-	const struct java_vm *vm = threads->heap->vm;
-	struct entry *entry = hash_get(&threads->by_tid, tid);
+	struct entry *entry = current_entry(threads, tid);
 
-	if (entry && tid_of(vm, entry->address) == tid &&
-	    java_threads_object_of(threads, entry->address))
+	if (entry && object_at(threads, entry->root, entry->address))
 		return entry;
 	learn_new_threads(threads);
-	entry = hash_get(&threads->by_tid, tid);
-	return entry && tid_of(vm, entry->address) == tid ? entry : NULL;
+	return current_entry(threads, tid);
 }
 
 uint64_t java_threads_find(struct java_threads *threads, pid_t tid)
@@ -208,9 +269,9 @@ pid_t java_threads_tid(struct java_threads *threads, uint64_t thread)
 
 uint64_t java_threads_object(struct java_threads *threads, pid_t tid)
 {
-	uint64_t thread = java_threads_find(threads, tid);
+	const struct entry *entry = find_entry(threads, tid);
 
-	return thread ? java_threads_object_of(threads, thread) : 0;
+	return entry ? object_at(threads, entry->root, entry->address) : 0;
 }
 
 const char *java_threads_name(struct java_threads *threads, pid_t tid)
@@ -220,13 +281,13 @@ const char *java_threads_name(struct java_threads *threads, pid_t tid)
 	if (!entry)
 		return NULL;
 
-	uint64_t object = java_threads_object_of(threads, entry->address);
+	uint64_t object = object_at(threads, entry->root, entry->address);
 	uint64_t string =
 		object ? java_heap_follow(threads->heap, object + threads->name_field) : 0;
 	char name[JAVA_TEXT_SIZE];
 
 	if (string && java_heap_string(threads->heap, string, name) &&
-	    (!entry->name || strcmp(entry->name, name))) {
+	    (!entry->name || strcmp(entry->name, name) != 0)) {
 		free(entry->name);
 		entry->name = xstrdup(name);
 	}

@@ -12,10 +12,14 @@ struct java_threads {
 	uint64_t class;			  /* java.lang.Thread */
 	uint32_t name_field, owner_field; /* of that class */
 	struct hash by_tid;
+	uint64_t round;
+	bool listed; /* new threads have been looked for in this round */
 };
 
 void java_threads_open(struct java_threads *threads, const struct java_heap *heap);
 void java_threads_close(struct java_threads *threads);
+/* From here on, each thread is checked again before it is used. */
+void java_threads_begin(struct java_threads *threads);
 
 /* Each takes the id that the thread has in its own PID namespace. */
 
@@ -32,8 +36,8 @@ const char *java_threads_name(struct java_threads *threads, pid_t tid);
 pid_t java_threads_tid(struct java_threads *threads, uint64_t thread);
 /* Its java.lang.Thread, or 0. */
 uint64_t java_threads_object_of(const struct java_threads *threads, uint64_t thread);
-/* The java.lang.Thread whose code it runs: a mounted virtual thread, or else its own. */
-uint64_t java_threads_current(const struct java_threads *threads, uint64_t thread);
+/* The virtual thread that is mounted on it, or else its own Thread; 0 before version 19. */
+uint64_t java_threads_mounted(const struct java_threads *threads, uint64_t thread);
 
 /* The first JavaThread for which `matches` is true, or 0. */
 typedef bool java_thread_match_fn(void *context, uint64_t thread);

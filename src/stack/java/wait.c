@@ -186,7 +186,7 @@ static uint64_t runner_of(const struct java_threads *threads, uint64_t object)
 	uint64_t carrier = java_heap_get(threads->heap, object, "carrierThread");
 
 	thread = carrier ? memory_u64(memory, carrier + threads->owner_field) : 0;
-	return thread && java_threads_current(threads, thread) == object ? thread : 0;
+	return thread && java_threads_mounted(threads, thread) == object ? thread : 0;
 }
 
 /* For a holder that has no thread of the kernel's. A virtual one is spelled as its toString()
@@ -351,10 +351,10 @@ static uint64_t hash_stack(const struct location *const *at, size_t depth)
 	return hash_bytes(at, depth * sizeof(void *));
 }
 
-static void read_park(struct java_waits *waits, uint64_t thread, const struct waiter *waiter,
+static void read_park(struct java_waits *waits, uint64_t object, const struct waiter *waiter,
 		      struct wait_reading *reading)
 {
-	struct blocker blocker = blocker_of(waits, java_threads_current(waits->threads, thread));
+	struct blocker blocker = blocker_of(waits, object);
 	uint64_t place = hash_mix(hash_stack(waiter->at, waiter->depth), waiter->own_tid);
 	struct wait *wait = &reading->wait;
 
@@ -386,9 +386,11 @@ void java_waits_read(struct java_waits *waits, const struct waiter *waiter,
 	if (!thread)
 		return;
 
-	uint32_t status = status_of(waits, java_threads_object_of(threads, thread));
-	uint64_t entering = monitor_in(vm, thread, vm->layout.thread_entering);
-	uint64_t waiting = monitor_in(vm, thread, vm->layout.thread_waiting);
+	uint64_t object = java_threads_object(threads, waiter->own_tid);
+	uint32_t status = status_of(waits, object);
+	bool at_monitor = status & (STATUS_BLOCKED | STATUS_IN_WAIT);
+	uint64_t entering = at_monitor ? monitor_in(vm, thread, vm->layout.thread_entering) : 0;
+	uint64_t waiting = at_monitor ? monitor_in(vm, thread, vm->layout.thread_waiting) : 0;
 	const struct rule *call = find_call_rule(waiter->at, waiter->depth);
 	struct wait_reading found = {
 		.wait = { .call = reading->wait.call, .endless = status & STATUS_ENDLESS },
@@ -400,7 +402,7 @@ void java_waits_read(struct java_waits *waits, const struct waiter *waiter,
 	else if (waiting && status & STATUS_IN_WAIT)
 		read_object_wait(waits, waiting, call, &found);
 	else if (status & STATUS_PARKED)
-		read_park(waits, thread, waiter, &found);
+		read_park(waits, java_threads_mounted(threads, thread) ?: object, waiter, &found);
 	else if (status & STATUS_SLEEPING)
 		found.wait.kind = WAIT_SLEEP;
 	else

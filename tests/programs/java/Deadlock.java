@@ -33,9 +33,17 @@ public class Deadlock {
             Thread.yield();
     }
 
+    static void cross(CountDownLatch both, Object held, Object wanted) {
+        holding(held, () -> {
+            meet(both);
+            holding(wanted, () -> {});
+        });
+    }
+
     static void awaitBlocked(Thread... threads) throws Exception {
         for (Thread thread : threads)
-            while (thread.getState() != Thread.State.BLOCKED && thread.getState() != Thread.State.WAITING)
+            while (thread.getState() != Thread.State.BLOCKED
+                    && thread.getState() != Thread.State.WAITING)
                 Thread.sleep(5);
     }
 
@@ -43,8 +51,8 @@ public class Deadlock {
         CountDownLatch both = new CountDownLatch(2);
         Runnable nothing = () -> {};
 
-        awaitBlocked(start(name + " left", () -> holding(first, () -> { meet(both); holding(second, nothing); })),
-                     start(name + " right", () -> holding(second, () -> { meet(both); holding(first, nothing); })));
+        awaitBlocked(start(name + " left", () -> cross(both, first, second)),
+                     start(name + " right", () -> cross(both, second, first)));
         awaitBlocked(start(name + " behind left", () -> holding(first, nothing)),
                      start(name + " behind right", () -> holding(second, nothing)));
     }
