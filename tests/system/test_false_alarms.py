@@ -1,12 +1,14 @@
 """Healthy servers, and programs that only look as if they could deadlock, give no finding."""
 
 import contextlib
+import glob
 import http.client
 import json
 import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -24,8 +26,10 @@ IDLE_SECONDS, LOADED_SECONDS = 60, 15
 
 
 def alarms(table, names=ABOUT_WAITING):
-    return [(row["comm"], finding) for row in table["processes"] for finding in row["findings"]
-            if finding["id"] in names]
+    """Of every process but this one, which makes the load."""
+    return "\n".join(f"{row['comm']}: {finding}" for row in table["processes"]
+                     for finding in row["findings"]
+                     if finding["id"] in names and row["pid"] != os.getpid())
 
 
 def announcing(child):
@@ -68,9 +72,26 @@ def memcached_client(stack, port):
     return ask
 
 
+def threads():
+    """Those of the tests' PID namespace."""
+    return set(glob.glob("/proc/[0-9]*/task/*"))
+
+
+def favour(tasks):
+    """Other work on the machine would starve the servers, and that finding would be true."""
+    for task in tasks:
+        tid = int(os.path.basename(task))
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+            os.setpriority(os.PRIO_PROCESS, tid, -15)
+            # Where the kernel shares out the CPUs by session, the session's own value counts.
+            if os.getsid(tid) == tid:
+                Path(f"/proc/{tid}/autogroup").write_text("-15")
+
+
 @pytest.fixture
 def machine(folders, start, terminal, sshd):  # noqa: F811
     """Every server with a client connected. Gives functions that each make one request."""
+    before = threads()
     mariadb, postgres = servers.mariadb(start, folders()), servers.postgres(start, folders())
     redis = servers.redis(start, folders(), "--appendonly", "yes")
     kestrel = dotnet.launch(start, 8, dotnet.build("Web", framework="Microsoft.AspNetCore.App"))
@@ -104,6 +125,7 @@ def machine(folders, start, terminal, sshd):  # noqa: F811
         ]
         for request in requests:
             request()
+        favour(threads() - before)
         yield requests
 
 
