@@ -29,10 +29,11 @@ def assert_most_jobs_are_seen(tmp_path, parent, function):
 
 
 class Dump:
-    """One process in `threadtop dump --json`."""
+    """One process in `threadtop dump --json`. A finding may need the default of two seconds."""
 
-    def __init__(self, pid, *args):
-        table = json.loads(harness.threadtop("dump", "--json", "-D", "0.6", "-p", pid, *args).stdout)
+    def __init__(self, pid, *args, seconds=2):
+        result = harness.threadtop("dump", "--json", "-D", seconds, "-p", pid, *args)
+        table = json.loads(result.stdout)
         self.row, = (row for row in table["processes"] if row["pid"] == pid)
         self.threads = {thread["name"]: thread for thread in self.row["thread_list"]}
         self.names = {thread["tid"]: name for name, thread in self.threads.items()}
@@ -40,7 +41,8 @@ class Dump:
     def wait(self, name):
         """Its kind, its object, and the name of its holder."""
         wait = self.threads[name]["wait"] or {}
-        return [wait.get("kind"), wait.get("object") or None, self.names.get(wait.get("holder_tid"))]
+        holder = self.names.get(wait.get("holder_tid"))
+        return [wait.get("kind"), wait.get("object") or None, holder]
 
     def blamed(self, finding_id):
         """The names of the threads at fault, for each such finding."""

@@ -39,7 +39,7 @@ bool ruby_string(const struct ruby_vm *vm, uint64_t value, char *out, size_t siz
 
 	length = MIN(length, size - 1);
 	out[length] = '\0';
-	return length == 0 || memory_read(vm->memory, bytes, out, length);
+	return length == 0 || ruby_read(vm, bytes, out, length);
 }
 
 bool ruby_string_equals(const struct ruby_vm *vm, uint64_t value, const char *text)

@@ -4,26 +4,24 @@ Runs on Python 2 too.
 """
 
 import ctypes
-import os
 import threading
+import time
 
 releasing, keeping = ctypes.CDLL(None), ctypes.PyDLL(None)
 mutex = ctypes.create_string_buffer(64)
-reading, writing = os.pipe()
 locked = threading.Event()
 
 
 def has_mutex():
     releasing.pthread_mutex_lock(mutex)
     locked.set()
-    os.read(reading, 1)
-    threading.Event().wait()
+    while True:
+        time.sleep(0.001)
 
 
 def has_gil():
     locked.wait()
     keeping.write(1, b"ready\n", 6)
-    keeping.write(writing, b"x", 1)
     keeping.pthread_mutex_lock(mutex)
 
 
