@@ -19,7 +19,9 @@ static __always_inline __u64 python_word(__u64 address)
 static __always_inline __u64 python_find_thread(const struct abi_python_plan *plan, __u64 holder,
 						const struct interp_thread *thread)
 {
-	if (python_word(holder + plan->thread_id) == thread->thread_pointer ||
+	__u64 id = thread->thread_pointer - plan->pthread_offset;
+
+	if (python_word(holder + plan->thread_id) == id ||
 	    (plan->thread_cframe &&
 	     python_word(holder + plan->thread_cframe) - thread->sp < ABI_PYTHON_NEAR_BYTES))
 		return holder;
@@ -28,7 +30,7 @@ static __always_inline __u64 python_find_thread(const struct abi_python_plan *pl
 
 		if (state == holder && holder)
 			return state;
-		if (python_word(state + plan->thread_id) == thread->thread_pointer)
+		if (python_word(state + plan->thread_id) == id)
 			return state;
 	}
 	return 0;

@@ -17,6 +17,7 @@ struct abi_python_plan {
 	__u64 holder;		       /* the address of a pointer: the GIL's last holder */
 	__s64 slots[ABI_PYTHON_SLOTS]; /* distances from the thread pointer */
 
+	__u64 pthread_offset; /* from a thread's id to its thread pointer */
 	__u64 thread_id, thread_frame, thread_cframe, cframe_frame;
 	__u64 frame_code, frame_previous, frame_position;
 	__u64 code_first_line;

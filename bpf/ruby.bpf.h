@@ -118,14 +118,15 @@ __noinline int ruby_copy_64_frames(void)
 static __always_inline void ruby_find_frames(const struct ruby_plan *plan, __u64 thread_pointer,
 					     struct ruby_scratch *scratch)
 {
-	__u64 block = ruby_word(ruby_word(thread_pointer + RUBY_TCB_DTV) + plan->tls_module);
+	__u64 block = ruby_word(ruby_word(thread_pointer + plan->tls_table) + plan->tls_module);
 	__u64 context = ruby_word(plan->current_ec ?: block + plan->tls_offset);
 	__u64 ec[RUBY_EC_FRAME / 8 + 1], thread, native, ractor;
 
 	bpf_probe_read_user(ec, sizeof(ec), (void *)context);
 	thread = ruby_word(context + plan->ec_thread);
 	native = plan->thread_native ? ruby_word(thread + plan->thread_native) : thread;
-	if (!ec[RUBY_EC_STACK / 8] || ruby_word(native + plan->pthread) != thread_pointer)
+	if (!ec[RUBY_EC_STACK / 8] ||
+	    ruby_word(native + plan->pthread) + plan->pthread_offset != thread_pointer)
 		return;
 
 	scratch->frame_size = plan->frame_size;

@@ -28,22 +28,21 @@ struct ruby_environment {
 
 /* abi_plan.words */
 struct ruby_plan {
-	/* A thread's execution context is at (*(dtv + tls_module))[tls_offset]. */
-	__u64 tls_module, tls_offset;
+	/* A thread's execution context is at tp[tls_table][tls_module][tls_offset]. */
+	__u64 tls_table, tls_module, tls_offset;
 	/* Before Ruby 3, one variable holds that of the thread which last had the GVL; else 0. */
 	__u64 current_ec;
 	/* Its pthread_t is at `pthread` in what `thread_native` points to, or in itself if that is
 	 * 0. */
 	__u64 thread_native, pthread;
+	__u64 pthread_offset; /* from there to its thread pointer */
 	/* Where a ractor records which thread holds its GVL, and whether any does. */
 	__u64 ractor_holder, ractor_taken;
 	__u64 ec_thread, frame_size;
 };
 
 enum {
-	RUBY_TCB_DTV =
-		8, /* from the thread pointer to its table of TLS blocks, in glibc and musl */
-	RUBY_PC_BITS = 20,
+	RUBY_PC_BITS = 19,     /* what an address of 48 bits leaves */
 	RUBY_MOST_NESTING = 6, /* of blocks, in the search for their method */
 	RUBY_COPY_FRAMES = 511,
 };

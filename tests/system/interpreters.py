@@ -28,13 +28,11 @@ def assert_most_jobs_are_seen(tmp_path, parent, function):
     return working
 
 
-class Dump:
-    """One process in `threadtop dump --json`. A finding may need the default of two seconds."""
+class Threads:
+    """Those of one process in `threadtop dump --json`."""
 
-    def __init__(self, pid, *args, seconds=2):
-        result = harness.threadtop("dump", "--json", "-D", seconds, "-p", pid, *args)
-        table = json.loads(result.stdout)
-        self.row, = (row for row in table["processes"] if row["pid"] == pid)
+    def __init__(self, row):
+        self.row = row
         self.threads = {thread["name"]: thread for thread in self.row["thread_list"]}
         self.names = {thread["tid"]: name for name, thread in self.threads.items()}
 
@@ -48,6 +46,12 @@ class Dump:
         """The names of the threads at fault, for each such finding."""
         return [{self.names[tid] for tid in finding["tids"]} for finding in self.row["findings"]
                 if finding["id"] == finding_id]
+
+
+def dump_of(pid, *args, seconds=2):
+    """A finding may need the default of two seconds."""
+    table = json.loads(harness.threadtop("dump", "--json", "-D", seconds, "-p", pid, *args).stdout)
+    return Threads(*(row for row in table["processes"] if row["pid"] == pid))
 
 
 def wait_until_asleep(pid):

@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from harness import build, ready
-from interpreters import Dump, wait_until_asleep
+from interpreters import dump_of, wait_until_asleep
 from test_ruby import OLDER, PROGRAMS, SERIES, interpreter
 
 
@@ -16,7 +16,7 @@ def test_waits_holders_and_the_deadlock(start, series):
     child = start(interpreter(series), PROGRAMS / "waits.rb")
     expected = json.loads(child.line())
     wait_until_asleep(child.pid)
-    dump = Dump(child.pid, seconds=0.6)
+    dump = dump_of(child.pid, seconds=0.6)
     assert {name: dump.wait(name) for name in expected} == expected
     # The pair that waits inside Timeout.timeout is no deadlock.
     assert dump.blamed("deadlock") == [{"debit", "credit"}]
@@ -27,7 +27,7 @@ def test_deadlock_between_the_gvl_and_a_c_mutex(start, tmp_path, series):
     library = shutil.copy(build("ruby/gate.c", "-shared", "-fPIC"), tmp_path / "gate.so")
     child = ready(start, interpreter(series), PROGRAMS / "gvl_and_mutex.rb", library)
     wait_until_asleep(child.pid)
-    dump = Dump(child.pid)
+    dump = dump_of(child.pid)
     assert dump.wait("has_mutex") == ["gvl", None, "has_gvl"]
     assert dump.blamed("deadlock") == [{"has_gvl", "has_mutex"}]
 
@@ -44,7 +44,7 @@ def test_socket_and_its_peer(start, series, how, kind):
             filler.connect(mute.getsockname())
         child = ready(start, interpreter(series), PROGRAMS / "client.rb", how, port)
         wait_until_asleep(child.pid)
-        main, = (thread for thread in Dump(child.pid, seconds=0.3).row["thread_list"]
+        main, = (thread for thread in dump_of(child.pid, seconds=0.3).row["thread_list"]
                  if thread["tid"] == child.pid)
     assert (main["wait"]["kind"], main["wait"]["peer"]) == (kind, f"127.0.0.1:{port}")
 
@@ -54,5 +54,5 @@ def test_thread_whose_socket_the_timer_thread_watches(start):
         child = ready(start, interpreter("3.4"), PROGRAMS / "client.rb", "thread",
                       mute.getsockname()[1], env={"RUBY_MN_THREADS": "1"})
         wait_until_asleep(child.pid)
-        parked, = Dump(child.pid, "--parked", seconds=0.3).row["parked_list"]
+        parked, = dump_of(child.pid, "--parked", seconds=0.3).row["parked_list"]
     assert (parked["reason"], parked["stack"][-1]) == ("reply", "IO#gets")

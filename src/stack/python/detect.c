@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "model/note.h"
-#include "object/arch.h"
 #include "stack/interp.h"
 #include "util/i18n.h"
 #include "util/intern.h"
@@ -91,7 +90,7 @@ static bool matches_layout(struct target *target, const struct python_build *bui
 }
 
 /*
- * The static variable that a function of a few instructions reads, or 0: either by
+ * The static variable that a function of a few instructions reads, or 0. On x86-64 that is
  * `mov disp(%rip), %reg` or by `cmpq $0, disp(%rip)`.
  */
 static uint64_t variable_read_by(struct target *target, const struct mapping *file,
@@ -143,9 +142,6 @@ static const char *choose_layout(struct target *target, struct python_build *bui
 {
 	const char *name = name_version(version, false);
 
-	if (!ARCH_IS_X86_64)
-		return note_make(
-			N_("Python frames are read on x86-64 only: showing native frames."));
 	if (!version.minor)
 		return note_make(
 			N_("This Python is older than 3.6, and not 2.7: showing native frames."));

@@ -21,6 +21,7 @@ libthreadtop_a_SOURCES += \
 	src/stack/python/layout.c \
 	src/stack/python/layout.h \
 	src/stack/python/layouts.c \
+	src/stack/python/layouts_arm64.c \
 	src/stack/python/lines.c \
 	src/stack/python/lines.h \
 	src/stack/python/merge.c \

@@ -83,7 +83,7 @@ static void *attach(struct target *target)
 	python->threads.roots = build.roots;
 	python->waits.threads = python->waits.holders.threads = &python->threads;
 	python->waits.codes = &python->codes;
-	python->waits.pthread_offset = target_pthread_offset(target);
+	python->threads.pthread_offset = target_pthread_offset(target);
 	for (size_t i = 0; i < NAMING_INTERPRETERS; i++)
 		python->active_threads[i] =
 			(struct python_global){ .module = "threading", .name = "_active" };
@@ -205,7 +205,8 @@ static const char *thread_name(void *state, UNUSED pid_t own_tid, uint64_t threa
 		uint64_t active =
 			python_global_get(heap, interps->at[interps->count - 1 - i].address,
 					  &python->active_threads[i]);
-		uint64_t thread = python_dict_get_number(heap, active, thread_pointer);
+		uint64_t thread = python_dict_get_number(
+			heap, active, thread_pointer - python->threads.pthread_offset);
 
 		if (python_text(heap, python_attribute(heap, thread, attribute, &python->name_hint),
 				python->thread_name))

@@ -46,16 +46,18 @@ static uint64_t search_anchor(struct python_heap *heap, const struct hash *words
 }
 
 /* Where the native walk was cut, the stack's end is unknown, and the id must agree. */
-static bool is_on_stack(struct python_heap *heap, const struct walk *walk, uint64_t state,
+static bool is_on_stack(struct python_threads *threads, const struct walk *walk, uint64_t state,
 			uint64_t anchor)
 {
 	const struct abi_registers *registers = &walk->sample->registers;
+	struct python_heap *heap = threads->lasting;
 	uint64_t start = registers->r[ABI_SP];
 
 	if (anchor >= start && anchor < walk->sp)
 		return true;
 	return walk->cut && anchor - start < LARGEST_STACK &&
-	       python_word(heap, state, heap->at.thread_id) == registers->thread_pointer;
+	       python_word(heap, state, heap->at.thread_id) ==
+		       registers->thread_pointer - threads->pthread_offset;
 }
 
 static void insert(struct python_nested *found, size_t count, struct python_nested nested)
@@ -79,7 +81,8 @@ size_t python_nesting_find(struct python_threads *threads, struct walk *walk,
 		uint64_t anchor = heap->minor < 10 ? search_anchor(heap, &words, *state)
 						   : read_anchor(heap, *state);
 
-		if (anchor && count < PYTHON_MOST_NESTED && is_on_stack(heap, walk, *state, anchor))
+		if (anchor && count < PYTHON_MOST_NESTED &&
+		    is_on_stack(threads, walk, *state, anchor))
 			insert(found, count++, (struct python_nested){ *state, anchor });
 	}
 	hash_free(&words, NULL);

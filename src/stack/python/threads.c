@@ -3,9 +3,8 @@
 #include <string.h>
 
 enum {
-	/*
-	 * glibc's first 32 thread-specific keys end below this; thread-local variables lie under.
-	 */
+	/* glibc's first 32 thread-specific keys lie on one side, thread-local variables on the
+	 * other. */
 	SLOTS_ABOVE = 1536,
 	SLOTS_BELOW = 4096,
 	MOST_SLOT_SEARCHES = 8,
@@ -16,7 +15,7 @@ void python_threads_free(struct python_threads *threads)
 {
 	vec_free(&threads->interps);
 	vec_free(&threads->states);
-	hash_free(&threads->by_id, NULL);
+	hash_free(&threads->by_pointer, NULL);
 }
 
 void python_threads_forget(struct python_threads *threads)
@@ -76,19 +75,22 @@ uint64_t python_thread_gil(struct python_threads *threads, uint64_t state)
 	return 0;
 }
 
-static uint64_t id_of(struct python_threads *threads, uint64_t state)
+/* The thread pointer of the thread whose id a state bears, or 0. */
+static uint64_t pointer_of(struct python_threads *threads, uint64_t state)
 {
-	return python_word(threads->heap, state, threads->heap->at.thread_id);
+	uint64_t id = python_word(threads->heap, state, threads->heap->at.thread_id);
+
+	return id ? id + threads->pthread_offset : 0;
 }
 
 /* A thread has a state in each interpreter, and lends its id to those of threads not yet begun. */
 static void remember(struct python_threads *threads, uint64_t state)
 {
-	uint64_t id = id_of(threads, state);
-	uint64_t rival = (uintptr_t)hash_get(&threads->by_id, id);
+	uint64_t pointer = pointer_of(threads, state);
+	uint64_t rival = (uintptr_t)hash_get(&threads->by_pointer, pointer);
 
 	if (!rival || !python_thread_top_frame(threads->heap, rival))
-		hash_put(&threads->by_id, id, (void *)(uintptr_t)state);
+		hash_put(&threads->by_pointer, pointer, (void *)(uintptr_t)state);
 	vec_push(&threads->states, state);
 }
 
@@ -109,7 +111,7 @@ const python_state_vec *python_states(struct python_threads *threads)
 	if (threads->has_states)
 		return &threads->states;
 	threads->states.count = 0;
-	hash_free(&threads->by_id, NULL);
+	hash_free(&threads->by_pointer, NULL);
 	vec_each(interp, python_interps(threads))
 		list_states(threads, interp->address);
 	threads->has_states = true;
@@ -138,14 +140,14 @@ uint64_t python_thread_id(struct python_threads *threads, uint64_t state)
  */
 static void search_slots(struct python_threads *threads, uint64_t state)
 {
-	uint64_t id = id_of(threads, state);
+	uint64_t pointer = pointer_of(threads, state);
 	size_t found = 0;
 
-	if (!id || threads->slots[0] || threads->slot_searches >= MOST_SLOT_SEARCHES)
+	if (!pointer || threads->slots[0] || threads->slot_searches >= MOST_SLOT_SEARCHES)
 		return;
 	threads->slot_searches++;
 	for (int64_t slot = SLOTS_ABOVE; slot > -SLOTS_BELOW && found < ABI_PYTHON_SLOTS; slot -= 8)
-		if (python_word(threads->heap, id, slot) == state)
+		if (python_word(threads->heap, pointer, slot) == state)
 			threads->slots[found++] = slot;
 }
 
@@ -154,7 +156,7 @@ static uint64_t find_in_slots(struct python_threads *threads, uint64_t thread_po
 	for (size_t i = 0; i < ABI_PYTHON_SLOTS && threads->slots[i]; i++) {
 		uint64_t state = python_word(threads->heap, thread_pointer, threads->slots[i]);
 
-		if (id_of(threads, state) == thread_pointer)
+		if (pointer_of(threads, state) == thread_pointer)
 			return state;
 	}
 	return 0;
@@ -162,14 +164,14 @@ static uint64_t find_in_slots(struct python_threads *threads, uint64_t thread_po
 
 static uint64_t find_in_lists(struct python_threads *threads, uint64_t thread_pointer)
 {
-	uint64_t state = (uintptr_t)hash_get(&threads->by_id, thread_pointer);
+	uint64_t state = (uintptr_t)hash_get(&threads->by_pointer, thread_pointer);
 
-	if (id_of(threads, state) != thread_pointer ||
+	if (pointer_of(threads, state) != thread_pointer ||
 	    !python_thread_top_frame(threads->heap, state)) {
 		python_states(threads);
-		state = (uintptr_t)hash_get(&threads->by_id, thread_pointer);
+		state = (uintptr_t)hash_get(&threads->by_pointer, thread_pointer);
 	}
-	return id_of(threads, state) == thread_pointer ? state : 0;
+	return pointer_of(threads, state) == thread_pointer ? state : 0;
 }
 
 uint64_t python_thread_find(struct python_threads *threads, uint64_t thread_pointer)
@@ -216,6 +218,7 @@ bool python_threads_plan(struct python_threads *threads, struct abi_python_plan 
 		.holder = threads->roots.current
 				  ?: (gil ?: threads->roots.runtime + at->runtime_gil) +
 					     at->gil_holder,
+		.pthread_offset = threads->pthread_offset,
 		.thread_id = at->thread_id,
 		.thread_frame = at->thread_frame,
 		.thread_cframe = at->thread_cframe,

@@ -1,6 +1,6 @@
 /*
- * Finds a thread's PyThreadState from its thread pointer, which on x86-64 is its pthread_t and so
- * Python's id for it; and tells BPF how to do the same. The owner fills in the first three fields.
+ * Finds a thread's PyThreadState from its thread pointer, which gives its pthread_t and so Python's
+ * id for it; and tells BPF how to do the same. The owner fills in the first four fields.
  */
 #pragma once
 
@@ -26,6 +26,7 @@ struct python_threads {
 	 */
 	struct python_heap *heap, *lasting;
 	struct python_roots roots;
+	uint64_t pthread_offset; /* see target_pthread_offset() */
 
 	/* Where threads keep a pointer to their own state, seen from the thread pointer. */
 	int64_t slots[ABI_PYTHON_SLOTS];
@@ -34,7 +35,7 @@ struct python_threads {
 	/* Each list is made when it is first needed in a round. */
 	python_interp_vec interps;
 	python_state_vec states;
-	struct hash by_id; /* the states, for where the slots do not tell */
+	struct hash by_pointer; /* the states, for where the slots do not tell */
 	bool has_interps, has_states;
 };
 

@@ -195,7 +195,7 @@ static struct known recall_objects(const struct question *question)
 /* Python knows a thread by its pthread_t. */
 static void set_holder(const struct python_waits *waits, struct wait_reading *reading, uint64_t id)
 {
-	reading->holder_thread_pointer = id ? id + waits->pthread_offset : 0;
+	reading->holder_thread_pointer = id ? id + waits->threads->pthread_offset : 0;
 }
 
 static bool read_gil(struct python_waits *waits, const struct waiter *waiter,

@@ -1,7 +1,7 @@
 /*
  * Tells what a sleeping Python thread waits for, and who holds it. The lock is found from the
  * futex, and what it serves as from the frames of the standard library. The owner fills in the
- * first four fields.
+ * first three fields.
  */
 #pragma once
 
@@ -13,7 +13,6 @@ struct python_waits {
 	struct python_threads *threads;
 	struct python_codes *codes;
 	struct python_holders holders;
-	uint64_t pthread_offset; /* see target_pthread_offset() */
 
 	struct hash known; /* by thread: the objects behind its last wait */
 	struct python_frames frames;

@@ -9,6 +9,7 @@ libthreadtop_a_SOURCES += \
 	src/stack/ruby/iseq.h \
 	src/stack/ruby/layout.h \
 	src/stack/ruby/layouts.c \
+	src/stack/ruby/layouts_arm64.c \
 	src/stack/ruby/module.c \
 	src/stack/ruby/names.c \
 	src/stack/ruby/names.h \

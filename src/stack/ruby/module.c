@@ -81,12 +81,6 @@ static void *attach(struct target *target)
 	read_exported(target, mapping, "ruby_version", ruby->version, sizeof(ruby->version));
 	text_make_printable(ruby->version);
 	ruby->attached_ns = ruby->names.now_ns = clock_now();
-	if (!ARCH_IS_X86_64) {
-		target_add_note(ruby->target, note_make(N_("Ruby %s is read only on x86-64, so "
-							   "only native frames are shown."),
-							ruby->version));
-		return ruby;
-	}
 	ruby->vm.layout = ruby_layout_for(ruby->version);
 	if (!ruby->vm.layout) {
 		target_add_note(ruby->target, note_make(N_("This threadtop does not know Ruby %s, "
@@ -99,6 +93,7 @@ static void *attach(struct target *target)
 	if (ruby->vm.layout->release < RUBY_RELEASE(3, 0, 0))
 		ruby->vm.current_ec =
 			target_symbol(target, mapping, "ruby_current_execution_context_ptr", NULL);
+	ruby->vm.pthread_offset = target_pthread_offset(target);
 	ruby->text = section(target, mapping, ".text");
 	ruby->vm.data = section(target, mapping, ".data");
 	ruby->vm.bss = section(target, mapping, ".bss");
@@ -181,10 +176,12 @@ static bool plan(void *state, struct abi_plan *out)
 		return false;
 	words = (struct ruby_plan){
 		.current_ec = vm->current_ec,
+		.tls_table = RUBY_TCB_DTV,
 		.tls_module = vm->tls_module,
 		.tls_offset = vm->tls_offset,
 		.thread_native = vm->layout->thread_native,
 		.pthread = vm->layout->pthread,
+		.pthread_offset = vm->pthread_offset,
 		.ractor_holder = ruby_vm_gvl_base(vm) + vm->layout->gvl_holder,
 		.ractor_taken = ruby_vm_gvl_base(vm) + vm->layout->gvl_taken,
 		.ec_thread = vm->layout->ec_thread,
@@ -199,7 +196,8 @@ static enum step step(void *state, struct walk *walk)
 {
 	const struct ruby *ruby = state;
 
-	return ruby->vm.layout ? ruby_native_step(walk, ruby->text) : STEP_NOT_MINE;
+	return ARCH_IS_X86_64 && ruby->vm.layout ? ruby_native_step(walk, ruby->text)
+						 : STEP_NOT_MINE;
 }
 
 static void show_gvl(const struct ruby *ruby, struct walk *walk, bool holds, bool awaits)

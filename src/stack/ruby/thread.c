@@ -66,8 +66,10 @@ uint64_t ruby_thread_pointer(const struct ruby_vm *vm, uint64_t thread)
 
 	if (layout->thread_native)
 		native = ruby_word(vm, thread + layout->thread_native);
-	/* On x86-64 a pthread_t is the thread pointer. */
-	return native ? ruby_word(vm, native + layout->pthread) : 0;
+
+	uint64_t id = native ? ruby_word(vm, native + layout->pthread) : 0;
+
+	return id ? id + vm->pthread_offset : 0;
 }
 
 bool ruby_thread_name(const struct ruby_vm *vm, uint64_t thread, char *out, size_t size)

@@ -5,8 +5,14 @@
  */
 #pragma once
 
+#include "object/arch.h"
 #include "stack/prefetch.h"
 #include "stack/ruby/layout.h"
+
+enum {
+	/* From the thread pointer to its table of TLS blocks. On aarch64 this is glibc's only. */
+	RUBY_TCB_DTV = ARCH_IS_X86_64 ? 8 : 0,
+};
 
 struct ruby_range {
 	uint64_t start, size;
@@ -16,6 +22,7 @@ struct ruby_vm {
 	struct memory *memory;
 	struct prefetch *prefetch; /* tried first; or NULL */
 	const struct ruby_layout *layout;
+	uint64_t pthread_offset;     /* see target_pthread_offset() */
 	struct ruby_range data, bss; /* the interpreter's sections */
 	uint64_t current_ec;	     /* as in struct ruby_plan */
 
@@ -74,5 +81,5 @@ static inline uint32_t ruby_u32(const struct ruby_vm *vm, uint64_t address)
 /* Rules out nil, small integers and their like without a read. */
 static inline bool ruby_is_pointer(uint64_t value)
 {
-	return value % 8 == 0 && value >= 0x10000 && value >> 47 == 0;
+	return value % 8 == 0 && value >= 0x10000 && value >> 48 == 0;
 }

@@ -11,7 +11,7 @@ enum {
 };
 
 /* By the start of the name of the innermost call, or of its caller. The first that fits decides. */
-static const struct rule {
+static const struct call_rule {
 	size_t call;
 	const char *name;
 	enum wait_kind kind;
@@ -33,7 +33,7 @@ static const struct rule {
 	{ 0, "Kernel#system", WAIT_CHILD, "" },
 };
 
-static const struct rule *find_rule(const struct frame *const *calls, size_t count)
+static const struct call_rule *find_rule(const struct frame *const *calls, size_t count)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
 		if (rules[i].call < count &&
@@ -91,7 +91,7 @@ bool ruby_wait_read(struct ruby_index *index, uint64_t thread, const struct wait
 		return true;
 	}
 
-	const struct rule *rule = find_rule(calls, count);
+	const struct call_rule *rule = find_rule(calls, count);
 
 	/* Where the system call is the real one, it tells which child. */
 	if (!rule || (rule->kind == WAIT_CHILD && reading->wait.kind == WAIT_CHILD))

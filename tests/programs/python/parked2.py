@@ -1,5 +1,6 @@
 """What parked.py does, for Python 2."""
 
+import glob
 import json
 import os
 import sys
@@ -57,7 +58,7 @@ def stack(frame):
 
 
 def count_readers():
-    calls = (open("/proc/self/task/%s/syscall" % tid).read() for tid in os.listdir("/proc/self/task"))
+    calls = (open(path).read() for path in glob.glob("/proc/self/task/*/syscall"))
     return sum(call.split()[1:2] == [hex(NEVER)] for call in calls)
 
 
