@@ -52,22 +52,24 @@ def stalled(request, guest):
     """One table and one screen start before the stall, and one of each during it."""
     victim, jam = STALLS[request.param]
     guest.kind = request.param
-    guest.run(TOOLS + f"""
-        spawn bystander bystander; spawn worker ./healthy 20 wait; {victim}
-        for name in bystander worker victim; do until_in $name ready; done
-        spawn early threadtop -b --json; until_in early processes
-        spawn early_screen typist threadtop; until_in early_screen healthy
-        touch stall; {jam}
-        spawn late_screen typist threadtop; seen late_screen healthy
-        spawn late threadtop -b --json -n 3 -d 3; seen late processes
-        echo >worker.in; seen worker '^[0-9]'; seen late.status .""")
-    yield guest
-    guest.run("""
-        rm -f stall
-        for name in bystander worker victim early early_screen late_screen; do
-            kill $(cat $name.pid) 2>/dev/null || true
-        done
-        while pidof threadtop >/dev/null; do sleep 0.1; done""")
+    try:
+        guest.run(TOOLS + f"""
+            spawn bystander bystander; spawn worker ./healthy 20 wait; {victim}
+            for name in bystander worker victim; do until_in $name ready; done
+            spawn early threadtop -b --json; until_in early processes
+            spawn early_screen typist threadtop; until_in early_screen healthy
+            touch stall; {jam}
+            spawn late_screen typist threadtop; seen late_screen healthy
+            spawn late threadtop -b --json -n 3 -d 3; seen late processes
+            echo >worker.in; seen worker '^[0-9]'; seen late.status .""")
+        yield guest
+    finally:
+        guest.run("""
+            rm -f stall
+            for name in bystander worker victim early early_screen late late_screen; do
+                kill $(cat $name.pid) 2>/dev/null || true
+            done
+            while pidof threadtop >/dev/null; do sleep 0.1; done""")
 
 
 def last_rows(text):
