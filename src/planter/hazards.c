@@ -23,7 +23,9 @@ static void take(void *context, const struct abi_hazard *hazard)
 
 	if (hazard->lock && !hazards_find(&seen->stuck, (pid_t)hazard->pid))
 		vec_push(&seen->stuck, *hazard);
-	if (hazard->traced && !hazards_find(&seen->traced, (pid_t)hazard->pid))
+	/* Our own tracer would leave only after we had. */
+	if (hazard->traced && hazard->pid != (uint32_t)getpid() &&
+	    !hazards_find(&seen->traced, (pid_t)hazard->pid))
 		vec_push(&seen->traced, *hazard);
 }
 

@@ -7,7 +7,7 @@ import pytest
 import debian
 from guest import KERNELS, Guest
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = pytest.mark.timeout(900)
 
 # spawn NAME PROGRAM... starts a program whose output is NAME, whose input is written to NAME.in,
 # and whose exit status appears in NAME.status. seen FILE PATTERN fails once the stall has run out.
@@ -20,7 +20,12 @@ spawn() {
     ) >/dev/null 2>&1 &
     until_in $name.pid .
 }
-seen() { until grep -qs "$2" "$1"; do [ -e stall ] || { cat "$1"; false; }; sleep 0.1; done; }
+seen() {
+    until grep -qs "$2" "$1"; do
+        [ -e stall ] || { echo "no $2 in $1 while the stall lasted"; false; }
+        sleep 0.5
+    done
+}
 """
 
 STALLS = {

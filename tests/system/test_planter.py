@@ -99,3 +99,10 @@ def test_copies_in_cloned_images_are_each_probed(start, tmp_path):
         for child in children:
             planter.do("cover", child.pid)
         assert [is_probed(child.pid) for child in children] == [True, True]
+
+
+def test_our_own_tracer_is_not_waited_for(start):
+    planter = Planter(start, "shared")
+    Debugger(start, planter.child.pid).gdb.tell("continue")
+    planter.child.stdin.close()
+    assert planter.child.stdout.read() == ""

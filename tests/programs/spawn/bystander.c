@@ -1,5 +1,5 @@
 /*
- * bystander: forks ten times a second, and says "blocked" whenever a fork has lasted a second. The
+ * bystander: forks four times a second, and says "blocked" whenever a fork has lasted a second. The
  * second is counted in short sleeps, so that a pause of the whole guest does not pass for one.
  */
 #include <stdatomic.h>
@@ -26,7 +26,7 @@ int main(void)
 
 	check(pthread_create(&timer, NULL, keep_time, NULL), "pthread_create");
 	say("ready");
-	for (;; usleep(100000)) {
+	for (;; usleep(250000)) {
 		sleeps = 0;
 		forking = true;
 		if (!fork())

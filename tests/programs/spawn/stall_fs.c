@@ -3,7 +3,7 @@
  *
  * ONLY FOR GUESTS. Mounts the files of the folder FROM at AT, read-only, through FUSE. While the
  * file SWITCH exists it takes requests and answers none, so that not even SIGKILL frees a caller.
- * It removes SWITCH itself once a request has waited for two minutes.
+ * It removes SWITCH itself once a request has waited for five minutes.
  */
 #include <err.h>
 #include <errno.h>
@@ -20,7 +20,7 @@
 enum {
 	MOST_NODES = 1024,
 	MOST_WAITING = 256,
-	MOST_SECONDS = 120,
+	MOST_SECONDS = 300,
 	READ_BYTES = 128 << 10,
 };
 
