@@ -53,8 +53,8 @@ bool arch_rule_outside_frame(uint32_t code, struct rule *rule);
 /* Code in C libraries and the vDSO that unwind rules do not describe, and that is known by its
  * bytes. */
 struct arch_pattern {
-	enum rule_kind kind;
 	const char *bytes;
+	enum rule_kind kind;
 	uint8_t length;
 	int8_t first, last; /* it starts at an offset from the address between these */
 };

@@ -28,17 +28,17 @@ bool arch_rule_outside_frame(uint32_t code, struct rule *rule)
 
 const struct arch_pattern arch_trampolines[] = {
 	/* The call of rt_sigreturn(), which has no rules in musl, in Go or in the vDSO. */
-	{ RULE_SIGNAL, "\x68\x11\x80\xd2\x01\0\0\xd4", 8, -8, 1 },
+	{ "\x68\x11\x80\xd2\x01\0\0\xd4", RULE_SIGNAL, 8, -8, 1 },
 	/* Boost's make_fcontext(), where a return address follows no call: ret; mov x0, #0 */
-	{ RULE_FIBER, "\xc0\x03\x5f\xd6\0\0\x80\xd2", 8, -3, -3 },
+	{ "\xc0\x03\x5f\xd6\0\0\x80\xd2", RULE_FIBER, 8, -3, -3 },
 	/* glibc's makecontext(), likewise: nop; mov x0, x19 */
-	{ RULE_FIBER, "\x1f\x20\x03\xd5\xe0\x03\x13\xaa", 8, -3, -3 },
+	{ "\x1f\x20\x03\xd5\xe0\x03\x13\xaa", RULE_FIBER, 8, -3, -3 },
 	{ 0 },
 };
 
 const struct arch_pattern arch_starts[] = {
 	/* musl: ldp x1, x0, [sp], #16; blr x1 */
-	{ RULE_BASE, "\xe1\x03\xc1\xa8\x20\x00\x3f\xd6", 8, -15, 0 },
+	{ "\xe1\x03\xc1\xa8\x20\x00\x3f\xd6", RULE_BASE, 8, -15, 0 },
 	{ 0 },
 };
 

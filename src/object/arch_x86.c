@@ -52,23 +52,23 @@ bool arch_rule_outside_frame(uint32_t code, struct rule *rule)
 
 const struct arch_pattern arch_trampolines[] = {
 	/* The call of rt_sigreturn(), which has no rules in musl or in Go. */
-	{ RULE_SIGNAL, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9, -9, 1 },
+	{ "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", RULE_SIGNAL, 9, -9, 1 },
 	/* glibc's makecontext(): mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi */
-	{ RULE_FIBER, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff", 10, 1, 1 },
+	{ "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff", RULE_FIBER, 10, 1, 1 },
 	/* The same, after an endbr64. */
-	{ RULE_FIBER, "\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24", 11, 1, 1 },
+	{ "\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24", RULE_FIBER, 11, 1, 1 },
 	/* Boost's make_fcontext(): jmp *%rbx; finish: xor %rdi,%rdi; call _exit */
-	{ RULE_FIBER, "\xff\xe3\x48\x31\xff\xe8", 6, -1, -1 },
-	{ RULE_FIBER, "\xff\xe3\xf3\x0f\x1e\xfa\x48\x31\xff\xe8", 10, -1, -1 },
+	{ "\xff\xe3\x48\x31\xff\xe8", RULE_FIBER, 6, -1, -1 },
+	{ "\xff\xe3\xf3\x0f\x1e\xfa\x48\x31\xff\xe8", RULE_FIBER, 10, -1, -1 },
 	{ 0 },
 };
 
 const struct arch_pattern arch_starts[] = {
 	/* glibc's rules stop short of the system call in clone(): syscall; test %rax,%rax; jl */
-	{ RULE_CLONE, "\x0f\x05\x48\x85\xc0\x7c", 6, -9, 0 },
+	{ "\x0f\x05\x48\x85\xc0\x7c", RULE_CLONE, 6, -9, 0 },
 	/* musl: syscall; test %eax,%eax; jne child; child: xor %ebp,%ebp; pop %rdi; call *%r9 */
-	{ RULE_CLONE, "\x85\xc0\x75\x0f\x31\xed\x5f", 7, -2, 0 },
-	{ RULE_BASE, "\x31\xed\x5f\x41\xff\xd1", 6, -14, 0 },
+	{ "\x85\xc0\x75\x0f\x31\xed\x5f", RULE_CLONE, 7, -2, 0 },
+	{ "\x31\xed\x5f\x41\xff\xd1", RULE_BASE, 6, -14, 0 },
 	{ 0 },
 };
 

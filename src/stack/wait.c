@@ -114,7 +114,8 @@ static const struct call *call_of(int64_t number)
 	snprintf(word, sizeof(word), " %s ", wait_call_name(number));
 	while (call->form != FORM_UNKNOWN && !strstr(call->names, word))
 		call++;
-	return known[number] = call;
+	known[number] = call;
+	return call;
 }
 
 bool wait_channel_has(const struct wait_probe *probe, const char *part)

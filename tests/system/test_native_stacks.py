@@ -1,14 +1,12 @@
 """Native stacks reach their thread's base, by the calls that were really made."""
 
 import re
-import sys
 from pathlib import Path
 
 import pytest
 
 import native
-from harness import build, folded, need, ready, record, runtime, share, wait_for
-from terminal import terminal  # noqa: F401
+from harness import PROGRAMS, build, folded, need, ready, record, runtime, wait_for
 
 PATHS = {
     "in_read": "in_read;inlined_outer;inlined_inner;.*read",
@@ -129,22 +127,3 @@ def test_kernel_frames(start, tmp_path):
     child = ready(start, build("native/parked.c"))
     [stack] = native.glance(tmp_path, child.pid, "--kernel", "--thread", "in_read")
     assert re.search(r";read;.*pipe_read", stack)
-
-
-def test_a_unix_socket_is_named_by_its_whole_path(start, terminal, tmp_path):  # noqa: F811
-    script = ("import socket; s = socket.socket(socket.AF_UNIX); s.bind('my shop.sock'); "
-              "s.listen(); print('ready', flush=True); s.accept()")
-    child = ready(start, sys.executable, "-c", script, cwd=tmp_path)
-    screen = terminal("-p", child.pid, size=(220, 40))
-    screen.wait("Threads")
-    screen.keys("3").wait(r"accept4? unix my shop\.sock")
-
-
-def test_what_threads_wait_on(start, terminal):  # noqa: F811
-    child = ready(start, build("native/parked.c"))
-    native.wait_until_asleep(child.pid)
-    screen = terminal("-p", child.pid, size=(220, 40))
-    screen.wait("Threads")
-    screen.keys("3").wait(r"in_read .* pipe:\[\d+\]", r"in_accept .* tcp 127\.0\.0\.1:\d+",
-                          r"in_condition .* condition 0x[0-9a-f]+ +in_condition",
-                          rf"in_mutex .* mutex 0x[0-9a-f]+ ← parked {child.pid}")

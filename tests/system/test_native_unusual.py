@@ -27,8 +27,8 @@ def test_fibers_are_followed_to_their_base(start, tmp_path):
         harness.missing("libboost-context-dev")
     child = ready(start, build("native/fibers.cc", "-lboost_context"))
     stacks = "\n".join(native.glance(tmp_path, child.pid))
-    assert re.search(r"^\[fiber\];in_context;park;pause$", stacks, re.MULTILINE), stacks
-    assert re.search(r"^\[fiber\];.*fiber_entry.*;in_boost;park;pause$", stacks, re.MULTILINE), stacks
+    assert re.search(r"^\[fiber\];in_context;park;pause$", stacks, re.M), stacks
+    assert re.search(r"^\[fiber\];.*fiber_entry.*;in_boost;park;pause$", stacks, re.M), stacks
 
 
 def test_the_threads_of_io_uring_are_not_cut(start, tmp_path):

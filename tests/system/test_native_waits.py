@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -163,6 +164,7 @@ def test_waits_on_descriptors(start, tmp_path):
     assert (waits["reply"].local, waits["reply"].peer) == (account["client"], account["server"])
     assert waits["connect"].peer == waits["unaccepted"].peer == account["deaf"]
     assert waits["unix_reply"].peer == "my shop.sock"
+    assert waits["unix_request"].object == "unix my shop.sock"
     assert waits["unix_connect"].peer == waits["unix_pending"].peer == "deaf.sock"
     assert waits["flock"].object == str(tmp_path / "whole")
     assert waits["pipe_read"].id == waits["pipe_select"].id != waits["pipe_write"].id
@@ -219,3 +221,22 @@ def test_a_peer_in_another_network_namespace(start):
     server.line()
     [wait] = read_waits(client.pid).values()
     assert (wait.kind, wait.peer, wait.peers) == ("reply", "10.9.0.1:5432", {server.pid})
+
+
+def test_dump_shows_what_threads_wait_on(start):
+    child = ready(start, build("native/parked.c"))
+    native.wait_until_asleep(child.pid)
+
+    def dumped():
+        said = harness.threadtop("dump", "--json", "-D", "0.3", "-p", child.pid).stdout
+        [row] = json.loads(said)["processes"]
+        waits = {thread["name"]: thread["wait"] for thread in row["thread_list"]}
+        return all(waits.values()) and waits
+
+    waits = harness.wait_for(dumped, "every thread to be read")
+    for name, kind, pattern, holder in [("in_read", "pipe-read", r"pipe:\[\d+\]", None),
+                                        ("in_accept", "accept", r"tcp 127\.0\.0\.1:\d+", None),
+                                        ("in_condition", "condition", "0x[0-9a-f]+", None),
+                                        ("in_mutex", "mutex", "0x[0-9a-f]+", child.pid)]:
+        assert (waits[name]["kind"], waits[name]["holder_tid"]) == (kind, holder)
+        assert re.fullmatch(pattern, waits[name]["object"])

@@ -78,7 +78,8 @@ def locked(path, lock):
 
 
 def record_lock(command, first):
-    return lambda fd: fcntl.fcntl(fd, command, struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, first, 10, 0))
+    request = struct.pack("hhqqi4x", fcntl.F_WRLCK, os.SEEK_SET, first, 10, 0)
+    return lambda fd: fcntl.fcntl(fd, command, request)
 
 
 def flock(fd):
