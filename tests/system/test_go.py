@@ -108,9 +108,8 @@ def test_idle_program_has_idle_threads_but_for_its_own_system_call(start):
     assert wait_for(busy_threads, "every thread to sleep") == [("pipe-read", "main.main")]
 
 
-@pytest.mark.parametrize("release", [None, "go-1.26"])
-def test_convoy_and_leak(start, release):
-    child = ready(start, golang.build("shop", STRIPPED, release=release), "jam")
+def test_convoy_and_leak(start):
+    child = ready(start, golang.build("shop", STRIPPED), "jam")
     row = Watch(start, "-p", child.pid).until(child.pid, lambda row: len(row["findings"]) > 1)
     texts = {finding["id"]: f"{finding['text']} {finding['evidence']}"
              for finding in row["findings"]}

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import native
-from harness import (PROGRAMS, Watch, folded, line_of, made, need, ready, record, runtime, share,
-                     threadtop)
+from harness import (PROGRAMS, Watch, cpu_seconds, folded, line_of, made, need, ready, record,
+                     runtime, share, threadtop)
 
 RELEASES = [None, "node-18", "node-22", "node-24", "node-25", "node-26"]
 OPTIMISED = ("maglev", "turbofan")
@@ -62,11 +62,13 @@ def test_frames_are_those_of_error_stack(start, tmp_path, release, tier, deoptim
     assert all(map(native.is_whole, samples))
 
 
-def running(tmp_path, child, enough):
-    """The main thread's stacks, from as many profiles as it takes to have enough samples."""
+def running(tmp_path, child, seconds):
+    """The main thread's stacks over so much of its CPU time: while it is queued they repeat."""
     stacks = {}
-    while sum(stacks.values()) < enough:
+    while seconds > 0:
+        seconds += cpu_seconds(child.pid)
         profile = record(tmp_path, "-p", child.pid, "-D", "1", "-i", "1ms")
+        seconds -= cpu_seconds(child.pid)
         for sample in native.samples(profile):
             if sample.labels["tid"] == child.pid and sample.labels["state"] == "running":
                 names = tuple(name for name, file, _ in script_frames(sample)[::-1]
@@ -76,10 +78,10 @@ def running(tmp_path, child, enough):
     return stacks
 
 
-@pytest.mark.parametrize("release", [None, "node-26"])
+@pytest.mark.parametrize("release", [None, "node-24", "node-26"])
 def test_time_is_split_as_the_work_is(start, tmp_path, release):
     child = ready(start, node(release), PROGRAMS / "node/busy.js", "split")
-    stacks = running(tmp_path, child, 1500)
+    stacks = running(tmp_path, child, 3)
 
     assert share(stacks, "most") == pytest.approx(0.7, abs=0.05)
     assert share(stacks, "rest") == pytest.approx(0.3, abs=0.05)
@@ -92,7 +94,7 @@ VARIED_PATH = re.compile(r"(varied(( fibonacci)+| allocate( item| compare)?| mat
 @pytest.mark.parametrize("release", RELEASES)
 def test_busy_stacks_are_whole_and_possible(start, tmp_path, release):
     child = ready(start, node(release), PROGRAMS / "node/busy.js", "varied")
-    stacks = running(tmp_path, child, 800)
+    stacks = running(tmp_path, child, 0.8)
 
     assert share(stacks, "[cut]") <= 0.01
     assert share(stacks, "varied") > 0.5  # the event loop collects garbage too

@@ -6,6 +6,8 @@
 enum {
 	MOST_SAFEPOINTS = 1 << 14,
 	MOST_OPERATIONS = 1 << 16,
+	MOST_TO_CHECK = 1024, /* bytes */
+	STUB_BYTES = 4,
 
 	/* Slots of the deoptimisation data. Some are counted from that of the inlined calls. */
 	TRANSLATIONS = 0,
@@ -13,6 +15,7 @@ enum {
 	AFTER_INLININGS_ENTRIES = 4,
 	ENTRY_SLOTS = 3,
 	ENTRY_TRANSLATION = 1,
+	ENTRY_STUB = 2,
 
 	/* The first opcodes start a JavaScript frame: two the interpreter's, two a builtin's. */
 	INTERPRETED_OPCODES = 2,
@@ -57,14 +60,20 @@ static bool find_safepoint(const struct v8_heap *heap, const struct v8_code *cod
 	return false;
 }
 
+static uint32_t stubs_offset(const struct v8_heap *heap, const struct v8_code *code)
+{
+	uint64_t slot = heap->layout.release->inlinings + AFTER_INLININGS_STUBS;
+
+	return MAX(v8_smi(v8_element(heap, code->data, slot)), 0);
+}
+
 uint64_t v8_code_origin(const struct v8_heap *heap, const struct v8_code *code, uint64_t address,
 			bool is_return)
 {
-	int32_t stubs = v8_smi(v8_element(heap, code->data,
-					  heap->layout.release->inlinings + AFTER_INLININGS_STUBS));
+	uint64_t stubs = stubs_offset(heap, code);
 	struct safepoint safepoint;
 
-	if (stubs <= 0 || address - code->start < (uint64_t)stubs)
+	if (!stubs || address - code->start < stubs)
 		return address - is_return;
 	if (!is_return || !find_safepoint(heap, code, address, &safepoint))
 		return 0;
@@ -151,24 +160,75 @@ static size_t translate(const struct v8_heap *heap, const struct v8_code *code,
 	return !left && count && frames[0].shared == code->shared ? count : 0;
 }
 
-size_t v8_deopt_frames(const struct v8_heap *heap, const struct v8_code *code, uint64_t address,
-		       struct v8_resume *frames, size_t most)
+static uint32_t entry_field(const struct v8_heap *heap, const struct v8_code *code, uint32_t entry,
+			    int field)
 {
-	struct safepoint safepoint;
+	uint64_t first = heap->layout.release->inlinings + AFTER_INLININGS_ENTRIES;
+
+	return v8_smi(v8_element(heap, code->data, first + (uint64_t)ENTRY_SLOTS * entry + field));
+}
+
+static size_t frames_of_entry(const struct v8_heap *heap, const struct v8_code *code,
+			      uint32_t entry, struct v8_resume frames[V8_MOST_INLINED])
+{
 	v8_bytes bytes = { 0 };
 
-	if (!heap->layout.opcode_count || !find_safepoint(heap, code, address + 1, &safepoint) ||
-	    safepoint.entry == UINT32_MAX)
+	if (entry == UINT32_MAX)
 		return 0;
-
-	uint64_t entry = heap->layout.release->inlinings + AFTER_INLININGS_ENTRIES +
-			 (uint64_t)ENTRY_SLOTS * safepoint.entry;
-	uint32_t start = v8_smi(v8_element(heap, code->data, entry + ENTRY_TRANSLATION));
-
 	v8_read_byte_array(heap, v8_element(heap, code->data, TRANSLATIONS), &bytes);
 
-	size_t count = start < bytes.count ? translate(heap, code, &bytes, start, frames, most) : 0;
+	uint32_t start = entry_field(heap, code, entry, ENTRY_TRANSLATION);
+	size_t count = start < bytes.count
+			       ? translate(heap, code, &bytes, start, frames, V8_MOST_INLINED)
+			       : 0;
 
 	vec_free(&bytes);
+	return count;
+}
+
+/* The entry of the nearest check: a conditional jump to the stub that the entry names. */
+static uint32_t nearest_check(const struct v8_heap *heap, const struct v8_code *code,
+			      uint64_t offset, int direction)
+{
+	uint64_t stubs = stubs_offset(heap, code);
+
+	for (int i = 0; i < MOST_TO_CHECK && offset < stubs; i++, offset += direction) {
+		if ((number_at(heap, code->start + offset, 2) & 0xf0ff) != 0x800f)
+			continue;
+
+		uint32_t target = offset + 6 + memory_u32(heap->memory, code->start + offset + 2);
+		uint32_t entry = (target - stubs) / STUB_BYTES;
+
+		if (target >= stubs && entry_field(heap, code, entry, ENTRY_STUB) == target)
+			return entry;
+	}
+	return UINT32_MAX;
+}
+
+size_t v8_deopt_frames(const struct v8_heap *heap, const struct v8_code *code, uint64_t address,
+		       struct v8_resume frames[V8_MOST_INLINED])
+{
+	struct v8_resume others[V8_MOST_INLINED];
+	uint64_t offset = address - code->start;
+	struct safepoint safepoint;
+	size_t count = 0;
+
+	if (!heap->layout.opcode_count)
+		return 0;
+	if (find_safepoint(heap, code, address + 1, &safepoint))
+		return frames_of_entry(heap, code, safepoint.entry, frames);
+
+	size_t before = frames_of_entry(heap, code, nearest_check(heap, code, offset, -1), frames);
+	size_t after = frames_of_entry(heap, code, nearest_check(heap, code, offset, 1), others);
+
+	while (count < MIN(before, after) && frames[count].shared == others[count].shared) {
+		bool agree = frames[count].offset == others[count].offset;
+
+		if (!agree)
+			frames[count].offset = V8_NO_OFFSET;
+		count++;
+		if (!agree)
+			break;
+	}
 	return count;
 }

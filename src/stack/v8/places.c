@@ -23,7 +23,6 @@ enum {
 	MOST_LINES = 1 << 22,
 	MOST_SCRIPTS = 1 << 14,
 	MOST_LOCATIONS = 1 << 16,
-	MOST_INLINED = 32,
 };
 
 struct script {
@@ -256,7 +255,7 @@ static struct frame baseline_frame(const struct v8_heap *heap, struct v8_places 
 
 static size_t optimised_frames(const struct v8_heap *heap, struct v8_places *places,
 			       const struct v8_code *code, struct v8_position position,
-			       struct frame frames[MOST_INLINED + 1])
+			       struct frame frames[V8_MOST_INLINED + 1])
 {
 	const struct v8_release *release = heap->layout.release;
 	uint64_t literals = v8_element(heap, code->data, release->literals);
@@ -266,7 +265,7 @@ static size_t optimised_frames(const struct v8_heap *heap, struct v8_places *pla
 	if (position.inlining >= 0)
 		v8_read_byte_array(heap, v8_element(heap, code->data, release->inlinings),
 				   &inlinings);
-	while (count < MOST_INLINED && inlinings.at &&
+	while (count < V8_MOST_INLINED && inlinings.at &&
 	       (size_t)position.inlining < inlinings.count / sizeof(struct inlining)) {
 		struct inlining call;
 
@@ -287,18 +286,22 @@ static size_t optimised_frames(const struct v8_heap *heap, struct v8_places *pla
 	return count + 1;
 }
 
-/* Before V8 14, Maglev's code has no table of positions. Its calls can still be placed. */
-static size_t frames_at_call(const struct v8_heap *heap, struct v8_places *places,
+/* Before V8 14, Maglev's code has no table of positions. */
+static size_t resumed_frames(const struct v8_heap *heap, struct v8_places *places,
 			     const struct v8_code *code, uint64_t address,
-			     struct frame frames[MOST_INLINED + 1])
+			     struct frame frames[V8_MOST_INLINED + 1])
 {
-	struct v8_resume calls[MOST_INLINED];
-	size_t count = v8_deopt_frames(heap, code, address, calls, ARRAY_SIZE(calls));
+	struct v8_resume calls[V8_MOST_INLINED];
+	size_t count = v8_deopt_frames(heap, code, address, calls);
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		uint64_t shared = calls[i].shared;
+		uint64_t bytecodes =
+			calls[i].offset == V8_NO_OFFSET ? 0 : v8_bytecodes_of(heap, shared);
+
 		frames[count - 1 - i] =
-			bytecode_frame(heap, places, calls[i].shared,
-				       v8_bytecodes_of(heap, calls[i].shared), calls[i].offset);
+			bytecode_frame(heap, places, shared, bytecodes, calls[i].offset);
+	}
 	if (!count)
 		frames[count++] = frame_at(heap, places, code->shared, -1);
 	return count;
@@ -310,7 +313,7 @@ const struct location *v8_place_code(const struct v8_heap *heap, struct v8_place
 	uint64_t key = key_of(heap, shared, hash_mix(code->positions, code->data), address);
 	const struct location *known = hash_get(&places->locations, key);
 	uint64_t offset = address - code->start;
-	struct frame frames[MOST_INLINED + 1];
+	struct frame frames[V8_MOST_INLINED + 1];
 	v8_bytes table = { 0 };
 	size_t count = 1;
 
@@ -320,7 +323,7 @@ const struct location *v8_place_code(const struct v8_heap *heap, struct v8_place
 	if (code->tier == V8_BASELINE)
 		frames[0] = baseline_frame(heap, places, shared, code, &table, offset);
 	else if (!table.count)
-		count = frames_at_call(heap, places, code, address, frames);
+		count = resumed_frames(heap, places, code, address, frames);
 	else
 		count = optimised_frames(heap, places, code,
 					 v8_position_at(&heap->layout, &table, offset), frames);
