@@ -3,6 +3,7 @@
  * which structures the JVM describes. The rest is memory.
  */
 #include "lazy_memory.h"
+#include "stack/java/arm64.h"
 #include "stack/java/monitor.h"
 #include "stack/java/parked.h"
 #include "stack/java/virtual.h"
@@ -129,6 +130,16 @@ static void read_method(struct java_jvm *jvm)
 	java_interpreter_locate(&jvm->interpreter, OBJECT, lazy_take(), 0);
 }
 
+static void read_instructions(struct java_jvm *jvm)
+{
+	size_t size = lazy_take() % 64;
+	uint8_t code[64];
+
+	java_arm64_has_left_frame(jvm->vm.memory, OBJECT);
+	if (memory_read(jvm->vm.memory, OBJECT, code, size))
+		java_arm64_frameless_size(code, size);
+}
+
 static void read_name(struct java_jvm *jvm)
 {
 	char text[JAVA_TEXT_SIZE];
@@ -191,7 +202,7 @@ static void read_parked(struct java_jvm *jvm)
 
 static void (*const readers[])(struct java_jvm *jvm) = {
 	read_tables, read_settings, read_code,	  read_scope,  read_method, read_name,
-	read_wait,   read_monitor,  read_blocker, read_chunks, read_parked,
+	read_wait,   read_monitor,  read_blocker, read_chunks, read_parked, read_instructions,
 };
 
 /* Each bit of `absent` leaves out a few members. The rest are small, and differ from their
