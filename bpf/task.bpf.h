@@ -52,7 +52,11 @@ static __always_inline __u64 mix(__u64 hash, __u64 value)
 static __always_inline __u64 as_number(const void *pointer, volatile __u64 *passage)
 {
 	*passage = (__u64)pointer;
-	return *passage;
+
+	__u64 number = *passage;
+
+	*passage = 0;
+	return number;
 }
 
 static __always_inline struct task_struct *task_current(void)

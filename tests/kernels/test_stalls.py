@@ -111,10 +111,8 @@ def test_a_table_that_was_open_goes_on_and_obeys_sigterm(stalled):
 @pytest.mark.parametrize("screen", ["early_screen", "late_screen"])
 def test_the_screen_answers_keys(stalled, screen):
     assert stalled.run(TOOLS + f"""
-        printf '?' >{screen}.in; seen {screen} Columns
-        printf q >{screen}.in
-        until [ -e {screen}.status ]; do [ -e stall ]; sleep 0.5; printf q 1<>{screen}.in; done
-        seen {screen}.status .; cat {screen}.status""").strip() == "0"
+        printf '?' >{screen}.in; seen {screen} Everywhere
+        printf q >{screen}.in; seen {screen}.status .; cat {screen}.status""").strip() == "0"
 
 
 def test_no_fork_was_blocked_and_the_probes_go_afterwards(stalled):
