@@ -284,7 +284,7 @@ void jobs_collect(struct jobs *jobs, uint64_t now_ns)
 	pthread_mutex_lock(&jobs->lock);
 	struct list finished = jobs->finished;
 
-	jobs->finished.first = NULL;
+	jobs->finished = (struct list){ 0 };
 	pthread_mutex_unlock(&jobs->lock);
 
 	for (struct job *job; (job = pop(&finished));) {
