@@ -34,6 +34,7 @@ include src/stack/local.mk
 include src/reader/local.mk
 include src/monitor/local.mk
 include src/format/local.mk
+include src/history/local.mk
 include src/ui/local.mk
 include src/cli/local.mk
 include man/local.mk

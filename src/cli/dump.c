@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/fleet.h"
+#include "cli/history.h"
 #include "cli/session.h"
 #include "format/dump.h"
 #include "format/output.h"
@@ -102,6 +103,8 @@ int command_dump(const struct options *options, struct error *err)
 
 	if (options->hosts.count)
 		return fleet_dump(options, err);
+	if (options->history.at_ns)
+		return history_dump(options, err);
 
 	struct session *session = session_open(options, needs, err);
 

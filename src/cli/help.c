@@ -76,7 +76,7 @@ void flags_print_help(FILE *out, enum command_id command)
 	for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
 		const struct command *row = &flags_commands[id];
 
-		if (commands & 1U << id && row->title)
+		if (commands & 1U << id)
 			fprintf(out, "  %s%s%s\n      %s\n", row->title, *row->usage ? " " : "",
 				row->usage, _(row->help));
 	}

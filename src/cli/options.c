@@ -344,7 +344,7 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 
 	*options = (struct options){
 		.settings = settings_default(),
-		.history = { .dir = "/var/lib/threadtop",
+		.history = { .dir = HISTORY_DEFAULT_DIR,
 			     .keep_ns = 7 * 24 * 3600 * NS_PER_S,
 			     .max_bytes = 1 << 30 },
 	};

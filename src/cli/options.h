@@ -32,6 +32,8 @@ struct scope_options {
 	char **command; /* what follows "--", ended by NULL; or NULL */
 };
 
+#define HISTORY_DEFAULT_DIR "/var/lib/threadtop"
+
 struct history_options {
 	const char *dir;
 	uint64_t keep_ns, max_bytes;

@@ -1,6 +1,7 @@
 /* threadtop: the live screen. */
 #include "cli/commands.h"
 #include "cli/session.h"
+#include "history/rewind.h"
 #include "ui/ui.h"
 
 int command_top(const struct options *options, struct error *err)
@@ -18,8 +19,11 @@ int command_top(const struct options *options, struct error *err)
 		.command_pid = session_command_pid(session),
 		.command_output = session_command_output(session),
 	};
+	struct rewinder *rewinder =
+		rewinder_new(session_source(session), options->settings.refresh_ns);
 	bool shown = session_start(session, err) &&
-		     ui_run_live(session_source(session), &live, &options->settings, err);
+		     ui_run_live(rewinder_source(rewinder), &live, &options->settings, err);
 
+	rewinder_free(rewinder);
 	return session_close(session, shown ? STATUS_OK : STATUS_FAILURE);
 }

@@ -27,6 +27,7 @@ struct table {
 	VEC(struct process *) processes; /* in no order; owned */
 	uint64_t refreshes; /* 0 until the first interval has passed: rates are unknown till then */
 	uint64_t started_ns, time_ns;
+	uint64_t counted_ns; /* when the counts were read, which may be a little before `time_ns` */
 	uint64_t interval_ns; /* the true length of the last refresh */
 	uint64_t window_ns;   /* 0 for all */
 	enum sight sight;

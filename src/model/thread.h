@@ -54,6 +54,7 @@ struct thread_list {
 	VEC(struct thread) threads; /* by thread id */
 	VEC(struct parked_group) parked;
 	uint64_t parked_ns; /* when those were read; 0 if they never were */
+	bool not_kept;	    /* it is empty because history kept only the counts of these threads */
 
 	struct stack_pool stacks;
 	struct hash names;

@@ -110,6 +110,7 @@ static void judge(struct looks *looks, uint64_t now_ns)
 
 	/* A refresh may be under way, and its rates go by the table's time. */
 	table->time_ns = now_ns;
+	table->wall_ns = clock_to_wall(now_ns);
 
 	bool eager = detectors_run(looks->detectors, table);
 

@@ -68,7 +68,7 @@ void refresh_begin(struct refresh *refresh, enum refresh_kind kind, uint64_t kep
 
 	struct machine_limits machine = parts->probe->ops->read_machine(parts->probe, &table->load);
 
-	table->time_ns = parts->now();
+	table->time_ns = table->counted_ns = parts->now();
 	headroom_begin(steps->headroom, &machine);
 	counts_read(steps->counts, machine.tasks);
 	sites_read(parts, steps->processes);

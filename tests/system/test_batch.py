@@ -105,7 +105,8 @@ def test_series_are_bounded():
     result = threadtop("-b", "--prometheus", "-d", 600, "--", "sh", "-c", loop)
     metrics = check_metrics(result.stdout)
     assert metrics["threadtop_spawned_total"] == "70"
-    assert metrics["threadtop_processes_omitted"] == "20"
+    # Of the 70 that spawned, and the shell that forked them.
+    assert metrics["threadtop_processes_omitted"] == "21"
     assert len(set(re.findall(r'pid="(\d+)"', result.stdout))) == 50
 
 

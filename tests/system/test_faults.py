@@ -5,6 +5,7 @@ import os
 import random
 import re
 import resource
+import signal
 import subprocess
 import time
 from contextlib import suppress
@@ -12,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import THREADTOP, Watch, build, folded, need, ready, share, threadtop, wait_for
+from harness import (THREADTOP, Watch, build, folded, need, ready, share, thread_states, threadtop,
+                     wait_for, worker_of)
 from test_limits import cgroup  # noqa: F401
 from test_report_errors import fill, small_disk  # noqa: F401
 
@@ -26,7 +28,7 @@ def no_leak_check(monkeypatch):
 def bpf_objects(pid):
     """("prog", ID), ("map", ID) or ("link", ID) for each that a process holds."""
     found = set()
-    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+    for path in Path(f"/proc/{worker_of(pid)}/fdinfo").iterdir():
         with suppress(FileNotFoundError):
             found |= set(re.findall(r"^(prog|map|link)_id:\s*(\d+)", path.read_text(), re.M))
     return found
@@ -55,8 +57,13 @@ def kill(child):
     """Returns the BPF objects that it had at its death."""
     child.stop()
     objects = bpf_objects(child.pid)
+    worker = worker_of(child.pid)
     child.kill()
     child.wait()
+    if worker != child.pid:
+        with suppress(ProcessLookupError):
+            os.kill(worker, signal.SIGCONT)
+    wait_for(lambda: set(thread_states(worker)) <= {"Z"}, "the worker to die with the front")
     return objects
 
 
@@ -75,8 +82,9 @@ def test_sigkill_leaves_nothing_and_the_target_runs_on(start, tmp_path, mode):
     flood = ready(start, build("spawn/flood.c"), 300, "wait")
     chance, objects = random.Random(len(mode)), set()
     moments = [lambda pid: True, bpf_objects, lambda pid: "link" in dict(bpf_objects(pid)),
-               lambda pid: "collector\n" in (path.read_text()
-                                             for path in Path(f"/proc/{pid}/task").glob("*/comm"))]
+               lambda pid: "collector\n" in (
+                   path.read_text()
+                   for path in Path(f"/proc/{worker_of(pid)}/task").glob("*/comm"))]
     for has_come in moments:
         child = start(THREADTOP, *mode, "-p", flood.pid, cwd=tmp_path,
                       env=os.environ | {"TMPDIR": str(tmp_path)})

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import THREADTOP, build, folded, need
+from harness import THREADTOP, build, folded, need, worker_of
 
 NUMBERS = {"dac_override": 1, "dac_read_search": 2, "fowner": 3, "kill": 5, "setgid": 6,
            "setuid": 7, "sys_ptrace": 19, "sys_admin": 21, "syslog": 34, "perfmon": 38, "bpf": 39,
@@ -127,8 +127,9 @@ def test_every_thread_keeps_only_what_is_needed(start, flags, variables, kept):
     watcher = start(THREADTOP, "-b", "-d", 0.1, "-p", os.getpid(), *flags,
                     env=os.environ | variables)
     watcher.line()
-    assert len(os.listdir(f"/proc/{watcher.pid}/task")) > 1
-    assert masks(watcher.pid) == {mask_of(kept)}
+    worker = worker_of(watcher.pid)
+    assert len(os.listdir(f"/proc/{worker}/task")) > 1
+    assert (masks(watcher.pid), masks(worker)) == ({0}, {mask_of(kept)})
 
 
 def test_a_profile_is_read_with_no_power_to_trace(start, tmp_path):

@@ -24,13 +24,13 @@ def shop(start):
 
 
 def wait_until_sampling(recorder, before=0):
-    """Sampling has begun once its thread has woken for a good many ticks."""
-    tasks = Path(f"/proc/{recorder.pid}/task")
-
+    """Sampling has begun once the reader has woken for a good many ticks."""
     def wakings():
         assert recorder.poll() is None
+        tasks = Path(f"/proc/{harness.worker_of(recorder.pid)}/task")
         try:
-            texts = [path.read_text() for path in tasks.glob("*/status")]
+            texts = [text for path in tasks.glob("*/status")
+                     if "Name:\treader" in (text := path.read_text())]
         except OSError:
             return 0
         return sum(int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", text)[1]) for text in texts)

@@ -7,7 +7,7 @@ from harness import TESTS
 SOURCE = TESTS.parent / "src"
 # Each may include only itself and those before it. bpf/ holds what is shared with the kernel.
 FOLDERS = ["bpf", "util", "model", "proc", "probe", "object", "planter", "stack", "reader",
-           "monitor", "format", "ui", "cli"]
+           "monitor", "format", "history", "ui", "cli"]
 TEXTS = {path.relative_to(SOURCE): path.read_text() for path in SOURCE.rglob("*.[ch]")}
 
 
