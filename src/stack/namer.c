@@ -17,6 +17,7 @@
 
 #define INLINE_WORK_NS (10 * NS_PER_MS)
 #define DOWNLOAD_PATIENCE_NS (5 * NS_PER_S)
+#define CANCEL_PATIENCE_NS (200 * NS_PER_MS)
 #define BLOCKED_NS (400 * NS_PER_MS)
 #define CHECK_NS (50 * NS_PER_MS)
 #define TIDY_NS (500 * NS_PER_MS)
@@ -467,11 +468,24 @@ struct namer *namer_new(void (*named)(void *context), void *context)
 	return namer;
 }
 
+static bool is_downloading(const struct namer *namer)
+{
+	vec_each(file, &namer->active)
+		if ((*file)->queues[STAGE_DOWNLOAD].busy)
+			return true;
+	return false;
+}
+
 void namer_free(struct namer *namer)
 {
+	uint64_t deadline_ns = clock_now() + CANCEL_PATIENCE_NS;
+
 	pthread_mutex_lock(&namer->lock);
 	namer->stop = true;
 	namer->named = NULL;
+	/* A download that is not given time to clean up leaves "no server has it" in the cache. */
+	while (is_downloading(namer) && clock_now() < deadline_ns)
+		wait_for(namer, &namer->progress, CHECK_NS);
 	for (int stage = 0; stage < STAGES; stage++)
 		pthread_cond_signal(&namer->stages[stage].wake);
 	leave(namer);

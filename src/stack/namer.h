@@ -28,7 +28,7 @@ struct name_request {
 };
 
 struct namer *namer_new(void (*named)(void *context), void *context);
-/* Waits for no thread: the last to end frees what is left. */
+/* Waits only for a download to be cancelled, briefly. The last thread frees what is left. */
 void namer_free(struct namer *namer);
 /* Replaces blocked threads; and does the work of stages that have no thread, for a short while. */
 void namer_work(struct namer *namer);

@@ -16,7 +16,7 @@ struct target;
 
 /* `named` is called, on any thread, after pending locations have been resolved. */
 struct walker *walker_new(void (*named)(void *context), void *context);
-/* Waits for no other thread. */
+/* Waits for no other thread, but at most 0.2 s for a download to be cancelled. */
 void walker_free(struct walker *walker);
 /*
  * Call about once a second, also when idle. Closes idle files, which would keep their mounts busy;
