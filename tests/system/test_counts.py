@@ -165,13 +165,14 @@ def test_a_cgroup_selects_all_below_it(start, flood, mount):
 
 
 def test_pids_are_those_of_our_namespace(start, flood):
+    earlier = os.listdir("/proc")  # an earlier test's processes may still be ending
     watch = Watch(start)
     nested = waiting(start, need("unshare"), "--pid", "--fork", "--kill-child", flood, 10)
     pid = int(Path(f"/proc/{nested.pid}/task/{nested.pid}/children").read_text())
     burst(nested)
     assert watch.until(pid, lambda row: row["exited"] == 10)["comm"] == "flood"
     assert {row["pid"] for row in watch.last["processes"] if row["alive"]} <= {
-        int(entry) for entry in os.listdir("/proc") if entry.isdigit()}
+        int(entry) for entry in earlier + os.listdir("/proc") if entry.isdigit()}
 
 
 def test_several_threadtops_each_count_exactly(start, flood):
