@@ -46,7 +46,6 @@ AC_SEARCH_LIBS([cplus_demangle], [iberty], [],
 	[AC_MSG_ERROR([libiberty is missing; ./bootstrap packages lists what to install])])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([log2], [m])
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([without cmocka, make check cannot run])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
@@ -77,9 +76,11 @@ AS_IF([test "$enable_hardening" != no], [
 		#endif]])], [fortify=yes])])
 
 AC_ARG_ENABLE([sanitizers],
-	[AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan, for testing])])
-AS_IF([test "$enable_sanitizers" = yes],
-	[SAFETY_CFLAGS="$SAFETY_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"
+	[AS_HELP_STRING([--enable-sanitizers@<:@=LIST@:>@],
+		[build with ASan and UBSan, or with those, for testing])])
+AS_IF([test "$enable_sanitizers" = yes], [enable_sanitizers=address,undefined])
+AS_IF([test "${enable_sanitizers:-no}" != no],
+	[SAFETY_CFLAGS="$SAFETY_CFLAGS -fsanitize=$enable_sanitizers -fno-sanitize-recover=all"
 	 SAFETY_CFLAGS="$SAFETY_CFLAGS -fno-omit-frame-pointer"],
 	[test "$fortify" = yes], [SAFETY_CFLAGS="$SAFETY_CFLAGS -D_FORTIFY_SOURCE=2"])
 AC_SUBST([SAFETY_CFLAGS])
@@ -90,7 +91,12 @@ AC_ARG_WITH([zsh-completion-dir],
 	[], [with_zsh_completion_dir='${datadir}/zsh/site-functions'])
 AC_SUBST([zshcompletiondir], [$with_zsh_completion_dir])
 
-AC_ARG_VAR([CHECK], [what make check runs: check-all (the default; needs root) or check-quick])
+AC_ARG_WITH([systemd-unit-dir],
+	[AS_HELP_STRING([--with-systemd-unit-dir=DIR], [default: PREFIX/lib/systemd/system])],
+	[], [with_systemd_unit_dir='${prefix}/lib/systemd/system'])
+AC_SUBST([systemdunitdir], [$with_systemd_unit_dir])
+
+AC_ARG_VAR([CHECK], [what make check runs: check-all (the default) or check-quick])
 : ${CHECK:=check-all}
 
 AC_CONFIG_FILES([Makefile po/Makefile.in build-aux/threadtop.spec])

@@ -3,6 +3,15 @@ bashcompletion_DATA = build-aux/completion/threadtop
 dist_zshcompletion_DATA = build-aux/completion/_threadtop
 EXTRA_DIST += $(bashcompletion_DATA)
 
+# Installed, and not enabled.
+systemdunit_DATA = build-aux/threadtop-record.service
+EXTRA_DIST += build-aux/threadtop-record.service.in
+CLEANFILES += $(systemdunit_DATA)
+
+build-aux/threadtop-record.service: build-aux/threadtop-record.service.in Makefile
+	@$(MKDIR_P) build-aux
+	$(AM_V_GEN)sed 's|@bindir[@]|$(bindir)|' $< >$@
+
 # The whole suite needs root and minutes; what distcheck adds to it is the tarball.
 AM_DISTCHECK_CONFIGURE_FLAGS = CHECK=check-quick
 

@@ -13,7 +13,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from measure import THREADTOP, Pty, finish, judge, megabytes, need, workload
+from measure import THREADTOP, Pty, finish, judge, megabytes, need, worker_of, workload
 from table import SIZE, watch
 
 ROUNDS, PROCESSES, THREADS = 10, 10_000, 10
@@ -31,14 +31,15 @@ def main() -> None:
     with workload("spawn/processes.c", "churn", PROCESSES, THREADS) as churn, \
             Pty(THREADTOP, size=SIZE) as screen:
         watch(screen, 1)
+        worker = worker_of(screen.pid)
         os.set_blocking(churn.stdout.fileno(), False)
         for done in range(1, ROUNDS + 1):
             churn.tell()
             while not churn.stdout.readline():
                 watch(screen, 0.1)
             watch(screen, 3.2)
-            rounds.append((megabytes(screen.pid), map_entries(screen.pid),
-                           len(os.listdir(f"/proc/{screen.pid}/fd"))))
+            rounds.append((megabytes(screen.pid), map_entries(worker),
+                           len(os.listdir(f"/proc/{worker}/fd"))))
             print("  {:>7,} processes: {:6.1f} MB, {} map entries, {} descriptors".format(
                 done * PROCESSES, *rounds[-1]), flush=True)
     for name, values in zip(("memory", "map entries", "descriptors"), zip(*rounds)):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "system"))
 from harness import (  # noqa: E402, F401
-    PROGRAMS, THREADTOP, Child, build, cpu_seconds, need, wait_for)
+    PROGRAMS, THREADTOP, Child, build, cpu_seconds, need, wait_for, worker_of)
 from terminal import Pty  # noqa: E402, F401
 
 RUNTIMES = Path(os.environ.get("THREADTOP_RUNTIMES", Path.home() / ".cache/threadtop/runtimes"))
@@ -73,7 +73,12 @@ def map_megabytes(pid: int) -> float:
 
 
 def megabytes(pid: int) -> float:
-    """Resident memory and BPF maps. A ring is mapped twice; it is counted once, as a map."""
+    """Resident memory and BPF maps. A ring is mapped twice; it is counted once, as a map.
+    Of threadtop's front, only what it does not share with the worker is added."""
+    worker = worker_of(pid)
+    if worker != pid:
+        front = Path(f"/proc/{pid}/smaps_rollup").read_text()
+        return megabytes(worker) + sum(map(int, re.findall(r"Private_\w+:\s+(\d+)", front))) / 1024
     smaps = Path(f"/proc/{pid}/smaps").read_text()
     resident = sum(int(size) for name, size in re.findall(
         r"^[0-9a-f]+-[0-9a-f]+ (.*)\n(?:.*\n)*?Rss:\s+(\d+)", smaps, re.M) if "bpf-map" not in name)

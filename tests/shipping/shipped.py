@@ -27,7 +27,7 @@ def unpack(archive: Path, into: Path) -> Path:
 
 
 def does_its_main_job(program: list, start, folder: Path) -> None:
-    """Counts and times creations, names their line, and samples a tree."""
+    """Counts and times creations, names their line, samples a tree, dumps, and keeps history."""
     lines = run(*program, "-b", "--json", "--", build("spawn/flood.c"), 8, cwd="/").splitlines()
     [row] = json.loads(lines[-1])["processes"]
     assert (row["spawned"], row["latency_us"]["count"]) == (8, 8)
@@ -38,3 +38,8 @@ def does_its_main_job(program: list, start, folder: Path) -> None:
     run(*program, "profile", "-p", twenty.pid, "-D", 0.5, "-o", folder / "profile", cwd="/")
     stacks = run(*program, "report", "--format", "folded", folder / "profile")
     assert ";run;block_on_pipe;" in stacks
+    assert "block_on_pipe" in run(*program, "dump", "--all", "-D", 0.3, "-p", twenty.pid, cwd="/")
+
+    run(*program, "record", "--dir", folder / "history", "-D", 0.3, "-p", twenty.pid, cwd="/")
+    replayed = run(*program, "replay", "-b", "--json", "-n", 1, "--dir", folder / "history")
+    assert json.loads(replayed)["processes"][0]["threads"] == 20

@@ -60,6 +60,8 @@ def test_from_the_debian_package(start, tmp_path: Path) -> None:
     run("dpkg", f"--root={root}", "--log=/dev/null", "--install", package)
     does_its_main_job([root / "usr/bin/threadtop"], start, tmp_path)
     assert (root / "usr/share/bash-completion/completions/threadtop").exists()
+    unit = (root / "lib/systemd/system/threadtop-record.service").read_text()
+    assert "ExecStart=/usr/bin/threadtop record" in unit and not list(root.rglob("*.wants"))
     assert (root / "usr/share/zsh/vendor-completions/_threadtop").exists()
 
     report = run(need("lintian"), "--allow-root", "--fail-on", "none", package)
