@@ -193,7 +193,8 @@ void front_release(int status)
 {
 	if (!front || !has_other_threads())
 		return;
-	fflush(NULL);
+	/* Not every stream: a blocked thread may hold the lock of one that it is reading. */
+	fflush(stdout);
 	fcntl(lifeline_fd, F_SETFL, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++)
 		signal(passed_on[i], SIG_IGN);

@@ -95,6 +95,8 @@ static void put_threads(struct json_writer *json, const struct process *process,
 
 	json_put_string(json, "command", command);
 	free(command);
+	if (list && list->not_kept)
+		json_put_bool(json, "threads_kept", false);
 	json_open(json, "thread_list", '[');
 	for (size_t i = 0; list && i < list->threads.count; i++)
 		put_thread(json, &list->threads.at[i], view);

@@ -297,6 +297,8 @@ static void write_process(const struct page *page, const struct process *process
 	write_heading(page, process);
 	if (!list)
 		return;
+	if (list->not_kept)
+		fprintf(page->out, "  %s\n", _("Its threads were not kept for that time."));
 	thread_groups_find(process, &page->view->settings->tree, &groups);
 	vec_each(group, &groups)
 		write_group(page, process, *group);
@@ -324,10 +326,9 @@ static bool is_worth_listing(const struct page *page, const struct process *proc
 	    is_blamed(page->table, process->pid))
 		return true;
 	if (!list)
-		return process->alive && process->unreadable &&
-		       process->unreadable != UNREADABLE_DENIED;
-	vec_each(thread, &list->threads)
-		if (thread->activity != ACTIVITY_IDLE)
+		return process->alive && process->unreadable;
+	for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+		if (activity != ACTIVITY_IDLE && process->activities[activity])
 			return true;
 	return false;
 }

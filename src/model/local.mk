@@ -2,6 +2,8 @@ libthreadtop_a_SOURCES += \
 	src/model/activity.c \
 	src/model/activity.h \
 	src/model/event.h \
+	src/model/frame_text.c \
+	src/model/frame_text.h \
 	src/model/histogram.c \
 	src/model/histogram.h \
 	src/model/location.c \

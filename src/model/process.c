@@ -102,7 +102,6 @@ static const struct {
 } unreadables[] = {
 	[UNREADABLE_MMAP_LOCK] = { "mmap-lock", N_("it holds its mmap lock") },
 	[UNREADABLE_FILES] = { "files", N_("a read of its files does not return") },
-	[UNREADABLE_DENIED] = { "denied", N_("reading it needs privilege") },
 };
 
 const char *process_unreadable_name(enum unreadable unreadable)

@@ -40,7 +40,6 @@ enum unreadable {
 	READABLE,
 	UNREADABLE_MMAP_LOCK, /* one of its threads holds its mmap lock, and does not let go */
 	UNREADABLE_FILES,     /* a read of one of its files has not returned */
-	UNREADABLE_DENIED,    /* we lack the privilege */
 };
 
 /* Threads that are neither idle nor running, and have not moved for a second. */
@@ -62,18 +61,19 @@ struct process {
 	pid_t pid, parent;
 	uint64_t start_ns;
 	char comm[16];
-	/* The id of its oldest ancestor that runs the same program, with no other between; or its
-	 * own. */
+	/* The id of the process that heads its service: its oldest forebear of the same program. */
 	uint64_t service;
+	uint64_t ended_ns;
 	bool own; /* it is threadtop */
 	bool alive;
 	bool zombie; /* ended and not reaped; not `alive` */
-	uint64_t ended_ns;
-	char *command_line;  /* NULL until asked for: see `want_details` of a source */
-	const char *user;    /* interned, or NULL */
-	const char *cgroup;  /* its path in the hierarchy that limits tasks; interned, or NULL */
-	const char *unit;    /* systemd unit or container; interned, or NULL */
-	const char *runtime; /* "OpenJDK 17"; interned, or NULL */
+	enum unreadable unreadable;
+	uint64_t unreadable_ns; /* since when */
+	char *command_line;	/* NULL until asked for: see `want_details` of a source */
+	const char *user;	/* interned, or NULL */
+	const char *cgroup;	/* its path in the hierarchy that limits tasks; interned, or NULL */
+	const char *unit;	/* systemd unit or container; interned, or NULL */
+	const char *runtime;	/* "OpenJDK 17"; interned, or NULL */
 
 	int64_t threads;    /* live ones */
 	double cpu_percent; /* of one core over the last refresh; negative where unknown */
@@ -98,8 +98,6 @@ struct process {
 	int64_t activities[ACTIVITY_COUNT]; /* of the threads of that list */
 	struct stuck stuck;
 	struct quota quota;
-	enum unreadable unreadable;
-	uint64_t unreadable_ns; /* since when */
 
 	struct limit limit;	     /* the nearest */
 	finding_vec findings;	     /* gravest first */
@@ -121,7 +119,7 @@ struct process *process_copy(const struct process *process);
 /* Takes NULL. */
 void process_free(struct process *process);
 
-/* "mmap-lock", "files", "denied"; NULL for READABLE. */
+/* "mmap-lock", "files"; NULL for READABLE. */
 const char *process_unreadable_name(enum unreadable unreadable);
 /* A phrase for people, translated; NULL for READABLE. */
 const char *process_unreadable_reason(enum unreadable unreadable);

@@ -188,6 +188,8 @@ static void date_wait(struct thread_state *state, const struct thread_sample *sa
 			   is_same_stack(thread->stack, sample->reading->stack));
 	else
 		goes_on = listed->switches == before->switches || has_only_polled(state, sample);
+	/* One that polls may have been at it for long before it was first seen. */
+	thread->dated &= listed->switches == before->switches;
 	if (goes_on)
 		return;
 	thread->dated = !is_awake(listed) && listed->ran_ns;

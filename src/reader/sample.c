@@ -187,7 +187,8 @@ static bool wait_is_due(const struct pass *pass, const struct part *part,
 		return false;
 	if (!thread->with_peers && is_suspect(part, thread))
 		return true;
-	return holder_can_change(&thread->wait) &&
+	return (holder_can_change(&thread->wait) ||
+		(is_suspect(part, thread) && wait_activity(thread->wait.kind) == ACTIVITY_IO)) &&
 	       (!pass->tick->every_thread || thread->wait_ns + WAIT_KEPT_NS < pass->tick->time_ns);
 }
 

@@ -1,6 +1,4 @@
 libthreadtop_a_SOURCES += \
-	src/model/frame_text.c \
-	src/model/frame_text.h \
 	src/stack/binary.c \
 	src/stack/binary.h \
 	src/stack/expression.c \

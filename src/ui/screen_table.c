@@ -182,7 +182,7 @@ static void draw_row(struct view *view, size_t item, struct pen *pen)
 		pen->base |= STYLE_DIM;
 	if (process->findings.count)
 		pen_text(pen, words_finding_mark_style(process->findings.at), "!");
-	else if (process->alive && process->unreadable && process->unreadable != UNREADABLE_DENIED)
+	else if (process->alive && process->unreadable)
 		pen_text(pen, STYLE_WARNING | STYLE_REVERSE, "?");
 	for (int i = 0; i < COLUMN_COUNT; i++) {
 		if (!shows(view, i) || i == COLUMN_COMMAND)
