@@ -13,16 +13,17 @@ from harness import TESTS, build, need, threadtop
 TOP = TESTS.parent
 PAGES = sorted(TOP.glob("man/*.[1-9]"))
 README = (TOP / "README").read_text()
-COMMANDS = ["snoop", "profile", "report", "view", "profiles", "check"]
+COMMANDS = ["snoop", "dump", "record", "replay", "profile", "report", "view", "profiles", "check"]
+MAIN, FINDINGS, OUTPUT = "threadtop.8", "threadtop-findings.7", "threadtop-output.5"
 
 
 def unescaped(roff):
     return roff.replace(r"\-", "-").replace(r"\e", "\\").replace(r"\(aq", "'").replace(r"\&", "")
 
 
-def section(heading):
-    """The source of a section or subsection of threadtop(8)."""
-    text = unescaped((TOP / "man/threadtop.8").read_text())
+def section(heading, page=MAIN):
+    """The source of a section or subsection."""
+    text = unescaped((TOP / "man" / page).read_text())
     kind, rest = re.search(rf"^\.S([HS]) {re.escape(heading)}\n(.*)", text, re.M | re.S).groups()
     return re.split(rf"^\.S[H{kind}] ", rest, flags=re.M)[0]
 
@@ -31,13 +32,13 @@ def bold(roff):
     return set(re.findall(r"\\fB(.+?)\\f[RI]", roff))
 
 
-def entries(heading):
+def entries(heading, page=MAIN):
     """(term, text) for each tagged paragraph."""
-    return re.findall(r"^\.TP\n(.*)\n((?:[^.].*\n)*)", section(heading), re.M)
+    return re.findall(r"^\.TP.*\n(.*)\n((?:[^.].*\n)*)", section(heading, page), re.M)
 
 
-def terms(heading):
-    return bold("\n".join(term for term, _ in entries(heading)))
+def terms(heading, page=MAIN):
+    return bold("\n".join(term for term, _ in entries(heading, page)))
 
 
 def in_sources(pattern, *globs):
@@ -75,7 +76,7 @@ def test_flags(help_text):
 
 def test_no_page_names_a_flag_that_is_not_there(help_text):
     of_other_programs = {"--preserve-env", "--perf-basic-prof", "--idle", "--nonblocking",
-                         "--scope"}
+                         "--scope", "--now"}
     for page in PAGES:
         named = {flag for flag in flags_in(re.sub(r"\\f[BIR]", " ", unescaped(page.read_text())))
                  if flag.startswith("--")}
@@ -127,7 +128,13 @@ def test_json_fields(heading, sources):
     """From the sources, since no one run has every optional field."""
     keys = in_sources(r'(?:put_\w+|json_open)\(&?json,((?:\s+"\w+",)+)', *sources)
     real = set(re.findall(r"\w+", " ".join(keys)))
-    assert terms(heading) <= real <= bold(section(heading))
+    assert terms(heading, OUTPUT) <= real <= bold(section(heading, OUTPUT))
+
+
+def test_dump_fields():
+    heading, source = "threadtop dump --json", "src/format/dump_json.c"
+    real = in_sources(r'"([a-z_]+)"', source)
+    assert terms(heading, OUTPUT) == real
 
 
 def test_printed_fields_are_documented_at_their_level():
@@ -135,23 +142,55 @@ def test_printed_fields_are_documented_at_their_level():
     table = json.loads(threadtop("-b", "--json", *flood).stdout.splitlines()[-1])
     event = json.loads(threadtop("snoop", "--json", "-T", *flood).stdout.splitlines()[0])
     [process] = table["processes"]
-    levels = section("threadtop -b --json").split(".PP\n")
+    levels = section("threadtop -b --json", OUTPUT).split(".PP\n")
     for printed, text in zip([table, process, process["sites"][0]], levels, strict=True):
         assert set(printed) <= bold(text)
-    assert set(event) | {"lost"} == terms("threadtop snoop --json")
+    assert set(event) | {"lost"} == terms("threadtop snoop --json", OUTPUT)
+    assert set(process["activity"] or ()) <= bold(levels[1])
+
+
+def test_dumped_fields_are_documented_at_their_level():
+    [process] = json.loads(threadtop("dump", "--json", "--", "sleep", 600).stdout)["processes"]
+    [thread] = process["thread_list"]
+    levels = section("threadtop dump --json", OUTPUT).split(".PP\n")
+    assert set(process) <= bold(levels[0] + section("threadtop -b --json", OUTPUT))
+    assert set(thread) == bold(levels[1]) - {"--native", "null"}
+    assert set(thread["wait"]) <= bold(levels[2])
 
 
 def test_metrics():
     metrics = threadtop("-b", "--prometheus", "--", build("spawn/flood.c"), 10).stdout
     assert set(re.findall(r"^# TYPE threadtop_(\w+)", metrics, re.M)) == \
-        terms("threadtop -b --prometheus")
+        terms("threadtop -b --prometheus", OUTPUT)
 
 
 def test_findings_limits_and_environment():
-    assert terms("FINDINGS") == in_sources(r'\[FINDING_\w+\] = "(.+?)"', "src/model/finding.c")
-    assert {(*bold(term), term.split()[-1]) for term, _ in entries("LIMITS ON THREADS")} == \
+    assert terms("FINDINGS", FINDINGS) == \
+        in_sources(r'\[FINDING_\w+\] = "(.+?)"', "src/model/finding.c")
+    limits = entries("LIMITS ON THREADS", FINDINGS)
+    assert {(*bold(term), term.split()[-1]) for term, _ in limits} == \
         in_sources(r'\[LIMIT_\w+\] = \{ "(.+?)", "(.+?)"', "src/model/limit.c")
     assert terms("ENVIRONMENT") >= in_sources(r'(?:getenv|_from|xdg_path)\("(\w+)"', "src/**/*.c")
+
+
+def test_activities_and_waits():
+    assert terms("ACTIVITIES", FINDINGS) == \
+        in_sources(r'\[ACTIVITY_\w+\] = "(.+?)"', "src/model/activity.c")
+    assert terms("WAITS", FINDINGS) == \
+        in_sources(r'\[WAIT_\w+\] = \{ "(.+?)"', "src/model/wait.c")
+
+
+def test_config_keys():
+    for name, key in in_sources(r'\{ "(\w+)", "(\w+)",', "src/cli/config.c"):
+        assert re.search(rf"^\.B[IR] (.* )?{key}\b", section(f"[{name}]", "threadtop.conf.5"),
+                         re.M), (name, key)
+
+
+def test_pages_name_only_source_files_that_exist():
+    named = {name for page in PAGES
+             for name in re.findall(r"\\fI((?:src|tests)/.+?)\\fR", unescaped(page.read_text()))}
+    assert len(named) >= 10
+    assert {name for name in named if not (TOP / name).exists()} == set()
 
 
 def test_every_benchmark_is_described():
