@@ -16,6 +16,8 @@
 
 /* After this long, start-up says what it is waiting for. */
 #define QUIET_START_NS (2 * NS_PER_S)
+/* A signal ends the program within a second, even while a large debug file is being loaded. */
+#define NAMES_AFTER_SIGNAL_NS (600 * NS_PER_MS)
 #define INTERRUPT_CHECK_NS (100 * NS_PER_MS)
 
 struct session {
@@ -194,9 +196,14 @@ static void tell_notices(struct session *session)
 	table_release(table);
 }
 
+static bool is_too_late_for_names(void)
+{
+	return interrupted_ns && clock_now() - interrupted_ns > NAMES_AFTER_SIGNAL_NS;
+}
+
 void session_settle(struct session *session)
 {
-	monitor_settle(session->monitor);
+	monitor_settle(session->monitor, is_too_late_for_names);
 	tell_notices(session);
 }
 

@@ -42,7 +42,7 @@ static bool parse(const char *text, struct segment_name *name)
 
 	name->sequence = strtoull(text, &rest, 10);
 	name->wall_ns = *rest == '-' ? strtoull(rest + 1, NULL, 10) * NS_PER_S : 0;
-	return !strcmp(text, spell(name).text);
+	return name->sequence && !strcmp(text, spell(name).text);
 }
 
 static bool enter(const struct folder *folder, struct error *err)

@@ -41,7 +41,7 @@ static void check_spawns(struct report *report, struct monitor *monitor)
 	bool tried =
 		!pthread_create(&thread, NULL, do_nothing, NULL) && !pthread_join(thread, NULL);
 
-	monitor_settle(monitor);
+	monitor_settle(monitor, NULL);
 
 	const struct table *table = source_snapshot(monitor_source(monitor));
 	bool counted = !tried || table->total.spawned;

@@ -14,7 +14,7 @@
 
 /* BPF sends no wake-up within 10 ms of the last one, so a ring that had something is read again. */
 #define DRAIN_AGAIN_NS (15 * NS_PER_MS)
-#define END_CHECK_NS (20 * NS_PER_MS)
+#define END_CHECK_NS (5 * NS_PER_MS)
 #define SETTLING_NS (5 * NS_PER_MS)
 /* Findings are brought up to date this often, however long the refresh interval is. */
 #define PULSE_NS NS_PER_S
@@ -33,7 +33,7 @@ struct collector {
 
 	bool refreshing;
 	enum refresh_kind kind; /* of the refresh that is under way */
-	uint64_t next_refresh_ns, next_pulse_ns, end_check_ns;
+	uint64_t next_refresh_ns, next_pulse_ns, end_check_ns, end_check_gap_ns;
 	bool reset_wanted;
 
 	unsigned int news; /* for the next snapshot */
@@ -181,7 +181,10 @@ static bool may_have_ended(struct collector *collector, uint64_t now_ns)
 	bool all_exiting =
 		!collector->table.ended && !processes_any_alive(modules->processes, true);
 
-	collector->end_check_ns = all_exiting ? now_ns + END_CHECK_NS : NEVER;
+	/* An exit can take any time, as when it closes a file on a stalled mount. */
+	collector->end_check_gap_ns =
+		all_exiting ? MIN(collector->end_check_gap_ns * 5 / 4 + END_CHECK_NS, PULSE_NS) : 0;
+	collector->end_check_ns = all_exiting ? now_ns + collector->end_check_gap_ns : NEVER;
 	return all_exiting;
 }
 
@@ -344,6 +347,11 @@ void collector_settle_recording(struct collector *collector)
 		return;
 	sampling_end(recording);
 	settle_begin(collector->settle, SETTLE_RECORDING);
+}
+
+void collector_stop_waiting(struct collector *collector)
+{
+	settle_stop_waiting(collector->settle);
 }
 
 bool collector_is_settled(const struct collector *collector)

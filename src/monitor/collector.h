@@ -36,6 +36,8 @@ const char *collector_awaits(const struct collector *collector);
 void collector_settle(struct collector *collector);
 /* Ends the recording, and gets it its names and notes. */
 void collector_settle_recording(struct collector *collector);
+/* From now on the first does without the names and looks that are not yet in. */
+void collector_stop_waiting(struct collector *collector);
 bool collector_is_settled(const struct collector *collector);
 
 /* The rest are as the operations of a source. */

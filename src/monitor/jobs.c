@@ -14,6 +14,12 @@
 #define STILL_CHECKS 3
 /* Each failure to create a thread counts against a limit that the user may be looking into. */
 #define RETRY_NS (60 * NS_PER_S)
+/*
+ * A stall costs the thread's whole context. So a subject that is slow rather than dead, and stalls
+ * again soon after it came back, is left alone for a while, and twice as long each time.
+ */
+#define SHORTEST_REST_NS (10 * NS_PER_S)
+#define LONGEST_REST_NS (640 * NS_PER_S)
 #define CLOSING_NS (200 * NS_PER_MS)
 
 enum {
@@ -35,6 +41,13 @@ struct runner {
 	bool left_behind;
 };
 
+/* A subject that has come back from a stall. */
+struct rest {
+	uint64_t subject;
+	uint64_t length_ns, until_ns;
+	bool in_force;
+};
+
 /* The lock guards the first group, and the runners. The rest is the collector's alone. */
 struct jobs {
 	pthread_mutex_t lock;
@@ -42,6 +55,7 @@ struct jobs {
 	struct list waiting, background, finished;
 	struct runner *runner; /* the one that takes jobs, or NULL */
 	VEC(struct runner *) stalled;
+	VEC(struct rest) rests;
 	bool closing;
 
 	struct jobs_options options;
@@ -86,6 +100,9 @@ static bool is_stalled(const struct jobs *jobs, uint64_t subject)
 {
 	vec_each(runner, &jobs->stalled)
 		if (subject && (*runner)->subject == subject)
+			return true;
+	vec_each(rest, &jobs->rests)
+		if (subject && rest->subject == subject && rest->in_force)
 			return true;
 	return false;
 }
@@ -182,8 +199,8 @@ static void conclude(struct jobs *jobs, struct job *job, bool ran)
 
 static void start_runner(struct jobs *jobs, uint64_t now_ns)
 {
-	if (jobs->options.threadless || jobs->own_context || now_ns < jobs->retry_ns ||
-	    jobs->stalled.count >= MOST_STALLED)
+	if (jobs->options.threadless || now_ns < jobs->retry_ns ||
+	    jobs_count_blocked(jobs) >= MOST_STALLED)
 		return;
 
 	struct runner *runner = xcalloc(1, sizeof(*runner));
@@ -197,6 +214,7 @@ static void start_runner(struct jobs *jobs, uint64_t now_ns)
 	pthread_mutex_lock(&jobs->lock);
 	jobs->runner = runner;
 	pthread_mutex_unlock(&jobs->lock);
+	jobs->given_up = false;
 }
 
 /* Once something has stalled, the collector must not take the risk itself. */
@@ -258,7 +276,34 @@ static void free_runner(struct runner *runner)
 	free(runner);
 }
 
-static void join_returned(struct jobs *jobs)
+/* With the lock held. The first stall of a subject earns it no rest. */
+static void start_rest(struct jobs *jobs, uint64_t subject, uint64_t now_ns)
+{
+	vec_each(rest, &jobs->rests) {
+		if (rest->subject != subject)
+			continue;
+		rest->length_ns = MIN(MAX(2 * rest->length_ns, SHORTEST_REST_NS), LONGEST_REST_NS);
+		rest->until_ns = now_ns + rest->length_ns;
+		rest->in_force = true;
+		return;
+	}
+	vec_push(&jobs->rests, (struct rest){ .subject = subject, .until_ns = now_ns });
+}
+
+static void end_rests(struct jobs *jobs, uint64_t now_ns)
+{
+	pthread_mutex_lock(&jobs->lock);
+	for (size_t i = jobs->rests.count; i--;) {
+		struct rest *rest = &jobs->rests.at[i];
+
+		rest->in_force = now_ns < rest->until_ns;
+		if (now_ns > rest->until_ns + LONGEST_REST_NS)
+			*rest = jobs->rests.at[--jobs->rests.count];
+	}
+	pthread_mutex_unlock(&jobs->lock);
+}
+
+static void join_returned(struct jobs *jobs, uint64_t now_ns)
 {
 	for (size_t i = jobs->stalled.count; i--;) {
 		struct runner *runner = jobs->stalled.at[i];
@@ -267,6 +312,7 @@ static void join_returned(struct jobs *jobs)
 			continue;
 		pthread_mutex_lock(&jobs->lock);
 		jobs->stalled.at[i] = jobs->stalled.at[--jobs->stalled.count];
+		start_rest(jobs, runner->subject, now_ns);
 		pthread_mutex_unlock(&jobs->lock);
 		free_runner(runner);
 		jobs->given_up = false;
@@ -275,7 +321,8 @@ static void join_returned(struct jobs *jobs)
 
 void jobs_collect(struct jobs *jobs, uint64_t now_ns)
 {
-	join_returned(jobs);
+	join_returned(jobs, now_ns);
+	end_rests(jobs, now_ns);
 	if (!jobs->runner && jobs->unfinished)
 		start_runner(jobs, now_ns);
 	if (!jobs->runner && jobs->unfinished)
@@ -322,6 +369,14 @@ void jobs_list_stalled(struct jobs *jobs, subject_vec *subjects)
 {
 	vec_each(runner, &jobs->stalled)
 		vec_push(subjects, (*runner)->subject);
+	vec_each(rest, &jobs->rests)
+		if (rest->in_force)
+			vec_push(subjects, rest->subject);
+}
+
+size_t jobs_count_blocked(const struct jobs *jobs)
+{
+	return jobs->stalled.count;
 }
 
 bool jobs_have_given_up(const struct jobs *jobs)
@@ -339,7 +394,7 @@ bool jobs_free(struct jobs *jobs)
 	jobs->closing = true;
 	pthread_cond_signal(&jobs->posted);
 	pthread_mutex_unlock(&jobs->lock);
-	join_returned(jobs);
+	join_returned(jobs, 0);
 	if ((jobs->runner && pthread_timedjoin_np(jobs->runner->thread, NULL, &deadline)) ||
 	    jobs->stalled.count) {
 		vec_push(&left_behind, jobs);
@@ -350,6 +405,7 @@ bool jobs_free(struct jobs *jobs)
 	if (jobs->own_context)
 		jobs->options.close(jobs->own_context);
 	vec_free(&jobs->stalled);
+	vec_free(&jobs->rests);
 	free(jobs->runner);
 	free(jobs);
 	return true;

@@ -79,5 +79,7 @@ typedef VEC(uint64_t) subject_vec;
 
 /* Appends the subjects that are stalled now. */
 void jobs_list_stalled(struct jobs *jobs, subject_vec *subjects);
+/* The threads that were left behind and have not come back. */
+size_t jobs_count_blocked(const struct jobs *jobs);
 /* Whether jobs are being skipped because so many threads are blocked, or no other can be had. */
 bool jobs_have_given_up(const struct jobs *jobs);

@@ -152,7 +152,7 @@ static void take_look(void *context, const struct tick *tick)
 		looks->failure = tick->failure;
 		account(looks, tick->cost_ns);
 	}
-	conclude(looks, !tick || tick->never_read);
+	conclude(looks, tick ? tick->never_read : !jobs_have_given_up(looks->order.parts->reads));
 }
 
 static void post_look(struct looks *looks)

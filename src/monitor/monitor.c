@@ -131,17 +131,20 @@ static void await_step(struct monitor *monitor)
 	lock(monitor);
 }
 
-static void await_settled(struct monitor *monitor)
+static void await_settled(struct monitor *monitor, bool (*is_too_late)(void))
 {
 	machine_wake(monitor->machine);
-	while (!collector_is_settled(monitor->collector))
+	while (!collector_is_settled(monitor->collector)) {
+		if (is_too_late && is_too_late())
+			collector_stop_waiting(monitor->collector);
 		await_step(monitor);
+	}
 }
 
-void monitor_settle(struct monitor *monitor)
+void monitor_settle(struct monitor *monitor, bool (*is_too_late)(void))
 {
 	collector_settle(lock(monitor));
-	await_settled(monitor);
+	await_settled(monitor, is_too_late);
 	unlock(monitor);
 }
 
@@ -255,7 +258,7 @@ static struct profile *finish_recording(struct source *source)
 	struct monitor *monitor = monitor_of(source);
 
 	collector_settle_recording(lock(monitor));
-	await_settled(monitor);
+	await_settled(monitor, NULL);
 
 	struct profile *profile = collector_take_recording(monitor->collector);
 

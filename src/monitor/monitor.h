@@ -30,5 +30,8 @@ struct spawns *monitor_spawns(struct monitor *monitor);
  * or at the deadline, what it is still waiting for, translated.
  */
 const char *monitor_await_start(struct monitor *monitor, uint64_t deadline_ns);
-/* Refreshes now, and returns once all that has happened is in a snapshot under its final name. */
-void monitor_settle(struct monitor *monitor);
+/*
+ * Refreshes now, and returns once all that has happened is in a snapshot under its final name. Once
+ * `is_too_late`, which may be NULL, says so, names that have not come are done without.
+ */
+void monitor_settle(struct monitor *monitor, bool (*is_too_late)(void));

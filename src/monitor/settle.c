@@ -32,6 +32,7 @@ struct settle {
 	const enum goal *goal; /* the present one of a plan; or NULL */
 	int turns;	       /* that it has had */
 	uint64_t mark;
+	bool impatient;
 
 	bool tidy_posted, lacks_names;
 	uint64_t tidyings, tidied_ns;
@@ -95,6 +96,11 @@ void settle_begin(struct settle *settle, enum settling what)
 	settle->turns = 0;
 }
 
+void settle_stop_waiting(struct settle *settle)
+{
+	settle->impatient = true;
+}
+
 bool settle_is_done(const struct settle *settle)
 {
 	return !settle->goal;
@@ -124,7 +130,7 @@ static bool has_look(struct settle *settle)
 		if (options->thorough)
 			looks_hurry(looks);
 	}
-	return looks_judged(looks) >= settle->mark;
+	return settle->impatient || looks_judged(looks) >= settle->mark;
 }
 
 static bool has_names(struct settle *settle)
@@ -132,7 +138,7 @@ static bool has_names(struct settle *settle)
 	/* One that is already posted may have been ahead of the latest stacks. */
 	if (!settle->turns++)
 		settle->mark = settle->tidyings + settle->tidy_posted + 1;
-	if (settle->tidyings >= settle->mark && !settle->lacks_names)
+	if (settle->impatient || (settle->tidyings >= settle->mark && !settle->lacks_names))
 		return true;
 	settle_tidy(settle);
 	return false;

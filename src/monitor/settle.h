@@ -26,6 +26,8 @@ void settle_free(struct settle *settle);
 void settle_begin(struct settle *settle, enum settling what);
 /* Call it only between refreshes. */
 enum settle_need settle_continue(struct settle *settle);
+/* From now on, names and looks are not waited for. */
+void settle_stop_waiting(struct settle *settle);
 bool settle_is_done(const struct settle *settle);
 
 /* Has the reader close what is idle; and, where it has no threads, look up some names. */

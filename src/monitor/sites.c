@@ -51,11 +51,28 @@ static struct route *route_of(struct tracked *tracked, uint64_t id)
 	return route;
 }
 
+/* A reader that has replaced a blocked one has locations of its own for the same native code. */
+static bool is_same_place(const struct location *a, const struct location *b)
+{
+	return a == b || (a && b && a->address && a->address == b->address &&
+			  a->frames->at[0].module == b->frames->at[0].module);
+}
+
+static bool is_same_stack(const struct stack *a, const struct stack *b)
+{
+	if (a == b || !a || !b || !a->depth || a->depth != b->depth)
+		return a == b;
+	for (uint32_t i = 0; i < a->depth; i++)
+		if (!is_same_place(a->at[i], b->at[i]))
+			return false;
+	return true;
+}
+
 static struct site *find_site(const struct tracked *tracked, const struct location *start,
 			      const struct stack *stack)
 {
 	vec_each(site, &tracked->process.sites)
-		if ((*site)->start == start && (*site)->stack == stack &&
+		if (is_same_place((*site)->start, start) && is_same_stack((*site)->stack, stack) &&
 		    *site != tracked->sites->unknown)
 			return *site;
 	return NULL;

@@ -11,6 +11,8 @@
 #define LATE_SUSPECT_NS (5 * NS_PER_S)
 /* A thread that polls for a lock does less than this each time that it wakes. */
 #define POLL_NS (200 * NS_PER_US)
+/* The GIL is polled every 5 ms. A thread that wakes much more often is getting its lock. */
+#define SHORTEST_POLL_GAP_NS (2500 * NS_PER_US)
 /* The kernel adds to the CPU time of a running thread at each of its ticks, of up to 10 ms. */
 #define CPU_SPAN_NS (500 * NS_PER_MS)
 
@@ -161,16 +163,18 @@ static bool is_same_stack(const struct stack *a, const struct stack *b)
  * Waiters for the GIL, and one of those at a HotSpot monitor, wake now and then only to sleep
  * again. Anything else that has run may have got what it waited for, so its wait starts anew.
  */
-static bool has_only_polled(const struct thread_state *state, const struct thread_sample *sample)
+static bool has_only_polled(const struct thread_state *state, const struct thread_sample *sample,
+			    uint64_t now_ns)
 {
 	const struct wait *before = &state->now.thread.wait;
 	const struct wait *now = sample->news == THREAD_NEW ? &sample->reading->wait : NULL;
+	uint64_t sleeps = sample->listed.sleeps - state->listed.sleeps;
 
 	return now && wait_activity(now->kind) == ACTIVITY_LOCK && now->kind == before->kind &&
 	       now->id == before->id && now->endless && (now->holder_tid || now->holder_gone) &&
 	       now->holder_tid == before->holder_tid &&
-	       sample->listed.cpu_ns - state->listed.cpu_ns <=
-		       POLL_NS * (sample->listed.sleeps - state->listed.sleeps);
+	       sleeps <= 1 + (now_ns - state->listed_ns) / SHORTEST_POLL_GAP_NS &&
+	       sample->listed.cpu_ns - state->listed.cpu_ns <= POLL_NS * sleeps;
 }
 
 static void date_wait(struct thread_state *state, const struct thread_sample *sample,
@@ -187,7 +191,8 @@ static void date_wait(struct thread_state *state, const struct thread_sample *sa
 			  (sample->news != THREAD_NEW ||
 			   is_same_stack(thread->stack, sample->reading->stack));
 	else
-		goes_on = listed->switches == before->switches || has_only_polled(state, sample);
+		goes_on = listed->switches == before->switches ||
+			  has_only_polled(state, sample, now_ns);
 	/* One that polls may have been at it for long before it was first seen. */
 	thread->dated &= listed->switches == before->switches;
 	if (goes_on)

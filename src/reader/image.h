@@ -34,7 +34,8 @@ struct image {
 	uint64_t used_ns, listed_ns;
 	uint64_t begun; /* the listing for which target_begin() was last called */
 	struct hash threads;
-	bool moved; /* since the last tick of it, a thread has come, gone or run */
+	bool moved;	   /* since the last tick of it, a thread has come, gone or run */
+	bool parked_stale; /* the same, since its parked stacks were read */
 	uint64_t next_parked_ns;
 };
 

@@ -358,7 +358,7 @@ static bool read_parked(struct pass *pass, struct part *part)
 	bool unhurried = pass->tick->every_thread || pass->tick->budget_ns == UINT64_MAX;
 
 	if (!image->target || !target_runtime(image->target) ||
-	    (!unhurried && (!image->moved || pass->tick->time_ns < image->next_parked_ns)))
+	    (!unhurried && (!image->parked_stale || pass->tick->time_ns < image->next_parked_ns)))
 		return false;
 
 	uint64_t before_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -368,6 +368,7 @@ static bool read_parked(struct pass *pass, struct part *part)
 		return false;
 	target_set_brief(target, false);
 	parked_read(target, pass->tick, part->process);
+	image->parked_stale = false;
 	image->next_parked_ns = pass->tick->time_ns +
 				PARKED_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - before_ns);
 	return true;
@@ -413,6 +414,7 @@ static void finish_part(struct pass *pass, struct part *part)
 
 	hash_remove_if(&image->threads, drop_if_gone, &pass->reader->listings);
 	image->moved |= image->threads.count != before;
+	image->parked_stale |= image->moved;
 	process->with_parked = process->with_parked && read_parked(pass, part);
 	report_threads(pass->tick, part);
 	process->listed = true;

@@ -133,6 +133,8 @@ static void deactivate(struct namer_file *file)
 {
 	for (int stage = 0; stage < STAGES; stage++) {
 		naming_drop(&file->queues[stage].tables);
+		vec_each(request, &file->queues[stage].waiting)
+			location_resolve(request->location, NULL, 0);
 		vec_free(&file->queues[stage].waiting);
 	}
 	file->active = false;

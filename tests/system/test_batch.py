@@ -110,6 +110,7 @@ def test_series_are_bounded():
     assert len(set(re.findall(r'pid="(\d+)"', result.stdout))) == 50
 
 
+@pytest.mark.sanitized
 def test_brief_child_has_its_user():
     row, _ = last_row("callers", "-d", 600, "--", "sh", "-c", f"{program('callers')} 1; true")
     assert row["user"] == "root"

@@ -61,6 +61,7 @@ def stop(child):
     assert child.wait() == 0
 
 
+@pytest.mark.sanitized
 def test_incidents_that_came_and_went_are_told_as_they_were_live(start, tmp_path):
     folder = tmp_path / "history"
     program = ready(start, build(INCIDENT), "--password=hunter2")
@@ -85,7 +86,7 @@ def test_incidents_that_came_and_went_are_told_as_they_were_live(start, tmp_path
     _, last = rows(tables, program.pid)[-1]
     assert not last["alive"] and not finding(last, "deadlock")
     _, stormy = [pair for pair in rows(tables, program.pid) if pair[1]["exited"] == 1500][0]
-    assert finding(stormy, "churn") and stormy["spawned"] == live["spawned"] == 1500
+    assert finding(stormy, "churn") and stormy["short_lived"] == live["short_lived"] == 1500
     assert stormy["sites"][0]["line"] == live["sites"][0]["line"] == line_of(INCIDENT, "storms")
     assert stormy["sites"][0]["stack"] == live["sites"][0]["stack"]
 
@@ -107,7 +108,8 @@ def test_a_frame_is_what_batch_mode_prints(start, tmp_path):
     threadtop("record", "--dir", tmp_path / "history", "--latency", *command)
     [replayed] = frames(tmp_path / "history")[-1]["processes"]
     [live] = json.loads(threadtop("-b", "--json", *command).stdout.splitlines()[-1])["processes"]
-    assert replayed.keys() ^ live.keys() <= {"command"}
+    # That one is there only if a creation happened to be slow.
+    assert replayed.keys() - {"slow"} == live.keys() - {"slow"}
     for key in "comm", "alive", "spawned", "exited", "failed", "threads":
         assert replayed[key] == live[key], key
     assert replayed["latency_us"]["count"] == replayed["lifetime_us"]["count"] == 40
@@ -131,6 +133,7 @@ def test_reading_takes_no_capability():
     assert (result.returncode, result.stderr) == (0, "") and "[deadlock]" in result.stdout
 
 
+@pytest.mark.sanitized
 def test_replay_opens_on_the_screens_and_steps(terminal):
     ui = terminal("replay", "--dir", FIXTURE, size=(80, 24))
     ui.wait("THE PAST")
@@ -140,6 +143,7 @@ def test_replay_opens_on_the_screens_and_steps(terminal):
     ui.keys("{").wait("no finding began earlier")
 
 
+@pytest.mark.sanitized
 def test_the_live_screen_rewinds_to_a_process_that_has_gone(start, terminal):
     program = ready(start, build(INCIDENT))
     ui = terminal("--no-latency", size=(80, 24))

@@ -145,6 +145,7 @@ def debuginfod(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.sanitized
 def test_debuginfod(start, tmp_path, program, debuginfod):
     shell(tmp_path, SPLIT)
     files = {f"/buildid/{build_id(program)}/debuginfo": [(tmp_path / "app.debug").read_bytes()]}

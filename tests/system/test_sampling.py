@@ -26,6 +26,7 @@ def sleepers(pid):
     return found
 
 
+@pytest.mark.sanitized
 def test_every_thread_is_sampled_and_none_is_disturbed(twenty, tmp_path):
     before = sleepers(twenty.pid)
     profile = record(tmp_path, "-p", twenty.pid, "-D", "1s")

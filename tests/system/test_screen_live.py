@@ -109,6 +109,7 @@ def test_a_finding_is_marked_and_latency_has_its_colour(watch, spawner, tmp_path
     assert screen.style(r"^[^█]{22}(█)").color == "red"
 
 
+@pytest.mark.sanitized
 def test_the_live_tree_is_true_and_keeps_its_folds(watch, crowd):
     ui = watch(crowd)
     # The C library's inlined calls are named last, and move the rows below them.
@@ -147,6 +148,7 @@ def test_like_threads_fold_and_open_their_tree(watch, crowd):
     ui.keys("Escape", "1").wait(r"60\.0% .* checkout")
 
 
+@pytest.mark.sanitized
 def test_sites_events_probes_and_starting_afresh(watch, spawner):
     child = spawner("worker")
     ui = watch(child, size=(120, 30))
@@ -173,6 +175,7 @@ def test_sites_events_probes_and_starting_afresh(watch, spawner):
     ui.keys("L").wait("failed 0/s")
 
 
+@pytest.mark.sanitized
 def test_recording_saves_lists_opens_and_deletes(watch, crowd, tmp_path):
     ui = watch(crowd)
     ui.type("rsoon\r").wait("not a length of time", "for how long")

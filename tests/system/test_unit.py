@@ -6,8 +6,13 @@ import pytest
 
 from harness import TESTS, made
 
+WITH_THREADS = {"jobs", "namer"}
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in TESTS.glob("unit/*.c")))
+
+@pytest.mark.unprivileged
+@pytest.mark.parametrize("name", [
+    pytest.param(path.stem, marks=[pytest.mark.sanitized] * (path.stem in WITH_THREADS))
+    for path in sorted(TESTS.glob("unit/*.c"))])
 def test_unit(name, tmp_path):
     program = made(f"tests/unit/{name}.test")
     result = subprocess.run([program], cwd=tmp_path, capture_output=True, errors="replace")

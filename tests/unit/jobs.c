@@ -12,7 +12,7 @@ enum {
 	HEALTHY,
 };
 
-static sem_t mount;
+static sem_t mount, entered;
 static atomic_int contexts;
 static atomic_bool spinning;
 static uint64_t now_ns;
@@ -37,6 +37,7 @@ static void run(struct job *job, UNUSED void *context)
 {
 	while (spinning)
 		continue;
+	sem_post(&entered);
 	if (job->subject == SICK)
 		sem_wait(&mount);
 }
@@ -65,7 +66,7 @@ static size_t count_stalled(struct jobs *jobs)
 
 static void turn(struct jobs *jobs)
 {
-	jobs_collect(jobs, now_ns += NS_PER_S);
+	jobs_collect(jobs, now_ns += 20 * NS_PER_MS);
 	sched_yield();
 }
 
@@ -78,6 +79,7 @@ static void finish(struct jobs *jobs)
 static struct jobs *new_jobs(void)
 {
 	sem_init(&mount, 0, 0);
+	sem_init(&entered, 0, 0);
 	ran[SICK] = ran[HEALTHY] = not_run[SICK] = not_run[HEALTHY] = 0;
 	return jobs_new(&(struct jobs_options){
 		.name = "test", .open = open_context, .close = close_context, .wake = wake });
@@ -109,6 +111,25 @@ static void one_subject_blocks_one_thread_and_the_rest_go_on(UNUSED void **state
 	jobs_free(jobs);
 }
 
+static void a_subject_that_stalls_twice_is_left_alone_for_a_while(UNUSED void **state)
+{
+	struct jobs *jobs = new_jobs();
+
+	for (int round = 0; round < 2; round++) {
+		post(jobs, SICK);
+		jobs_collect(jobs, now_ns);
+		sem_wait(&entered);
+		finish(jobs);
+		sem_post(&mount);
+		while (jobs_count_blocked(jobs))
+			jobs_collect(jobs, now_ns);
+		assert_int_equal(count_stalled(jobs), round);
+	}
+	jobs_collect(jobs, now_ns += 11 * NS_PER_S);
+	assert_int_equal(count_stalled(jobs), 0);
+	jobs_free(jobs);
+}
+
 static void a_busy_thread_is_not_stalled(UNUSED void **state)
 {
 	struct jobs *jobs = new_jobs();
@@ -136,6 +157,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_subject_blocks_one_thread_and_the_rest_go_on),
+		cmocka_unit_test(a_subject_that_stalls_twice_is_left_alone_for_a_while),
 		cmocka_unit_test(a_busy_thread_is_not_stalled),
 		cmocka_unit_test(closing_does_not_wait_for_a_blocked_thread),
 	};
