@@ -79,7 +79,7 @@ struct words words_period(const struct tree_settings *settings)
 	if (settings->to_ns)
 		return words_range((struct timeline_range){ settings->from_ns, settings->to_ns });
 	if (settings->from_ns)
-		return words_format(_("from %s"), words_offset(settings->from_ns).text);
+		return words_format(_("from %s on"), words_offset(settings->from_ns).text);
 	return (struct words){ "" };
 }
 

@@ -8,6 +8,8 @@ import pytest
 
 from harness import BUILD, TESTS, THREADTOP, missing, need
 
+pytestmark = pytest.mark.unprivileged
+
 SOURCE = TESTS.parent
 COMPLETION = SOURCE / "build-aux/completion"
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")

@@ -117,6 +117,7 @@ def test_a_frame_is_what_batch_mode_prints(start, tmp_path):
         [(site["stack"], site["spawned"], site["start_func"]) for site in live["sites"]]
 
 
+@pytest.mark.unprivileged
 def test_the_first_format_opens():
     tables = frames(FIXTURE)
     table, row = next((table, row) for table in tables for row in table["processes"]
@@ -134,6 +135,7 @@ def test_reading_takes_no_capability():
 
 
 @pytest.mark.sanitized
+@pytest.mark.unprivileged
 def test_replay_opens_on_the_screens_and_steps(terminal):
     ui = terminal("replay", "--dir", FIXTURE, size=(80, 24))
     ui.wait("THE PAST")
@@ -198,16 +200,19 @@ def test_a_full_disk_stops_it_and_harms_nothing(start, small_disk):  # noqa: F81
     (["dump", "--dir", FIXTURE, "--at", "2101-01-01 00:00"], "the last moment before it"),
     (["replay", "-b", "--dir", FIXTURE, "--from", "2101-01-01 00:00"], "history ends at"),
 ], ids=["no-folder", "no-files", "too-early", "too-late", "range"])
+@pytest.mark.unprivileged
 def test_what_is_not_there_is_said(args, said):
     assert said in threadtop(*args, status=1).stderr
 
 
+@pytest.mark.unprivileged
 def test_a_later_format_is_refused_by_name(tmp_path):
     [path] = shutil.copytree(FIXTURE, tmp_path / "copy").iterdir()
     path.write_bytes(path.read_bytes()[:20] + b"\2" + path.read_bytes()[21:])
     assert "format 2" in threadtop("replay", "-b", "--dir", path.parent, status=1).stderr
 
 
+@pytest.mark.unprivileged
 def test_a_range_gives_its_frames_and_no_others():
     tables = frames(FIXTURE)
     times = [datetime.fromisoformat(table["time"]).timestamp() for table in tables]

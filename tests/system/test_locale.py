@@ -111,9 +111,9 @@ def test_live_screens(language, terminal, spawner, start):
     def shows(keys, *messages):
         return ui.keys(*keys).wait(*map(_, messages))
 
-    table = shows([], *TABLE_HEADINGS, "cost: self %.1f%%, probes about %.1f%%", "spawns %s/s",
-                  "failed %s/s", "tasks %<PRId64> of %<PRId64>", "%s, from %s",
-                  "open", "sort", "search", "events", "record", "profiles", "help", "quit")
+    table = shows([], *TABLE_HEADINGS, "cost: self %.1f%%, probes ~%.1f%%", "spawns %s/s",
+                  "failed %s/s", "%s, %d%% from %s",
+                  "open", "sort", "search", "events", "help", "quit")
     # Headings end where their figures do.
     assert columns(table.line(" PID ")) == columns(table.line(r"^! +\d+ spawner")) == 80
     shows(["s"], "Sort by", "close")
@@ -122,15 +122,16 @@ def test_live_screens(language, terminal, spawner, start):
     shows(["Escape", "e"], "Events", "%s creation", "freeze", "back")
     shows(["Escape", "Enter"], "Tree", "Spawns", "Threads", "Latency", "Findings", "%s sample",
           "TOTAL", "SELF", "RUN", "SAMPLES", "all threads, running or waiting",
-          "expand", "collapse", "running only", "settings", "search", "share", "back")
+          "expand", "collapse", "active only", "settings", "search", "back")
     ui.wait("clone3")
     shows(["t"], "Tree settings", "Lines: file and line of each call", "anything", "change")
     shows(["Escape", "x"], "Share", "tree and flame graph, for any browser", "choose")
     shows(["Escape", "2"], "START FUNCTION, CALLERS", "SPAWN/s", "LIFE", "ALIVE", "STACK",
           "%.0f%% of spawns")
-    shows(["3"], "THREAD", "WAITS IN", "AGE", "CREATOR", "TOP FRAME", "its tree")
+    shows(["3"], "THREAD", "DOING", "FOR", "ON", "IN", "its tree")
     shows(["4"], "Time to create", "Lifetime", "P50 %s  P99 %s  max %s")
     shows(["5"], "What to do:")
+    shows(["6"], "Timeline")
     shows(["p"], "FROZEN", "resume")
     shows(["p", "r"], "Record %s for how long?")
     shows(["Enter"], "Recording", "stop now and keep it", "save and quit")

@@ -7,6 +7,8 @@ import pytest
 
 from harness import TESTS, threadtop
 
+pytestmark = pytest.mark.unprivileged
+
 CLEAN = """\
 [thread_profiler]
 enabled = false

@@ -14,6 +14,8 @@ import pprof_file
 from harness import folded, threadtop
 from pprof_file import frame
 
+pytestmark = pytest.mark.unprivileged
+
 RUN = frame("java.lang.Thread.run", "java", "Thread.java", 840)
 SERVE = frame("org.apache.catalina.connector.CoyoteAdapter.service", "java", "Coyote.java", 3)
 TIMER = frame("java.util.TimerThread.run", "java", "Timer.java", 516)

@@ -15,6 +15,8 @@ import pprof_file
 from harness import threadtop
 from pprof_file import field
 
+pytestmark = pytest.mark.unprivileged
+
 GOOD = pprof_file.encode([(["main", f"f{i}"], i + 1) for i in range(300)])
 PACKED = gzip.compress(GOOD)
 NOBODY = {"SUDO_UID": "65534", "SUDO_GID": "65534", "SUDO_USER": "nobody"}
@@ -105,6 +107,7 @@ def test_a_gzip_bomb_is_stopped_early(tmp_path, unit, words):
     assert words in refusal("report", tmp_path / "bomb", **limit)
 
 
+@pytest.mark.root
 def test_a_full_disk_leaves_the_earlier_file(good, small_disk):
     earlier = small_disk / "earlier"
     earlier.write_text("kept")
@@ -114,6 +117,7 @@ def test_a_full_disk_leaves_the_earlier_file(good, small_disk):
     assert "No space left" in refusal("report", "-o", "/dev/full", good)
 
 
+@pytest.mark.root
 def test_a_bad_place_is_refused_before_recording(small_disk, tmp_path):
     def refused(*args, **variables):
         error = refusal("profile", *args, "--", "touch", tmp_path / "ran",
@@ -132,6 +136,7 @@ def test_a_bad_place_is_refused_before_recording(small_disk, tmp_path):
     assert "Read-only" in refused(XDG_STATE_HOME=small_disk)
 
 
+@pytest.mark.root
 def test_a_recording_survives_a_disk_that_fills_meanwhile(small_disk, tmp_path):
     """The command takes every block, even the reserved one, in which this profile fits."""
     script = (f"truncate -s 0 $(find /proc/$PPID/fd -lname '{small_disk}/*'); "

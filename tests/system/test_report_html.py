@@ -10,6 +10,8 @@ import pprof_file
 from harness import threadtop
 from pprof_file import frame
 
+pytestmark = pytest.mark.unprivileged
+
 try:
     from selenium import webdriver
     from selenium.webdriver.chrome.service import Service

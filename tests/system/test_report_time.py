@@ -12,6 +12,8 @@ import pprof_file
 from harness import TESTS, folded, share, threadtop
 from ledger import SECRET, start_ledger
 
+pytestmark = pytest.mark.unprivileged
+
 FIXTURE = TESTS / "fixtures" / "profile-v1-time.pb.gz"
 WITHOUT_TIME = TESTS / "fixtures" / "profile-v1.pb.gz"
 
@@ -35,6 +37,7 @@ def slices(path, *settings):
     return sorted(found)
 
 
+@pytest.mark.root
 def test_each_half_of_a_real_recording_has_its_function(tmp_path):
     path = tmp_path / "halves.pb.gz"
     said = threadtop("profile", "-i", "20ms", "-o", path, "--", harness.build("profiles/halves.c"))
@@ -48,6 +51,7 @@ def test_each_half_of_a_real_recording_has_its_function(tmp_path):
     assert go_pprof.top(path) == go_pprof.top_of(folded(path, "--kernel"))
 
 
+@pytest.mark.root
 def test_a_real_deadlock_is_kept_and_its_password_is_not(start, tmp_path):
     ledger = start_ledger(start)
     path = harness.record(tmp_path, "-p", ledger.pid, "-D", "3")
@@ -58,6 +62,7 @@ def test_a_real_deadlock_is_kept_and_its_password_is_not(start, tmp_path):
     assert SECRET.encode() not in gzip.decompress(path.read_bytes())
 
 
+@pytest.mark.root
 def test_secrets_of_a_file_that_has_them_are_masked_in_every_report(start, tmp_path):
     path = harness.record(tmp_path, "--full-command", "-p", start_ledger(start).pid, "-D", "0.2")
     for form in "tree", "html", "pprof":

@@ -9,6 +9,8 @@ import go_pprof
 import harness
 from harness import PROGRAMS, folded, threadtop
 
+pytestmark = pytest.mark.unprivileged
+
 
 @pytest.fixture(scope="module")
 def go_files(tmp_path_factory):

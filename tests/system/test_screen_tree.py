@@ -12,6 +12,8 @@ from harness import THREADTOP, folded, record, threadtop, wait_for
 from terminal import columns, lacks, selects
 from test_java_servers import load
 
+pytestmark = pytest.mark.unprivileged
+
 
 SHOP = """\
 main;serve;checkout;reserve;park 5000
@@ -275,6 +277,7 @@ def test_a_diff_as_a_flame_graph(terminal, tmp_path):
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="x86-64 only")
+@pytest.mark.root
 def test_a_profile_of_tomcat_opens_on_the_servlet(terminal, start, tmp_path):
     tomcat = servers.tomcat(start, tmp_path)
     with load(*[tomcat.port] * 2), servers.send_get(tomcat.port, "/reprice"):

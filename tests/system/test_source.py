@@ -2,7 +2,11 @@
 
 import re
 
+import pytest
+
 from harness import TESTS
+
+pytestmark = pytest.mark.unprivileged
 
 SOURCE = TESTS.parent / "src"
 # Each may include only itself and those before it. bpf/ holds what is shared with the kernel.

@@ -218,7 +218,7 @@ static void describe_deadlock(const void *data, struct finding_words *words)
 
 		joins = joins || facts->kind == WAIT_JOIN || facts->kind == WAIT_CHILD;
 		if (figures->spans_processes && !facts->alone)
-			who = phrase_of(_("%s of %s"), who.text,
+			who = phrase_of(_("%s of process %s"), who.text,
 					phrase_process(&facts->process).text);
 		if (wait_activity(facts->kind) != ACTIVITY_LOCK || next >= named)
 			finding_say(&words->evidence, _("%s waits%s for %s."), who.text, place.text,
