@@ -1,8 +1,8 @@
-/* Puts a finding into words: what is wrong, the figures that show it, and one remedy. */
+/* Puts the findings about spawns into words: what is wrong, what shows it, and one remedy. */
 #pragma once
 
-#include "model/diagnosis.h"
+#include "model/finding.h"
 
-/* For a finding that the process's diagnosis upholds. The result owns its strings. */
-struct finding advice_write(enum finding_id id, const struct process *process,
-			    const struct circumstances *circumstances);
+/* Each takes the figures of its name in spawn_figures.h; memory and lock take `slow_figures`. */
+finding_describe_fn advice_failing, advice_near_limit, advice_leak, advice_slow_memory,
+	advice_slow_lock, advice_slow_cpu, advice_churn, advice_big_stacks;

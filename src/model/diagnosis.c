@@ -1,6 +1,6 @@
 #include "model/diagnosis.h"
 
-#include "model/advice.h"
+#include "model/spawn_detector.h"
 #include "util/clock.h"
 
 #define BIG_STACKS_BYTES (INT64_C(4) << 30)
@@ -9,9 +9,6 @@
 #define MINUTE_NS (60 * NS_PER_S)
 
 enum {
-	CHURN_THREADS = 200,
-	CHURN_A_MINUTE = 1000,
-	SLOW_CREATIONS = 5,
 	LEAK_RISE = 50,
 	SMALLEST_STACK = 16384,
 };
@@ -39,6 +36,12 @@ static bool is_big(int64_t bytes, int64_t address_space_max)
 {
 	return bytes >= BIG_STACKS_BYTES ||
 	       (address_space_max > 0 && bytes >= address_space_max / 2);
+}
+
+bool diagnosis_has_big_stacks(const struct diagnosis *diagnosis)
+{
+	return diagnosis->stacks &&
+	       is_big(diagnosis->stack_bytes, diagnosis->last_usage.address_space_max);
 }
 
 /* Threads of known stack size, and in `bytes` what they reserve. */
@@ -364,61 +367,6 @@ static void watch_limit(struct limit *limit, struct diagnosis *diagnosis, uint64
 			growth_time_for(&diagnosis->use_rise, limit->max - limit->used);
 }
 
-static bool churns(const struct process *process)
-{
-	double count = (double)process->recent.short_lived;
-
-	return count >= CHURN_THREADS &&
-	       count * MINUTE_NS >= CHURN_A_MINUTE * (double)process->recent_ns;
-}
-
-/* FINDING_COUNT where creations are not slow. */
-static enum finding_id why_slow(const struct tally *recent)
-{
-	uint64_t most = MAX(MAX(recent->slow_cpu_ns, recent->slow_lock_ns), recent->slow_memory_ns);
-
-	if (recent->slow < SLOW_CREATIONS || recent->slow * 100 < recent->timed || !most)
-		return FINDING_COUNT;
-	if (most == recent->slow_memory_ns)
-		return FINDING_SLOW_MEMORY;
-	return most == recent->slow_lock_ns ? FINDING_SLOW_LOCK : FINDING_SLOW_CPU;
-}
-
-static bool holds(enum finding_id id, const struct process *process,
-		  const struct circumstances *circumstances)
-{
-	const struct diagnosis *diagnosis = process->diagnosis;
-
-	switch (id) {
-	case FINDING_FAILING:
-		return process->recent.failed;
-	case FINDING_NEAR_LIMIT:
-		return process->limit.kind && circumstances->answers_for_limit &&
-		       limit_percent(&process->limit) >= LIMIT_NEAR_PERCENT;
-	case FINDING_LEAK:
-		return diagnosis->leak.kind;
-	case FINDING_CHURN:
-		return churns(process);
-	case FINDING_BIG_STACKS:
-		return diagnosis->stacks &&
-		       is_big(diagnosis->stack_bytes, diagnosis->last_usage.address_space_max);
-	case FINDING_SLOW_MEMORY:
-	case FINDING_SLOW_LOCK:
-	case FINDING_SLOW_CPU:
-		return id == why_slow(&process->recent);
-	case FINDING_DEADLOCK:
-	case FINDING_ORPHANED:
-	case FINDING_CONVOY:
-	case FINDING_STUCK:
-	case FINDING_STALL:
-	case FINDING_THROTTLED:
-	case FINDING_STARVED:
-	case FINDING_COUNT:
-		break; /* these are detectors_run()'s */
-	}
-	return false;
-}
-
 /* Once a process has ended, only late counts and better names can change its findings. */
 static bool is_settled(const struct process *process, struct diagnosis *diagnosis)
 {
@@ -453,8 +401,5 @@ void diagnosis_update(struct process *process, const struct circumstances *circu
 		catch_quick_leak(process, table->time_ns);
 	if (process->alive)
 		find_old_leak(process, table->time_ns);
-	findings_remove(&process->findings, FINDING_FROM_SPAWNS);
-	for (enum finding_id id = 0; id < FINDING_COUNT; id++)
-		if (holds(id, process, circumstances))
-			findings_add(&process->findings, advice_write(id, process, circumstances));
+	spawn_detectors_run(process, circumstances);
 }

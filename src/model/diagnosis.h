@@ -1,6 +1,6 @@
 /*
- * Decides which findings hold for a process. What it must remember between refreshes is in one
- * flat block, which the process owns.
+ * Follows a process's threads, stacks and limits over time, for its findings about spawns. What it
+ * must remember between refreshes is in one flat block, which the process owns.
  */
 #pragma once
 
@@ -83,5 +83,6 @@ struct circumstances {
 struct diagnosis *diagnosis_of(struct process *process);
 /* Whether the stacks of threads older than the watch could amount to a finding. */
 bool diagnosis_wants_survey(const struct process *process);
+bool diagnosis_has_big_stacks(const struct diagnosis *diagnosis);
 /* Sets `findings`, and the time left of `limit`. */
 void diagnosis_update(struct process *process, const struct circumstances *circumstances);

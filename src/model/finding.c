@@ -56,21 +56,15 @@ struct finding finding_new(const struct finding_type *type, const void *figures,
 
 struct finding finding_from_words(enum finding_id id, const struct finding_words *words)
 {
-	return (struct finding){ .id = id,
-				 .local = copy_words(words),
-				 .english = copy_words(words) };
+	return (struct finding){ .id = id, .words = copy_words(words) };
 }
 
 struct finding finding_copy(const struct finding *finding)
 {
-	struct finding copy = { .id = finding->id };
+	struct finding copy =
+		finding->type ? finding_new(finding->type, finding->figures, finding->figures_size)
+			      : finding_from_words(finding->id, &finding->words);
 
-	if (finding->type) {
-		copy = finding_new(finding->type, finding->figures, finding->figures_size);
-	} else {
-		copy.local = copy_words(&finding->local);
-		copy.english = copy_words(&finding->english);
-	}
 	copy.since_ns = finding->since_ns;
 	vec_each(tid, &finding->tids)
 		vec_push(&copy.tids, *tid);
@@ -81,8 +75,7 @@ struct finding finding_copy(const struct finding *finding)
 
 void finding_free(struct finding *finding)
 {
-	finding_words_free(&finding->local);
-	finding_words_free(&finding->english);
+	finding_words_free(&finding->words);
 	free(finding->figures);
 	vec_free(&finding->tids);
 	vec_free(&finding->pids);
@@ -93,7 +86,7 @@ struct finding_words finding_describe(const struct finding *finding)
 	struct finding_words words = { 0 };
 
 	if (!finding->type)
-		return copy_words(&finding->local);
+		return copy_words(&finding->words);
 	finding->type->describe(finding->figures, &words);
 	assert(words.text && words.evidence && words.remedy);
 	return words;
@@ -111,8 +104,7 @@ static void drop_micro_signs(char *text)
 struct finding_words finding_describe_in_english(const struct finding *finding)
 {
 	locale_t locale = i18n_suspend();
-	struct finding_words words =
-		finding->type ? finding_describe(finding) : copy_words(&finding->english);
+	struct finding_words words = finding_describe(finding);
 
 	i18n_resume(locale);
 	drop_micro_signs(words.text);

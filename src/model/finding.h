@@ -63,7 +63,8 @@ struct finding {
 	const struct finding_type *type; /* NULL for one that has only words */
 	void *figures;
 	size_t figures_size;
-	struct finding_words local, english; /* read them through finding_describe() */
+	struct finding_words
+		words; /* of one without a type; read them through finding_describe() */
 };
 
 typedef VEC(struct finding) finding_vec;

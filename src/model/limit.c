@@ -83,9 +83,11 @@ struct limit limit_of(enum limit_kind kind, const struct usage *usage,
 		return measured(kind, usage->address_space, usage->address_space_max);
 	case LIMIT_RUNTIME_THREADS:
 		return measured(kind, usage->threads, usage->runtime_threads_max ?: -1);
-	default:
-		return measured(kind, -1, -1);
+	case LIMIT_NONE:
+	case LIMIT_KIND_COUNT:
+		break;
 	}
+	return measured(kind, -1, -1);
 }
 
 struct limit limit_nearest(const struct usage *usage, const struct machine_limits *machine)
@@ -112,9 +114,15 @@ static int64_t needed(enum limit_kind kind, int64_t stack_size)
 		return 2;
 	case LIMIT_PID_MAX:
 		return RESERVED_PIDS + 1;
-	default:
-		return 1;
+	case LIMIT_NONE:
+	case LIMIT_CGROUP_PIDS:
+	case LIMIT_NPROC:
+	case LIMIT_THREADS_MAX:
+	case LIMIT_RUNTIME_THREADS:
+	case LIMIT_KIND_COUNT:
+		break;
 	}
+	return 1;
 }
 
 bool limit_counts_tasks(enum limit_kind kind)

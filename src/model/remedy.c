@@ -1,9 +1,12 @@
 #include "model/remedy.h"
 
+#include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "model/origin.h"
+#include "util/alloc.h"
 #include "util/i18n.h"
+#include "util/macros.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -97,13 +100,12 @@ static bool speaks(const struct dialect *dialect, const struct frame *caller, co
 	return false;
 }
 
-char *remedy_in_code(enum remedy_topic topic, const struct process *process,
-		     const struct site *site)
+char *remedy_in_code(enum remedy_topic topic, const struct frame *caller, const char *runtime)
 {
-	const struct frame *caller = site ? origin_of(site->start, site->stack).caller : NULL;
-	const char *runtime = remedy_is_go_runtime(caller) ? "Go" : process->runtime;
 	const struct dialect *dialect = dialects;
 
+	if (remedy_is_go_runtime(caller))
+		runtime = "Go";
 	while (dialect < dialects + ARRAY_SIZE(dialects) - 1 && !speaks(dialect, caller, runtime))
 		dialect++;
 	return xstrdup(_(dialect->remedies[topic]));
@@ -137,9 +139,14 @@ static char *name_setting(const struct limit *limit)
 		return xstrdup("vm.max_map_count");
 	case LIMIT_RUNTIME_THREADS:
 		return xstrdup(_("Go's own limit"));
-	default:
+	case LIMIT_ADDRESS_SPACE:
 		return xstrdup("RLIMIT_AS");
+	case LIMIT_NONE:
+	case LIMIT_KIND_COUNT:
+		break;
 	}
+	assert(!"only a known limit has a setting");
+	abort();
 }
 
 char *remedy_describe_limit(const struct limit *limit)
@@ -198,10 +205,15 @@ char *remedy_raise_limit(const struct limit *limit, pid_t pid)
 	case LIMIT_RUNTIME_THREADS:
 		return xasprintf(_("Go aborts at the limit; debug.SetMaxThreads(%lld) raises it."),
 				 wanted);
-	default:
+	case LIMIT_ADDRESS_SPACE:
 		return xasprintf(
 			_("Raise the limit: prlimit --pid %d --as=%lld (for good, LimitAS= "
 			  "in its unit or ulimit -v)."),
 			pid, wanted);
+	case LIMIT_NONE:
+	case LIMIT_KIND_COUNT:
+		break;
 	}
+	assert(!"only a known limit can be raised");
+	abort();
 }

@@ -1,7 +1,10 @@
 /* Remedies that differ by language or by limit. They are translated, and the caller frees them. */
 #pragma once
 
-#include "model/process.h"
+#include <sys/types.h>
+
+#include "model/limit.h"
+#include "model/location.h"
 
 enum remedy_topic {
 	REMEDY_POOL,	    /* reuse threads */
@@ -13,9 +16,8 @@ enum remedy_topic {
 /* Go's scheduler starts threads on a stack of its own, where no line of the program shows. */
 bool remedy_is_go_runtime(const struct frame *frame);
 
-/* In the terms of the runtime that `site`, which may be NULL, is written for. */
-char *remedy_in_code(enum remedy_topic topic, const struct process *process,
-		     const struct site *site);
+/* In the terms of the code that asked for the threads. `caller` and `runtime` may be NULL. */
+char *remedy_in_code(enum remedy_topic topic, const struct frame *caller, const char *runtime);
 
 /* "498 of 512 tasks (TasksMax of api.service)" */
 char *remedy_describe_limit(const struct limit *limit);

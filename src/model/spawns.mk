@@ -10,4 +10,7 @@ libthreadtop_a_SOURCES += \
 	src/model/limit.c \
 	src/model/limit.h \
 	src/model/remedy.c \
-	src/model/remedy.h
+	src/model/remedy.h \
+	src/model/spawn_detector.c \
+	src/model/spawn_detector.h \
+	src/model/spawn_figures.h

@@ -12,6 +12,7 @@ struct scene {
 	struct table table;
 	struct process process;
 	struct site *site;
+	struct finding_words words; /* the latest that were asked for */
 };
 
 static int set_scene(void **state)
@@ -29,9 +30,20 @@ static int set_scene(void **state)
 
 static int clear_scene(void **state)
 {
-	process_release(&((struct scene *)*state)->process);
-	free(*state);
+	struct scene *scene = *state;
+
+	process_release(&scene->process);
+	finding_words_free(&scene->words);
+	vec_free(&scene->table.processes);
+	free(scene);
 	return 0;
+}
+
+static const struct finding_words *words_of(struct scene *scene, const struct finding *finding)
+{
+	finding_words_free(&scene->words);
+	scene->words = finding_describe_in_english(finding);
+	return &scene->words;
 }
 
 /* One refresh later with so many threads. Returns the gravest finding's line, or "". */
@@ -44,7 +56,7 @@ static const char *refresh(struct scene *scene, int64_t threads)
 	process->limit = limit_nearest(&process->usage, &machine);
 	scene->site->alive = threads - 1;
 	diagnosis_update(process, &(struct circumstances){ &scene->table, &machine, true });
-	return process->findings.count ? process->findings.at[0].english.text : "";
+	return process->findings.count ? words_of(scene, process->findings.at)->text : "";
 }
 
 static void leak_needs_ten_seconds_and_fifty_threads(void **state)
@@ -113,7 +125,7 @@ static void a_leak_names_the_limit_that_refuses_it(void **state)
 	scene->process.diagnosis->refused = (struct limit){ LIMIT_ADDRESS_SPACE, 9, 10, NULL, -1 };
 	refresh(scene, 101);
 
-	const char *evidence = scene->process.findings.at[1].english.evidence;
+	const char *evidence = words_of(scene, &scene->process.findings.at[1])->evidence;
 
 	assert_non_null(strstr(evidence, "already fail"));
 	assert_null(strstr(evidence, "left"));
@@ -162,6 +174,72 @@ static void churn_and_slowness_have_thresholds(void **state)
 	assert_string_equal(refresh(scene, 1), "");
 }
 
+static void go_has_thirteen_minutes_at_twelve_threads_a_second(void **state)
+{
+	struct scene *scene = *state;
+
+	scene->process.usage.runtime_threads_max = 10000;
+	scene->process.usage.nproc_max = 60000;
+	for (int second = 0; second <= 30; second++)
+		refresh(scene, 5 + 25 * second / 2);
+	assert_non_null(
+		strstr(scene->words.evidence,
+		       "380 of 10,000 threads (Go's own limit), and at this rate has about 13m"));
+}
+
+static const char *remedy_at(struct scene *scene, double own_percent, double others_percent)
+{
+	vec_each(process, &scene->table.processes)
+		(*process)->cpu_percent =
+			*process == &scene->process ? own_percent : others_percent;
+	refresh(scene, 1);
+	return scene->words.remedy;
+}
+
+static void slow_cpu_blames_whoever_has_the_cpus(void **state)
+{
+	struct scene *scene = *state;
+	static struct process others[24];
+
+	scene->table.cpus = 2;
+	scene->process.recent = (struct tally){ .timed = 9, .slow = 9, .slow_cpu_ns = 1 };
+	vec_push(&scene->table.processes, &scene->process);
+	for (int i = 0; i < (int)ARRAY_SIZE(others); i++) {
+		others[i] = (struct process){ .pid = 100 + i,
+					      .alive = true,
+					      .comm = { (char)('a' + i) } };
+		vec_push(&scene->table.processes, &others[i]);
+	}
+	assert_non_null(strstr(remedy_at(scene, 150, 2), "Run fewer"));
+	assert_non_null(strstr(remedy_at(scene, 5, 0), "Find what has the CPUs"));
+	assert_non_null(strstr(scene->words.evidence, "used only 5% of 200%"));
+	/* It is the heaviest, but one of many. */
+	assert_non_null(strstr(remedy_at(scene, 5, 4), "Find what has the CPUs"));
+	assert_non_null(strstr(remedy_at(scene, 9, 7), "Limit or move"));
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		strcpy(others[i].comm, "cc1");
+	assert_non_null(strstr(remedy_at(scene, 5, 8), "Limit or move cc1 (24 processes)"));
+	assert_non_null(strstr(scene->words.evidence, "cc1 (24 processes) 192%"));
+}
+
+static void a_finding_keeps_its_words_when_the_process_has_gone(void **state)
+{
+	struct scene *scene = *state;
+
+	scene->site->stack = &(struct stack){ 0 };
+	scene->site->thread_name = "worker";
+	scene->site->recent.short_lived = scene->process.recent.short_lived = 1000;
+	scene->process.recent_ns = 60 * NS_PER_S;
+	refresh(scene, 1);
+
+	struct finding copy = finding_copy(scene->process.findings.at);
+
+	clear_scene(state);
+	set_scene(state);
+	assert_non_null(strstr(words_of(*state, &copy)->evidence, "named \"worker\""));
+	finding_free(&copy);
+}
+
 static void each_limit_is_blamed_only_when_full(UNUSED void **state)
 {
 	struct usage usage = usage_unknown;
@@ -191,6 +269,9 @@ int main(void)
 		IN_SCENE(new_executors_are_told_from_one_busy_pool),
 		IN_SCENE(near_limit_tells_the_time_left),
 		IN_SCENE(churn_and_slowness_have_thresholds),
+		IN_SCENE(go_has_thirteen_minutes_at_twelve_threads_a_second),
+		IN_SCENE(slow_cpu_blames_whoever_has_the_cpus),
+		IN_SCENE(a_finding_keeps_its_words_when_the_process_has_gone),
 		cmocka_unit_test(each_limit_is_blamed_only_when_full),
 	};
 
