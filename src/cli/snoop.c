@@ -18,6 +18,7 @@ struct snoop {
 	struct stream stream;
 	struct snoop_style style;
 	uint64_t created, failed, lost, shown;
+	bool has_explained_addresses;
 };
 
 static bool is_wanted(const struct options *options, const struct spawn_event *event)
@@ -25,6 +26,16 @@ static bool is_wanted(const struct options *options, const struct spawn_event *e
 	if (options->only_failed && !event->error)
 		return false;
 	return !options->min_latency_ns || event->latency_ns >= (int64_t)options->min_latency_ns;
+}
+
+static void explain_address(struct snoop *snoop, const struct spawn_event *event)
+{
+	if (event->origin.start || !event->start_address || snoop->has_explained_addresses)
+		return;
+	snoop->has_explained_addresses = true;
+	if (stream_flush(&snoop->stream))
+		error_warn("%s", _("some start functions are shown as addresses: their process has "
+				   "too many sites, or their stacks were lost"));
 }
 
 static void print_event(struct snoop *snoop, const struct spawn_event *event)
@@ -35,6 +46,7 @@ static void print_event(struct snoop *snoop, const struct spawn_event *event)
 		snoop_json(snoop->stream.file, &snoop->style, event);
 		return;
 	}
+	explain_address(snoop, event);
 	snoop_text(&snoop->style, event, &line);
 	if (!event->lost)
 		fprintf(snoop->stream.file, "%s\n", line.text);

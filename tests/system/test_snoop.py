@@ -2,13 +2,14 @@
 
 import json
 import re
+import shutil
 import signal
 import subprocess
 
 import pytest
 
 from findings import line_of, program
-from harness import THREADTOP, ready, threadtop, wait_for
+from harness import THREADTOP, last_table, ready, threadtop, wait_for
 
 FLOOD = 50000
 
@@ -22,6 +23,7 @@ def test_flood_loses_nothing(tmp_path):
     assert {(line[2], line[3], line[4].isdigit()) for line in lines} == {
         ("callers", "serve_request", True)}
     assert "50,000 created, 0 failed, 50,000 shown, 0 lost" in result.stderr
+    assert "addresses" not in result.stderr
 
 
 @pytest.mark.parametrize("count, overflows", [(FLOOD, False), (70000, True)])
@@ -37,6 +39,15 @@ def test_stalled_reader_holds_up_nothing(start, count, overflows):
     assert sum(record.get("lost", 1) for record in records) == count
     assert not overflows or any("lost" in record for record in records)
     assert snoop.returncode == 0
+
+
+def test_addresses_beyond_the_bound_on_sites_are_explained_once():
+    result = threadtop("snoop", "--", program("many_sites", "-O0"))
+    shown = [line.split()[3] for line in result.stdout.splitlines()[1:]]
+    assert len(shown) == 2000 and shown[0] == "task_000" and shown[-1].startswith("0x")
+    assert not [(i, word) for i, word in enumerate(shown)
+                if word != f"task_{i // 2:03}" and not word.startswith("0x")]
+    assert result.stderr.count("shown as addresses") == 1
 
 
 def test_json_of_a_process_that_has_gone():
@@ -76,6 +87,31 @@ def test_lines_come_at_once_and_ctrl_c_gives_totals(start):
     assert "serve_request" in snoop.line()
     snoop.send_signal(signal.SIGINT)
     assert snoop.wait() == 0 and "1 created" in snoop.stderr.read()
+
+
+def test_a_long_name_leaves_out_its_namesakes(start, tmp_path):
+    """The kernel keeps 15 bytes of a name, and these two share them."""
+    names = "billing-service-eu", "billing-service-us"
+    wanted, namesake = children = [start(shutil.copy(program("hoard"), tmp_path / name))
+                                   for name in names]
+    for child in children:
+        child.tell("stack 64")
+        child.line()
+    [row] = last_table("-n", 1, "-d", 0.1, "-C", names[0])["processes"]
+    assert row["pid"] == wanted.pid
+
+    snoop = start(THREADTOP, "snoop", "-C", names[0])
+    assert snoop.line().startswith("TIME")
+    for child in namesake, wanted:
+        child.tell("sleepers 1")
+        child.line()
+    assert int(snoop.line().split()[1]) == wanted.pid
+
+
+@pytest.mark.parametrize("command", [["snoop"], ["-b"]], ids="".join)
+def test_a_name_that_nothing_has_gets_a_hint(start, command):
+    child = start(THREADTOP, *command, "-D", 20, "-C", "Nonesuch", stderr=subprocess.PIPE)
+    assert "no process is named Nonesuch yet" in child.stderr.readline()
 
 
 def test_closed_pipe_ends_it_quietly(start):
