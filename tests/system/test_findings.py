@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -61,6 +62,10 @@ def test_leaks_and_what_only_looks_like_one(start, tmp_path):
     assert "goroutine" in leak["remedy"]
     assert "of 10,000 threads (Go's own limit), and at this rate" in leak["evidence"]
     assert row["limit"]["kind"] == "runtime-threads"
+    more, seconds = re.search(r"(\d+) more in ([\d.]+)s", leak["text"]).groups()
+    minutes = float(re.search(r"has about ([\d.]+)m", leak["evidence"])[1])
+    rate = int(more) / float(seconds)
+    assert minutes == pytest.approx((10000 - row["threads"]) / rate / 60, rel=0.2)
     stacks = folded(record(tmp_path, "-D", "0.3", "-p", gopher.pid))
     assert share(stacks, "syscall.read") > 0.8
 

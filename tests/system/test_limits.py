@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+import jvm
 from findings import found, last_row, line_of, program
-from harness import THREADTOP, Watch, missing, need, threadtop, wait_for
+from harness import PROGRAMS, THREADTOP, Watch, missing, need, ready, threadtop, wait_for
 
 
 class Hoard:
@@ -200,6 +201,26 @@ def test_threads_that_leaked_before_we_came_are_a_leak(cgroup, start):
     assert re.match(r'6[01] threads named "hoard" piled up over', found(row)["leak"]["text"])
     assert found(row)["near-limit"]["remedy"].startswith("Mend the leak")
     assert set(found(watch.until(pool.pid, found))) == {"near-limit"}
+
+
+def test_java_executors_that_leaked_before_we_came_are_a_leak(cgroup, start):
+    """The other JVM is as near its limit, with the threads of one executor."""
+    def run(way):
+        procs = cgroup(f"{way}.service", 250) / "cgroup.procs"
+        return ready(start, "sh", "-c", f'echo 0 >{procs}; exec "$@"', "sh", *jvm.command(
+            jvm.DEBIAN, "-XX:ActiveProcessorCount=2", PROGRAMS / "findings" / "Reports.java", way,
+            path="."))
+
+    leaker, pool = run("each"), run("shared")
+    watch = Watch(start, "-p", f"{leaker.pid},{pool.pid}")
+    row = watch.until(leaker.pid, lambda row: "leak" in found(row), 20)
+    leak = found(row)["leak"]
+    assert re.match(r'215 threads named "pool-#-thread-#" piled up over .*; new executors keep',
+                    leak["text"])
+    assert "(TasksMax of each.service)" in leak["evidence"] and "shutdown()" in leak["remedy"]
+    assert found(row)["near-limit"]["remedy"].startswith("Mend the leak")
+    row = watch.until(pool.pid, lambda row: row["activity"] and row["activity"]["idle"] >= 215, 20)
+    assert set(found(row)) == {"near-limit"}
 
 
 def test_stacks_that_were_never_joined_before_we_came_are_a_leak(start):
