@@ -1,8 +1,10 @@
 #include "planter/hazards.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "probe/uprobes.h"
+#include "util/file.h"
 
 enum {
 	LOOKS = 25,
@@ -17,15 +19,29 @@ const struct abi_hazard *hazards_find(const hazard_vec *list, pid_t pid)
 	return NULL;
 }
 
+/*
+ * Our own tracer would leave only after we had, and two traced threadtops would wait for each
+ * other. They are told by name, since looking at a process's program can block.
+ */
+static bool is_ours(const struct abi_hazard *hazard)
+{
+	char name[sizeof(hazard->comm) + 1];
+
+	if (hazard->pid == (uint32_t)getpid())
+		return true;
+	if (file_read(name, sizeof(name), "/proc/self/comm") <= 0)
+		return false;
+	name[strcspn(name, "\n")] = '\0';
+	return !strncmp(name, hazard->comm, sizeof(hazard->comm));
+}
+
 static void take(void *context, const struct abi_hazard *hazard)
 {
 	struct hazards *seen = context;
 
 	if (hazard->lock && !hazards_find(&seen->stuck, (pid_t)hazard->pid))
 		vec_push(&seen->stuck, *hazard);
-	/* Our own tracer would leave only after we had. */
-	if (hazard->traced && hazard->pid != (uint32_t)getpid() &&
-	    !hazards_find(&seen->traced, (pid_t)hazard->pid))
+	if (hazard->traced && !hazards_find(&seen->traced, (pid_t)hazard->pid) && !is_ours(hazard))
 		vec_push(&seen->traced, *hazard);
 }
 

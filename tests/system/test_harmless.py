@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Watch, build, last_table, ready, threadtop, wait_for
+from harness import THREADTOP, Watch, build, last_table, need, ready, threadtop, wait_for
 from probed import Debugger, is_probed, pairs, unmounts, volume_with_libc
 
 
@@ -31,6 +31,12 @@ def test_a_process_outlives_threadtop_and_a_debugger(start, first, scope):
     debugger.leave()
     assert creates_threads(target)
     wait_for(lambda: not is_probed(target.pid), "the probe to go")
+
+
+def test_traced_threadtops_do_not_wait_for_each_other(start):
+    both = '"$0" -b -d 0.1 | { read -r _; "$0" -b -n 1 -d 0.1; }'
+    tracer = start(need("strace"), "-f", "-o", os.devnull, "sh", "-ec", both, THREADTOP)
+    assert tracer.wait(30) == 0
 
 
 def test_a_volume_can_be_unmounted_once_its_processes_have_ended(start, tmp_path):
