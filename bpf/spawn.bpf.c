@@ -15,6 +15,9 @@
 /* A library that is probed twice, through two mounts, calls each program twice in a row. */
 #define SAME_CALL_NS 200000
 
+/* False if no probe will ever be planted: then the verifier skips all that serves them. */
+const volatile bool probing;
+
 /* False where a return probe is unsafe: then a creation ends when its thread appears. */
 const volatile bool probing_returns;
 
@@ -53,6 +56,11 @@ struct {
 	__type(key, __u32);
 	__type(value, struct call);
 } calls SEC(".maps");
+
+static __always_inline struct call *find_call(const __u32 *tid)
+{
+	return probing && probes_planted ? bpf_map_lookup_elem(&calls, tid) : NULL;
+}
 
 /* Filled in where it lies in the map: all frames of a BPF program share 512 bytes of stack. */
 static struct call blank_call;
@@ -326,12 +334,13 @@ static __always_inline void count_fork(const struct abi_process_key *parent)
 		__sync_fetch_and_add(&lost, 1);
 }
 
-static __noinline int new_process(struct task_struct *child)
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_new_process, struct task_struct *child, __u64 flags)
 {
 	struct task_struct *task = task_current();
 	struct abi_process_key parent, key;
 
-	if (!task_process_key(child, TYPED, &key))
+	if (flags & CLONE_THREAD || !task_process_key(child, TYPED, &key))
 		return 0;
 	if (task_process_key(task, UNTYPED, &parent) &&
 	    !(BPF_CORE_READ(task, flags) & PF_KTHREAD) && scope_holds(task, &parent)) {
@@ -385,39 +394,36 @@ static __noinline int note_birth(struct creation *creation, struct task_struct *
 }
 
 SEC("tp_btf/task_newtask")
-int BPF_PROG(on_new_task, struct task_struct *child, __u64 flags)
+int BPF_PROG(on_new_thread, struct task_struct *child, __u64 flags)
 {
-	if (!(flags & CLONE_THREAD))
-		return new_process(child);
-	if (!counting || !all_attached)
+	if (!(flags & CLONE_THREAD) || !all_attached)
 		return 0;
 
-	struct task_struct *task = task_current();
 	__u32 tid = bpf_get_current_pid_tgid();
-	struct creation unprobed = {}, *creation = &unprobed;
+	struct creation unprobed = {};
 	struct abi_activity *activity = scope_activity(child, TYPED, &unprobed.process, 1);
 
 	if (!activity)
 		return 0;
 
-	struct call *call = probes_planted ? bpf_map_lookup_elem(&calls, &tid) : NULL;
-	/* One that has a child was left behind when the probes were removed in mid-call. */
-	bool probed = call && !call->creation.child.tid;
+	struct call *call = find_call(&tid);
 
-	if (probed) {
-		creation = &call->creation;
-	} else {
-		unprobed.start_ns = child->start_time;
-		unprobed.registers = task_registers(task);
-		read_kernel(unprobed.sp, &unprobed.registers->sp);
-		read_kernel(unprobed.pc, &unprobed.registers->pc);
-		route_creation(&unprobed, activity, child, TYPED);
+	/* One that has a child was left behind when the probes were removed in mid-call. */
+	if (call && !call->creation.child.tid) {
+		note_birth(&call->creation, child, activity);
+		if (!probing_returns) {
+			conclude(&call->creation, NULL, -1, 0);
+			bpf_map_delete_elem(&calls, &tid);
+		}
+		return 0;
 	}
-	note_birth(creation, child, activity);
-	if (!probed || !probing_returns)
-		conclude(creation, NULL, -1, 0);
-	if (probed && !probing_returns)
-		bpf_map_delete_elem(&calls, &tid);
+	unprobed.start_ns = child->start_time;
+	unprobed.registers = task_registers(task_current());
+	read_kernel(unprobed.sp, &unprobed.registers->sp);
+	read_kernel(unprobed.pc, &unprobed.registers->pc);
+	route_creation(&unprobed, activity, child, TYPED);
+	note_birth(&unprobed, child, activity);
+	conclude(&unprobed, NULL, -1, 0);
 	return 0;
 }
 
@@ -507,7 +513,7 @@ SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit_task, struct task_struct *task)
 {
 	__u32 tid = task->pid;
-	struct call *call = probes_planted ? bpf_map_lookup_elem(&calls, &tid) : NULL;
+	struct call *call = find_call(&tid);
 	struct abi_process_key key;
 
 	/* Killed inside pthread_create, as when the new thread ends the process at once. */

@@ -87,6 +87,8 @@ static struct probe *open_probe(const struct monitor_options *options, struct er
 {
 	struct spawns_options wanted = {
 		.counting = options->counting,
+		/* The screen, which asks for events, has a key that turns latency on. */
+		.probing = options->counting && (options->latency || options->events),
 		.stacks = options->stacks,
 		.event_ring_bytes = options->events ? EVENT_RING_BYTES : 0,
 	};

@@ -273,7 +273,7 @@ static void turn(struct planter *planter, bool on)
 void planter_turn(struct planter *planter, bool on)
 {
 	lock(planter);
-	if (!planter->closing) {
+	if (!planter->closing && spawns_can_probe(planter->probes.spawns)) {
 		turn(planter, on);
 		if (on && !planter->has_thread)
 			planter->has_thread = thread_start(&planter->thread, "planter", STACK_BYTES,

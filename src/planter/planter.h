@@ -56,6 +56,7 @@ struct planter *planter_new(struct spawns *spawns, const struct planter_options 
 /*
  * Turning it on plants in the C libraries that new processes are likely to use, and in the held
  * program; the caller then covers each process again. Turning it off removes every probe.
+ * It stays off unless spawns_can_probe().
  */
 void planter_turn(struct planter *planter, bool on);
 /* To be called about once a second. */

@@ -6,10 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/capability.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "probe/types.h"
 #include "util/file.h"
 #include "util/i18n.h"
 
@@ -41,7 +39,7 @@ bool loader_is_privileged(void)
 	       (loader_has_capability(CAP_BPF) && loader_has_capability(CAP_PERFMON));
 }
 
-bool loader_begin(struct loading *loading, struct error *err)
+bool loader_check(struct error *err)
 {
 	libbpf_set_print(print_log);
 	if (!loader_is_privileged())
@@ -49,15 +47,7 @@ bool loader_begin(struct loading *loading, struct error *err)
 	if (access("/sys/kernel/btf/vmlinux", R_OK))
 		return error_set(err, _("/sys/kernel/btf/vmlinux is missing: mount /sys, or boot a "
 					"kernel built with CONFIG_DEBUG_INFO_BTF"));
-
-	/* libbpf wants the padding zeroed too. */
-	memset(loading, 0, sizeof(*loading));
-	loading->types_fd = memfd_create("types", MFD_CLOEXEC);
-	snprintf(loading->types_path, sizeof(loading->types_path), "/proc/self/fd/%d",
-		 loading->types_fd);
-	loading->options.sz = sizeof(loading->options);
-	loading->options.btf_custom_path = loading->types_path;
-	return loading->types_fd >= 0 || loader_explain(err);
+	return true;
 }
 
 static void set_heap_thresholds(int bytes)
@@ -66,18 +56,21 @@ static void set_heap_thresholds(int bytes)
 	mallopt(M_TRIM_THRESHOLD, 2 * bytes);
 }
 
-bool loader_load(struct loading *loading, struct bpf_object_skeleton *skeleton, struct error *err)
+void loader_begin(struct loading *loading, int types_fd)
 {
-	/* The kernel's types are parsed twice; this lets the second time reuse the first's pages.
-	 */
+	/* libbpf wants the padding zeroed too. */
+	memset(loading, 0, sizeof(*loading));
+	snprintf(loading->types_path, sizeof(loading->types_path), "/proc/self/fd/%d", types_fd);
+	loading->options.sz = sizeof(loading->options);
+	loading->options.btf_custom_path = loading->types_path;
+	/* libbpf parses the kernel's types after we have; this lets it reuse the pages. */
 	set_heap_thresholds(LOADING_HEAP_BYTES);
+}
 
-	bool loaded = (skeleton &&
-		       types_write_needed(bpf_object__btf(*skeleton->obj), loading->types_fd) &&
-		       !bpf_object__load_skeleton(skeleton)) ||
-		      loader_explain(err);
+bool loader_load(struct bpf_object_skeleton *skeleton, struct error *err)
+{
+	bool loaded = (skeleton && !bpf_object__load_skeleton(skeleton)) || loader_explain(err);
 
-	close(loading->types_fd);
 	set_heap_thresholds(USUAL_HEAP_BYTES);
 	malloc_trim(0);
 	return loaded;

@@ -8,14 +8,15 @@
 /* From loader_begin(), through opening an object with `options`, to loader_load(). */
 struct loading {
 	struct bpf_object_open_opts options;
-	int types_fd;
 	char types_path[32];
 };
 
 /* Checks for privilege and BTF, and sends libbpf's log to --verbose. */
-bool loader_begin(struct loading *loading, struct error *err);
+bool loader_check(struct error *err);
+/* `types_fd` is to hold what types.h writes by the time of loader_load(), which only reads it. */
+void loader_begin(struct loading *loading, int types_fd);
 /* Ends the loading. `skeleton` is NULL if the object could not be opened. */
-bool loader_load(struct loading *loading, struct bpf_object_skeleton *skeleton, struct error *err);
+bool loader_load(struct bpf_object_skeleton *skeleton, struct error *err);
 /* Names the cause and the cure of the failure in errno. Returns false. */
 bool loader_explain(struct error *err);
 

@@ -55,12 +55,20 @@ static struct bpf_link *link_for(struct sampler *sampler, pid_t pid)
 	return sampler->link;
 }
 
-static bool start(struct sampler *sampler, struct spawn_bpf *counting, struct error *err)
+struct bpf_object *sampler_open_object(void)
 {
+	size_t size;
+	const void *elf = sample_bpf__elf_bytes(&size);
+
+	return bpf_object__open_mem(elf, size, NULL);
+}
+
+static bool start(struct sampler *sampler, struct spawns *spawns, struct error *err)
+{
+	struct spawn_bpf *counting = spawns_skeleton(spawns);
 	struct loading loading;
 
-	if (!loader_begin(&loading, err))
-		return false;
+	loader_begin(&loading, spawns_types_fd(spawns));
 
 	struct sample_bpf *bpf = sampler->bpf = sample_bpf__open_opts(&loading.options);
 
@@ -69,7 +77,7 @@ static bool start(struct sampler *sampler, struct spawn_bpf *counting, struct er
 
 	bool opened = bpf && !bpf_map__reuse_fd(bpf->maps.plans, bpf_map__fd(counting->maps.plans));
 
-	if (!loader_load(&loading, opened ? bpf->skeleton : NULL, err) || !opened)
+	if (!loader_load(opened ? bpf->skeleton : NULL, err) || !opened)
 		return false;
 	bpf->bss->machine = counting->bss->machine;
 	bpf->bss->want_kernel_frames = true;
@@ -81,7 +89,7 @@ struct sampler *sampler_open(struct spawns *spawns, struct error *err)
 {
 	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
 
-	if (start(sampler, spawns_skeleton(spawns), err))
+	if (start(sampler, spawns, err))
 		return sampler;
 	sampler_close(sampler);
 	return NULL;

@@ -48,3 +48,6 @@ enum sampler_result {
  */
 enum sampler_result sampler_take(struct sampler *sampler, struct abi_thread *thread,
 				 const struct abi_detail *detail, struct raw_sample *sample);
+
+/* For the rest of this folder: its programs, not loaded. NULL, with errno set, on failure. */
+struct bpf_object *sampler_open_object(void);

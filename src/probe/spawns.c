@@ -1,13 +1,17 @@
 #include "probe/spawns.h"
 
+#include <assert.h>
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "probe/features.h"
 #include "probe/loader.h"
+#include "probe/sampler.h"
+#include "probe/types.h"
 #include "util/alloc.h"
 #include "util/i18n.h"
 
@@ -24,6 +28,7 @@ struct spawns {
 	struct spawns_options options;
 	struct spawn_bpf *bpf;
 	struct ring_buffer *records, *events;
+	int types_fd;
 	size_t drained;
 	void *batch;
 };
@@ -78,11 +83,17 @@ static void configure(struct spawn_bpf *bpf, const struct spawns_options *option
 	bpf->rodata->scope = options->scope;
 	bpf->rodata->possible_cpus = MAX(libbpf_num_possible_cpus(), 0);
 	bpf->rodata->take_stacks = options->stacks;
-	bpf->rodata->probing_returns = options->counting && features_return_probes_are_safe();
+	bpf->rodata->probing_returns = options->probing && features_return_probes_are_safe();
 	bpf_map__set_max_entries(bpf->maps.records, RECORD_RING_BYTES);
 	bpf_map__set_max_entries(bpf->maps.events, MAX(options->event_ring_bytes, page));
 	if (!options->scope.limited)
 		bpf_map__set_max_entries(bpf->maps.members, 1);
+	if (!options->probing)
+		bpf_map__set_max_entries(bpf->maps.calls, 1);
+	if (!options->counting) {
+		bpf_map__set_max_entries(bpf->maps.births, 1);
+		bpf_map__set_max_entries(bpf->maps.routes, 1);
+	}
 	if (features_maps_can_grow()) {
 		allocate_on_demand(bpf->maps.activities);
 		allocate_on_demand(bpf->maps.routes);
@@ -90,28 +101,51 @@ static void configure(struct spawn_bpf *bpf, const struct spawns_options *option
 		allocate_on_demand(bpf->maps.forks);
 	}
 	bpf->rodata->counting = options->counting;
-	bpf_program__set_autoload(bpf->progs.on_enter, options->counting);
-	bpf_program__set_autoload(bpf->progs.on_wrapper, options->counting);
-	bpf_program__set_autoload(bpf->progs.on_return, options->counting);
-	bpf_program__set_autoload(bpf->progs.list_hazards, options->counting);
-	bpf_program__set_autoload(bpf->progs.identify_probe, options->counting);
+	bpf->rodata->probing = options->probing;
+	bpf_program__set_autoload(bpf->progs.on_enter, options->probing);
+	bpf_program__set_autoload(bpf->progs.on_wrapper, options->probing);
+	bpf_program__set_autoload(bpf->progs.on_return, bpf->rodata->probing_returns);
+	bpf_program__set_autoload(bpf->progs.list_hazards, options->probing);
+	bpf_program__set_autoload(bpf->progs.identify_probe, options->probing);
+	bpf_program__set_autoload(bpf->progs.on_new_thread, options->counting);
 	bpf_program__set_autoload(bpf->progs.on_rename, options->counting);
 	bpf_program__set_autoload(bpf->progs.on_first_of_route,
 				  options->counting && features_can_find_mappings());
+}
+
+static bool write_types(const struct spawn_bpf *bpf, int fd)
+{
+	struct bpf_object *sampler = sampler_open_object();
+
+	if (!sampler)
+		return false;
+
+	const struct btf *objects[] = { bpf_object__btf(bpf->obj), bpf_object__btf(sampler) };
+	bool written = types_write_needed(objects, ARRAY_SIZE(objects), fd);
+
+	bpf_object__close(sampler);
+	return written;
 }
 
 static bool start(struct spawns *spawns, struct error *err)
 {
 	struct loading loading;
 
-	if (!loader_begin(&loading, err))
+	if (!loader_check(err))
 		return false;
+	spawns->types_fd = memfd_create("types", MFD_CLOEXEC);
+	if (spawns->types_fd < 0)
+		return loader_explain(err);
+	loader_begin(&loading, spawns->types_fd);
 
 	struct spawn_bpf *bpf = spawns->bpf = spawn_bpf__open_opts(&loading.options);
 
 	if (bpf)
 		configure(bpf, &spawns->options);
-	if (!loader_load(&loading, bpf ? bpf->skeleton : NULL, err) || !bpf)
+
+	bool ready = bpf && write_types(bpf, spawns->types_fd);
+
+	if (!loader_load(ready ? bpf->skeleton : NULL, err) || !ready)
 		return false;
 
 	int calibrated = loader_run(bpf->progs.calibrate, NULL, 0, -1);
@@ -133,7 +167,9 @@ struct spawns *spawns_open(const struct spawns_options *options, struct error *e
 {
 	struct spawns *spawns = xcalloc(1, sizeof(*spawns));
 
+	assert(options->counting || !options->probing);
 	spawns->options = *options;
+	spawns->types_fd = -1;
 	spawns->batch = xmalloc(BATCH_BYTES);
 	if (start(spawns, err))
 		return spawns;
@@ -144,9 +180,9 @@ struct spawns *spawns_open(const struct spawns_options *options, struct error *e
 void spawns_detach(struct spawns *spawns)
 {
 	struct spawn_bpf *bpf = spawns->bpf;
-	struct bpf_link **links[] = { &bpf->links.on_new_task, &bpf->links.on_first_of_route,
-				      &bpf->links.on_exit_task, &bpf->links.on_exec,
-				      &bpf->links.on_rename };
+	struct bpf_link **links[] = { &bpf->links.on_new_process,    &bpf->links.on_new_thread,
+				      &bpf->links.on_first_of_route, &bpf->links.on_exit_task,
+				      &bpf->links.on_exec,	     &bpf->links.on_rename };
 
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
 		bpf_link__destroy(*links[i]);
@@ -161,6 +197,8 @@ void spawns_close(struct spawns *spawns)
 	ring_buffer__free(spawns->records);
 	ring_buffer__free(spawns->events);
 	spawn_bpf__destroy(spawns->bpf);
+	if (spawns->types_fd >= 0)
+		close(spawns->types_fd);
 	free(spawns->batch);
 	free(spawns);
 }
@@ -321,6 +359,11 @@ void spawns_set_plan(struct spawns *spawns, const struct abi_process_key *key,
 	bpf_map_update_elem(bpf_map__fd(spawns->bpf->maps.plans), key, plan, BPF_ANY);
 }
 
+bool spawns_can_probe(const struct spawns *spawns)
+{
+	return spawns->options.probing;
+}
+
 bool spawns_can_probe_returns(const struct spawns *spawns)
 {
 	return spawns->bpf->rodata->probing_returns;
@@ -334,4 +377,9 @@ bool spawns_sends_mappings(const struct spawns *spawns)
 struct spawn_bpf *spawns_skeleton(struct spawns *spawns)
 {
 	return spawns->bpf;
+}
+
+int spawns_types_fd(const struct spawns *spawns)
+{
+	return spawns->types_fd;
 }

@@ -16,6 +16,7 @@
 struct spawns_options {
 	struct abi_scope scope;
 	bool counting; /* false follows processes alone */
+	bool probing;  /* the calls of uprobes.h may be made; only with `counting` */
 	bool stacks;
 	size_t event_ring_bytes; /* a power of two; 0 if events will not be read */
 	void (*on_record)(void *context, const struct abi_record *record, size_t size);
@@ -71,6 +72,8 @@ bool spawns_birth(struct spawns *spawns, uint32_t kernel_tid, struct abi_birth *
 void spawns_set_plan(struct spawns *spawns, const struct abi_process_key *key,
 		     const struct abi_plan *plan);
 
+/* Whether it was opened with `probing`. */
+bool spawns_can_probe(const struct spawns *spawns);
 /* Whether pthread_create's return can be probed without harm to any target. */
 bool spawns_can_probe_returns(const struct spawns *spawns);
 /* Whether the mappings of a process are sent with its stacks. */
@@ -78,3 +81,5 @@ bool spawns_sends_mappings(const struct spawns *spawns);
 
 /* For the rest of this folder. */
 struct spawn_bpf *spawns_skeleton(struct spawns *spawns);
+/* The kernel's types, as types.h trims them for these programs and the sampler's. */
+int spawns_types_fd(const struct spawns *spawns);

@@ -54,14 +54,15 @@ static void renumber(struct trimming *trimming, uint32_t *id)
 	*id = trimming->new_ids[*id];
 }
 
-static void choose(struct trimming *trimming, const struct btf *object)
+static void choose(struct trimming *trimming, const struct btf *const *objects, size_t count)
 {
 	struct hash wanted = { 0 };
 	uint64_t name;
 
-	for (uint32_t id = 1; id < btf__type_cnt(object); id++)
-		if ((name = name_hash(object, id)))
-			hash_put(&wanted, name, &wanted);
+	for (size_t i = 0; i < count; i++)
+		for (uint32_t id = 1; id < btf__type_cnt(objects[i]); id++)
+			if ((name = name_hash(objects[i], id)))
+				hash_put(&wanted, name, &wanted);
 	for (uint32_t id = 1, end = btf__type_cnt(trimming->kernel); id < end; id++)
 		if ((name = name_hash(trimming->kernel, id)) && hash_get(&wanted, name))
 			keep(trimming, &id);
@@ -88,7 +89,7 @@ static bool copy(struct trimming *trimming, struct btf *out)
 	return true;
 }
 
-bool types_write_needed(const struct btf *object, int fd)
+bool types_write_needed(const struct btf *const *objects, size_t count, int fd)
 {
 	struct btf *kernel = btf__load_vmlinux_btf(), *out = btf__new_empty();
 	struct trimming trimming = { .kernel = kernel };
@@ -97,7 +98,7 @@ bool types_write_needed(const struct btf *object, int fd)
 
 	if (kernel && out) {
 		trimming.new_ids = xcalloc(btf__type_cnt(kernel), sizeof(*trimming.new_ids));
-		choose(&trimming, object);
+		choose(&trimming, objects, count);
 		if (copy(&trimming, out))
 			data = btf__raw_data(out, &size);
 	}

@@ -23,7 +23,8 @@ static void cover(struct planter *planter, pid_t pid)
 int main(int argc, char **argv)
 {
 	struct error failure;
-	struct spawns *spawns = spawns_open(&(struct spawns_options){ .counting = true }, &failure);
+	struct spawns *spawns = spawns_open(
+		&(struct spawns_options){ .counting = true, .probing = true }, &failure);
 	char line[64];
 
 	if (!spawns || argc != 2)
