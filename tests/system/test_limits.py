@@ -12,7 +12,8 @@ import pytest
 
 import jvm
 from findings import found, last_row, line_of, program
-from harness import PROGRAMS, THREADTOP, Watch, missing, need, ready, threadtop, wait_for
+from harness import (PROGRAMS, THREADTOP, Watch, last_table, missing, need, ready, threadtop,
+                     wait_for)
 
 
 class Hoard:
@@ -175,6 +176,15 @@ def test_cgroup_is_found_however_it_is_spelled(cgroup, start):
         row, result = last_row("hoard", "-n", 1, "-d", 0.01, "--no-latency", "--cgroup", typed)
         assert row["pid"] == hoard.pid and result.stdout.count('"pid"') == 1
     assert "no cgroup" in threadtop("-b", "--cgroup", name + "x", status=1).stderr
+
+
+def test_a_container_of_containerd_is_found_by_its_id(cgroup, start):
+    name = uuid.uuid4().hex * 2
+    pod = cgroup(f"kubepods-pod1.slice:cri-containerd:{name}")
+    hoard = Hoard(start, join=pod.parent / "cgroup.procs")
+    for typed in name, name[:12]:
+        [row] = last_table("-n", 1, "-d", 0.1, "--no-latency", "--cgroup", typed)["processes"]
+        assert (row["pid"], row["unit"]) == (hoard.pid, f"container:{name[:12]}")
 
 
 def test_limits_without_privilege(cgroup, start):
