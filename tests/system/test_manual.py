@@ -10,6 +10,8 @@ import pytest
 
 from harness import TESTS, build, need, threadtop
 
+pytestmark = pytest.mark.unprivileged
+
 TOP = TESTS.parent
 PAGES = sorted(TOP.glob("man/*.[1-9]"))
 README = (TOP / "README").read_text()
@@ -137,6 +139,7 @@ def test_dump_fields():
     assert terms(heading, OUTPUT) == real
 
 
+@pytest.mark.root
 def test_printed_fields_are_documented_at_their_level():
     flood = ["--", build("spawn/flood.c"), 10]
     table = json.loads(threadtop("-b", "--json", *flood).stdout.splitlines()[-1])
@@ -149,6 +152,7 @@ def test_printed_fields_are_documented_at_their_level():
     assert set(process["activity"] or ()) <= bold(levels[1])
 
 
+@pytest.mark.root
 def test_dumped_fields_are_documented_at_their_level():
     [process] = json.loads(threadtop("dump", "--json", "--", "sleep", 600).stdout)["processes"]
     [thread] = process["thread_list"]
@@ -158,6 +162,7 @@ def test_dumped_fields_are_documented_at_their_level():
     assert set(thread["wait"]) <= bold(levels[2])
 
 
+@pytest.mark.root
 def test_metrics():
     metrics = threadtop("-b", "--prometheus", "--", build("spawn/flood.c"), 10).stdout
     assert set(re.findall(r"^# TYPE threadtop_(\w+)", metrics, re.M)) == \
