@@ -64,7 +64,7 @@ def test_the_table_sorts_searches_filters_and_follows(watch, spawner):
     ui = watch(spawner("idle", 0, 9), spawner("busy", 400, 1), spawner("calm", 20, 5))
     screen = ui.wait(in_order("busy", "calm", "idle"), selects("busy"), "SPAWN/s▼",
                      r"^spawns \d+/s .* exits \d+/s +failed 0/s +forks 0/s +tasks \d+")
-    assert r"idle +10 +0 \S+ +- +- " in screen, "what is unknown is no 0"
+    assert r"idle +10 +0 +\S+ +- +- " in screen, f"what is unknown is no 0:\n{screen}"
 
     ui.type("/calm\rI").wait("SPAWN/s▲", in_order("idle", "calm", "busy"), selects("calm"))
     ui.keys("<").wait("THREADS▼", in_order("idle", "calm", "busy"))
