@@ -20,7 +20,7 @@ struct site {
 	struct tally recent; /* within the window */
 	uint64_t alive;
 	uint64_t reused; /* ended threads whose stack a later one took, so they were joined */
-	double rate;		    /* spawns a second over the last refresh */
+	double rate;	 /* spawns a second over the last refresh */
 	struct histogram *latency;  /* since watching began; NULL while empty */
 	struct histogram *lifetime; /* the same */
 
