@@ -231,6 +231,8 @@ const struct flag flags_all[] = {
 	  FLAGS_SAMPLING, N_("the share of a core that sampling may use (5)") },
 	{ "host", 0, "H[,H...]", &host_list, 0, DUMP | PROFILE, FLAGS_SAMPLING,
 	  N_("on these hosts through ssh, and merge") },
+	{ "push", 0, NULL, &value_on, AT(push), DUMP | PROFILE, FLAGS_SAMPLING,
+	  N_("with --host, send threadtop-portable and run that") },
 
 	{ "category", 0, "CATEGORY", &value_category, AT(settings.tree.category), TREES, FLAGS_TREE,
 	  N_("only samples of this category") },

@@ -230,17 +230,18 @@ static int print_answers(struct output *output, const struct options *options,
 
 int fleet_dump(const struct options *options, struct error *err)
 {
-	char *command = remote_command(options, 0);
-	struct gathering gathering = { .command = command,
+	struct remote remote;
+	struct gathering gathering = { .remote = &remote,
 				       .duration_ns = options->duration_ns ?: DUMP_DEFAULT_NS };
 	struct output output = { 0 };
 	int status = STATUS_FAILURE;
 
-	if (output_open(&output, options->output ?: "-", err) &&
+	if (remote_prepare(&remote, options, 0, err) &&
+	    output_open(&output, options->output ?: "-", err) &&
 	    gather_run(&gathering, options, err))
 		status = print_answers(&output, options, &gathering, err);
 	output_abandon(&output);
 	gather_free(&gathering);
-	free(command);
+	remote_free(&remote);
 	return status;
 }

@@ -1,5 +1,6 @@
 #include "cli/gather.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -38,6 +39,7 @@ static void start_host(struct host *host, const char *command)
 
 	host->ssh = MAX(pid, 0);
 	host->stop = input[1];
+	fcntl(host->stop, F_SETFL, O_NONBLOCK);
 	close(input[0]);
 }
 
@@ -56,7 +58,9 @@ static void start_hosts(struct gathering *gathering, const struct options *optio
 
 		if (is_listed(gathering, host.name))
 			continue;
-		start_host(&host, gathering->command);
+		start_host(&host, gathering->remote->command);
+		if (host.ssh)
+			host.unsent = gathering->remote->size;
 		vec_push(&gathering->hosts, host);
 	}
 }
@@ -94,6 +98,30 @@ static bool check_hosts(struct gathering *gathering)
 	return busy;
 }
 
+/* As much of the program as ssh takes without waiting. */
+static void push(struct host *host, const struct remote *remote)
+{
+	ssize_t sent =
+		write(host->stop, remote->program + remote->size - host->unsent, host->unsent);
+
+	if (sent >= 0)
+		host->unsent -= sent;
+	else if (errno != EAGAIN)
+		host->unsent = 0;
+}
+
+/* A host that gets only a part of the program removes it, and ends. */
+static void ask_to_stop(struct host *host)
+{
+	if (host->unsent) {
+		close(host->stop);
+		host->stop = -1;
+		host->unsent = 0;
+	} else if (host->ssh && write(host->stop, "\n", 1) < 0) {
+		error_debug("%s: ssh takes no more input", host->name);
+	}
+}
+
 /* The first signal asks each host for what it has; a second Ctrl-C stops waiting for that. */
 static void take_signal(struct gathering *gathering)
 {
@@ -113,21 +141,33 @@ static void take_signal(struct gathering *gathering)
 	progress_clear();
 	error_warn(_("fetching what the hosts have so far; interrupt again to stop waiting"));
 	vec_each(host, &gathering->hosts)
-		if (host->ssh && write(host->stop, "\n", 1) < 0)
-			error_debug("%s: ssh has closed its input", host->name);
+		ask_to_stop(host);
 }
 
 static void wait_for_hosts(struct gathering *gathering)
 {
-	while (check_hosts(gathering)) {
-		struct pollfd ready = { .fd = gathering->signals, .events = POLLIN };
+	size_t count = gathering->hosts.count;
+	struct host *hosts = gathering->hosts.at;
+	struct pollfd *ready = xcalloc(count + 1, sizeof(*ready));
 
-		if (poll(&ready, 1, PROGRESS_STEP_NS / NS_PER_MS) > 0)
+	ready[count] = (struct pollfd){ .fd = gathering->signals, .events = POLLIN };
+	while (check_hosts(gathering)) {
+		for (size_t i = 0; i < count; i++)
+			ready[i] = (struct pollfd){ .fd = hosts[i].unsent ? hosts[i].stop : -1,
+						    .events = POLLOUT };
+
+		bool woken = poll(ready, count + 1, PROGRESS_STEP_NS / NS_PER_MS) > 0;
+
+		for (size_t i = 0; i < count; i++)
+			if (ready[i].revents)
+				push(&hosts[i], gathering->remote);
+		if (woken && ready[count].revents)
 			take_signal(gathering);
 		if (!gathering->stopped_ns)
 			progress_show(clock_now() - gathering->started_ns, gathering->duration_ns);
 	}
 	progress_clear();
+	free(ready);
 }
 
 void gather_explain_silence(struct host *host, const char *otherwise)

@@ -2,18 +2,20 @@
 #pragma once
 
 #include "cli/options.h"
+#include "cli/remote.h"
 
 struct host {
 	const char *name;     /* interned */
 	pid_t ssh;	      /* 0 when it is not running */
 	int stop;	      /* its standard input; these three are -1 until they are open */
 	int output, messages; /* files in memory */
+	size_t unsent;	      /* of a pushed program */
 	struct error failure; /* empty unless it has failed */
 };
 
 /* The caller owns the struct. Set the first two members, and zero the rest. */
 struct gathering {
-	const char *command;  /* from cli/remote.h */
+	const struct remote *remote;
 	uint64_t duration_ns; /* how long it should take; 0 where it has no end */
 
 	VEC(struct host) hosts;

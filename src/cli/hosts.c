@@ -79,14 +79,15 @@ static struct profile *merge_hosts(struct gathering *gathering, size_t *failed, 
 struct hosts_result hosts_record(const struct options *options, uint64_t duration_ns,
 				 struct error *err)
 {
-	char *command = remote_command(options, duration_ns);
-	struct gathering gathering = { .command = command, .duration_ns = duration_ns };
+	struct remote remote;
+	struct gathering gathering = { .remote = &remote, .duration_ns = duration_ns };
 	struct hosts_result result = { 0 };
 
-	if (gather_run(&gathering, options, err))
+	if (remote_prepare(&remote, options, duration_ns, err) &&
+	    gather_run(&gathering, options, err))
 		result.profile = merge_hosts(&gathering, &result.failed, err);
 	result.terminated = gathering.terminated;
 	gather_free(&gathering);
-	free(command);
+	remote_free(&remote);
 	return result;
 }

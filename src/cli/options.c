@@ -289,6 +289,8 @@ static bool check_together(const struct options *options, struct error *err)
 {
 	if (options->json && options->prometheus)
 		return error_set(err, _("give only one of --json and --prometheus"));
+	if (options->push && !options->hosts.count)
+		return error_set(err, _("--push needs --host"));
 	if (options->diff && options->files.count != 2)
 		return error_set(err, _("--diff needs two files, OLD and NEW"));
 	if (options->diff && options->format == REPORT_TRACE)

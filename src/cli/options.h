@@ -63,12 +63,13 @@ struct options {
 
 	/* profile. The rest is in `settings`, where -i has already turned the budget off. */
 	VEC(char *) hosts; /* --host, split at commas; none is empty */
+	bool push;
 
 	/* report, view. The tree settings are in `settings`. */
-	enum report_format format;
 	bool format_given;
+	bool diff; /* then there are two files */
+	enum report_format format;
 	const char *value;	 /* --value, or NULL */
-	bool diff;		 /* then there are two files */
 	VEC(const char *) files; /* at least one */
 };
 

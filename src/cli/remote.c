@@ -1,9 +1,16 @@
 #include "cli/remote.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "model/when.h"
+#include "proc/caller.h"
 #include "util/clock.h"
 #include "util/i18n.h"
 
@@ -13,6 +20,19 @@
  */
 #define STOPPABLE                                                                                  \
 	"exec 3<&0; (read -r line <&3 && kill $$) >/dev/null 2>&1 & exec \"$@\" 3<&- </dev/null"
+
+/*
+ * Saves the first $1 bytes of its input as a program in a private folder, puts its path in place of
+ * the first PLACEHOLDER among the other arguments, and runs those. The folder goes when they end.
+ */
+#define PLACEHOLDER "pushed-threadtop"
+#define PUSHING                                                                                    \
+	"folder=$(mktemp -d) || exit; trap 'rm -rf \"$folder\"' EXIT; trap exit HUP INT PIPE "     \
+	"TERM; "                                                                                   \
+	"file=$folder/threadtop; head -c $1 >\"$file\" && [ $(wc -c <\"$file\") = $1 ] && "        \
+	"chmod 700 \"$file\" || exit; shift; for word; do shift; "                                 \
+	"[ \"$word\" = " PLACEHOLDER " ] && [ \"$file\" ] && word=$file file=; "                   \
+	"set -- \"$@\" \"$word\"; done; \"$@\""
 
 /* ssh joins its arguments, and the remote shell splits them again. */
 static void write_word(FILE *out, const char *word)
@@ -107,9 +127,25 @@ static void write_dump(FILE *out, const struct options *options)
 	}
 }
 
-char *remote_command(const struct options *options, uint64_t duration_ns)
+/* The user's own shell words, such as "sudo -n threadtop". A pushed program replaces the last. */
+static void write_program(FILE *out, bool pushed)
 {
-	const char *program = getenv("THREADTOP_REMOTE");
+	const char *words = getenv("THREADTOP_REMOTE");
+
+	if (!words || !*words)
+		words = "threadtop";
+
+	size_t kept = strlen(words);
+
+	while (pushed && kept && words[kept - 1] == ' ')
+		kept--;
+	while (pushed && kept && words[kept - 1] != ' ')
+		kept--;
+	fprintf(out, " %.*s%s", (int)kept, words, pushed ? PLACEHOLDER : "");
+}
+
+static char *make_command(const struct options *options, uint64_t duration_ns, size_t pushed)
+{
 	char *command = NULL;
 	size_t size;
 	FILE *out = open_memstream(&command, &size);
@@ -117,9 +153,13 @@ char *remote_command(const struct options *options, uint64_t duration_ns)
 	if (!out)
 		error_die(_("out of memory"));
 	fputs("exec sh -c", out);
+	if (pushed) {
+		write_word(out, PUSHING);
+		fprintf(out, " sh %zu sh -c", pushed);
+	}
 	write_word(out, STOPPABLE);
-	/* The user's own shell words, such as "sudo -n threadtop". */
-	fprintf(out, " sh %s", program && *program ? program : "threadtop");
+	fputs(" sh", out);
+	write_program(out, pushed);
 	if (options->command == COMMAND_DUMP) {
 		write_dump(out, options);
 	} else {
@@ -132,4 +172,66 @@ char *remote_command(const struct options *options, uint64_t duration_ns)
 	if (fclose(out))
 		error_die(_("out of memory"));
 	return command;
+}
+
+/* The one that is named; or else this program, if it has no loader; or else the one beside it. */
+static char *portable_path(void)
+{
+	const char *named = getenv("THREADTOP_PORTABLE");
+
+	if (named && *named)
+		return xstrdup(named);
+
+	char *self = realpath("/proc/self/exe", NULL);
+
+	if (!self)
+		return xstrdup("threadtop-portable");
+	if (!getauxval(AT_BASE))
+		return self;
+
+	char *path = xasprintf("%.*s/threadtop-portable", (int)(strrchr(self, '/') - self), self);
+
+	free(self);
+	return path;
+}
+
+static bool map_program(struct remote *remote, struct error *err)
+{
+	char *path = portable_path();
+	int fd = caller_open(path, O_RDONLY | O_NONBLOCK, 0);
+	struct stat status;
+	char *bytes = fd < 0 || fstat(fd, &status)
+			      ? MAP_FAILED
+			      : mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (bytes == MAP_FAILED) {
+		error_set(err,
+			  _("cannot push %s: %s. Build it with ./bootstrap portable, or set "
+			    "THREADTOP_PORTABLE to its path"),
+			  path, strerror(errno));
+	} else {
+		remote->program = bytes;
+		remote->size = status.st_size;
+	}
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return remote->program;
+}
+
+bool remote_prepare(struct remote *remote, const struct options *options, uint64_t duration_ns,
+		    struct error *err)
+{
+	*remote = (struct remote){ 0 };
+	if (options->push && !map_program(remote, err))
+		return false;
+	remote->command = make_command(options, duration_ns, remote->size);
+	return true;
+}
+
+void remote_free(struct remote *remote)
+{
+	if (remote->program)
+		munmap(remote->program, remote->size);
+	free(remote->command);
 }
