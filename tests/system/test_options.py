@@ -116,7 +116,8 @@ def test_manual_has_every_key_and_its_example_is_valid(tmp_path):
                                                   page.read_text(), re.M | re.S)
                   for key in re.findall(r"^\.TP\n\.BI (\w+) ", text, re.M)}
     values, _ = settings()
-    assert documented == set(values)
+    # That one adds a rule each time that it is given, so it has no value to print.
+    assert documented == {*values, "tree.application"}
     (tmp_path / "example").write_text(re.search(r"^\.EX\n(.*)^\.EE", page.read_text(),
                                                 re.M | re.S)[1])
     threadtop("profiles", "--config", tmp_path / "example")
