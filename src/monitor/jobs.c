@@ -256,13 +256,16 @@ static void check_for_stall(struct jobs *jobs)
 
 	jobs->cpu_ns = cpu_ns;
 	jobs->still_checks = still ? jobs->still_checks + 1 : 0;
-	runner->left_behind = jobs->still_checks == STILL_CHECKS;
-	if (runner->left_behind) {
+
+	bool stalled = still && jobs->still_checks == STILL_CHECKS;
+
+	if (stalled) {
+		runner->left_behind = true;
 		vec_push(&jobs->stalled, runner);
 		jobs->runner = NULL;
 	}
 	pthread_mutex_unlock(&jobs->lock);
-	if (jobs->runner)
+	if (!stalled)
 		return;
 	error_debug("the %s thread is blocked, and is left behind", jobs->options.name);
 	jobs->still_checks = 0;

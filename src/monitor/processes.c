@@ -275,7 +275,7 @@ static void find_services(struct processes *processes)
 		for (int i = 0; i < MOST_ANCESTORS && tracked->image.inode; i++, oldest = parent) {
 			parent = hash_get(&by_pid, oldest->process.parent);
 			if (!parent ||
-			    memcmp(&parent->image, &tracked->image, sizeof(parent->image)))
+			    memcmp(&parent->image, &tracked->image, sizeof(parent->image)) != 0)
 				break;
 		}
 		tracked->process.service = oldest->process.id;

@@ -26,9 +26,9 @@ static void done(struct job *job, bool ran)
 {
 	const struct tick_job *asked = (struct tick_job *)job;
 	const struct tick_order *order = &asked->order;
-	const struct tick *tick = ran ? &asked->tick : NULL;
+	const struct tick *tick = &asked->tick;
 
-	for (size_t i = 0; tick && i < tick->processes.count; i++) {
+	for (size_t i = 0; ran && i < tick->processes.count; i++) {
 		const struct tick_process *part = &tick->processes.at[i];
 		struct tracked *tracked = processes_by_id(order->processes, part->image.process_id);
 
@@ -42,7 +42,7 @@ static void done(struct job *job, bool ran)
 		if (!part->unchanged)
 			inspect_plan(order->inspector, tracked, true);
 	}
-	order->done(order->context, tick);
+	order->done(order->context, ran ? tick : NULL);
 }
 
 static void release(struct job *job)

@@ -33,7 +33,7 @@ def named(table, comm):
 
 @pytest.mark.parametrize("flags", [[], ["--no-latency"]])
 def test_a_flood_is_counted_exactly(flood, flags):
-    table = last_table(*flags, "--", flood, 100000)
+    table = last_table(*flags, "--window", "all", "--", flood, 100000)
     [row] = named(table, "flood")
     assert (row["spawned"], row["exited"], table["lost"]) == (100000, 100000, 0)
     assert row["lifetime_us"]["count"] == row["short_lived"] == 100000
