@@ -72,17 +72,14 @@ def test_the_tree_is_true(guest):
         0.60, 0.25, 0.05, 0]
 
 
-def test_python_is_read_or_said_not_to_be(guest):
+def test_python_is_read(guest):
     report = guest.run("""
         talk said python -IS -c 'def park(): print("ready", flush=True); input()\npark()'
         until grep -q ') S' /proc/$pid/stat; do sleep 0.1; done
         threadtop profile -p $pid -D 1 -o profile >/dev/null 2>&1
         echo >&3; threadtop report profile""")
     assert "[cut]" not in report
-    if guest.architecture == "amd64":
-        assert "park" in report.split()
-    else:
-        assert "x86-64" in report and "_PyEval_EvalFrameDefault" in report
+    assert "park" in report.split()
 
 
 LIMITS = {
