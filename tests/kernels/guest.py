@@ -30,6 +30,7 @@ watch() {
 }
 finish() { kill $watcher; wait $watcher || true; tail -n 1 table; }
 """
+GARBLED = -1  # the answer to a script that did not arrive whole, and so was not run
 
 
 class Guest:
@@ -53,8 +54,10 @@ class Guest:
 
     def run(self, script: str, status: int = 0) -> str:
         """Standard output and error together."""
-        self.qemu.tell(base64.b64encode((PRELUDE + script).encode()).decode())
-        text, returned = self.answer()
+        line, returned = base64.b64encode((PRELUDE + script).encode()).decode(), GARBLED
+        while returned == GARBLED:
+            self.qemu.tell(f"{len(line)} {line}")
+            text, returned = self.answer()
         assert returned == status, text
         return text
 
