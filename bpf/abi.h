@@ -129,7 +129,8 @@ struct abi_facts {
 	__u32 tasks; /* with a main thread that has exited */
 	__u8 leader_exited;
 	__u8 mmap_locked; /* a read of its memory or mappings would have to wait now */
-	__u8 padding[2];
+	__u8 forbidden;	  /* we may not read its memory; only /proc tells that */
+	__u8 padding;
 	__u64 forked;	     /* processes, since watching began */
 	__u32 execs;	     /* goes up at each exec; a forked child starts with its parent's */
 	__u32 own_pid;	     /* in its own PID namespace; 0 where unknown */

@@ -33,7 +33,6 @@ struct {
 __u8 wanted[ABI_WANTED_BITS / 8];
 bool only_wanted;
 
-bool want_kernel_frames;
 __u32 details; /* enum abi_details */
 
 /* The monotonic clock minus the scheduler's. */
@@ -192,8 +191,7 @@ int list_threads(struct bpf_iter__task *context)
 		return 0;
 	read_detail(task);
 	/* A thread that was preempted in user space has only the scheduler's own frames. */
-	if (thread.status == ABI_UNINTERRUPTIBLE ||
-	    (want_kernel_frames && (thread.state || detail.registers.syscall >= 0))) {
+	if (thread.state || detail.registers.syscall >= 0) {
 		long size = bpf_get_task_stack(task, detail.kernel, sizeof(detail.kernel), 0);
 
 		detail.kernel_depth = size > 0 ? size / sizeof(__u64) : 0;

@@ -120,8 +120,7 @@ int command_batch(const struct options *options, struct error *err)
 {
 	struct session_needs needs = { .spawns = true,
 				       .looks = true,
-				       .all_details = !options->prometheus,
-				       .allow_reduced = true };
+				       .all_details = !options->prometheus };
 	struct batch batch = { .options = options, .session = session_open(options, needs, err) };
 
 	if (!batch.session)

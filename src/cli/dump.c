@@ -95,11 +95,9 @@ static int look_and_print(struct session *session, const struct options *options
 
 int command_dump(const struct options *options, struct error *err)
 {
-	struct session_needs needs = { .spawns = true,
-				       .all_details = true,
-				       .allow_reduced = true,
-				       .looks = true,
-				       .thorough = true };
+	struct session_needs needs = {
+		.spawns = true, .all_details = true, .looks = true, .thorough = true
+	};
 
 	if (options->hosts.count)
 		return fleet_dump(options, err);

@@ -85,7 +85,7 @@ static struct monitor *open_monitor(const struct session *session, const struct 
 		.stacks = settings->profiler_enabled,
 		.events = needs.events,
 		.all_details = needs.all_details,
-		.allow_reduced = needs.allow_reduced,
+		.needs_bpf = needs.needs_bpf,
 	};
 
 	return monitor_open(&wanted, err);
@@ -188,9 +188,6 @@ static void tell_notices(struct session *session)
 {
 	const struct table *table = source_snapshot(session_source(session));
 
-	if (table->sight == SIGHT_PROC)
-		tell_once(session, _("without privilege only net growth is seen; run it with "
-				     "sudo for exact counts, latency and sites"));
 	vec_each(notice, &table->notices)
 		tell_once(session, *notice);
 	table_release(table);

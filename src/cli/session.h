@@ -24,7 +24,7 @@ struct session_needs {
 	bool spawns; /* counts, and probes unless the user has turned them off */
 	bool events;
 	bool all_details;
-	bool allow_reduced;
+	bool needs_bpf;
 	bool looks;    /* at every thread in scope, for activities and the findings about waiting */
 	bool thorough; /* looks have no budget, and read lines and peers for every thread at work */
 	bool screen;   /* COMMAND's output goes to a file, and signals are left to the screen */

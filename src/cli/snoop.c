@@ -146,7 +146,7 @@ static bool run(struct snoop *snoop, struct error *err)
 
 int command_snoop(const struct options *options, struct error *err)
 {
-	struct session_needs needs = { .spawns = true, .events = true };
+	struct session_needs needs = { .spawns = true, .events = true, .needs_bpf = true };
 	struct snoop snoop = {
 		.options = options,
 		.session = session_open(options, needs, err),

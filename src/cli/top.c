@@ -7,7 +7,7 @@
 int command_top(const struct options *options, struct error *err)
 {
 	struct session_needs needs = {
-		.spawns = true, .looks = true, .events = true, .allow_reduced = true, .screen = true
+		.spawns = true, .looks = true, .events = true, .screen = true
 	};
 	struct session *session = ui_check_terminal(err) ? session_open(options, needs, err) : NULL;
 

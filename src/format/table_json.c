@@ -184,6 +184,7 @@ void table_write_json_with(FILE *out, const struct column_view *view, table_json
 	json_put_real(&json, "interval_s", (double)table->interval_ns / NS_PER_S, 3);
 	put_tallied(&json, "lost", table->lost, true);
 	json_put_string(&json, "sight", sight_names[table->sight]);
+	json_put_bool(&json, "bpf", !table->without_bpf);
 	json_put_count(&json, "tasks", table->tasks);
 	json_put_count(&json, "tasks_max", table->tasks_max);
 	json_put_real(&json, "self_percent", table->self_percent, 2);

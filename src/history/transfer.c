@@ -138,6 +138,7 @@ void transfer_table(struct transfer *transfer, History__Table *message, struct t
 	NUMBER(probes_planted, table->probes_planted);
 	NUMBER(probes_shared, table->probes_shared);
 	NUMBER(reads_stacks, table->reads_stacks);
+	NUMBER(without_bpf, table->without_bpf);
 	NUMBER(ended, table->ended);
 	REAL(load, table->load);
 	NUMBER(cpus, table->cpus);

@@ -99,8 +99,8 @@ static void describe_gaps(const struct coverage *coverage, const struct process 
 			    COUNT(coverage->unreadable));
 	if (coverage->unseen && coverage->processes)
 		finding_say(text,
-			    P_("%s process has not been looked at yet.",
-			       "%s processes have not been looked at yet.", coverage->unseen),
+			    P_("%s process has not been looked at.",
+			       "%s processes have not been looked at.", coverage->unseen),
 			    COUNT(coverage->unseen));
 	if (coverage->without_stack)
 		finding_say(text,
@@ -132,7 +132,7 @@ char *detectors_describe_checks(const struct table *table, const struct process 
 			_("No findings about its spawns. It has ended, so has no waits to check."));
 	else if (!table->reads_stacks)
 		finding_say(&text, "%s",
-			    _("No findings. Hangs are not checked: that needs root, and "
+			    _("No findings. Hangs are not checked: that needs "
 			      "thread_profiler.enabled."));
 	else if (!coverage.processes)
 		finding_say(&text, "%s",

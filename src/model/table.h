@@ -22,7 +22,8 @@ struct table {
 	uint64_t gap_ns;	/* history has nothing for so long before it; or 0 */
 	double load;		/* the one-minute average; negative where unknown */
 	int cpus;		/* 0 where unknown */
-	bool reads_stacks;	/* false without privilege, or where that is turned off */
+	bool reads_stacks;	/* false where that is turned off */
+	bool without_bpf;	/* so it has no sites, events or kernel frames */
 
 	VEC(struct process *) processes; /* in no order; owned */
 	uint64_t refreshes; /* 0 until the first interval has passed: rates are unknown till then */

@@ -5,7 +5,9 @@
 
 #include "monitor/monitor.h"
 #include "probe/features.h"
+#include "probe/perf_trap.h"
 #include "probe/sampler.h"
+#include "probe/task_records.h"
 #include "util/clock.h"
 #include "util/i18n.h"
 #include "util/intern.h"
@@ -87,7 +89,7 @@ static bool try_sampling(struct source *source, struct error *err)
 static void check_sampling(struct report *report, struct monitor *monitor)
 {
 	struct error err;
-	struct sampler *sampler = sampler_open(monitor_spawns(monitor), &err);
+	struct sampler *sampler = sampler_open_bpf(monitor_spawns(monitor), &err);
 	bool works = sampler && try_sampling(monitor_source(monitor), &err);
 
 	add(report, _("stack sampling"), works, false,
@@ -101,6 +103,32 @@ static void check_sampling(struct report *report, struct monitor *monitor)
 						      "copy can lock up this kernel")
 						  : _("copied directly, in an interrupt"));
 	sampler_close(sampler);
+}
+
+static void check_without_bpf(struct report *report, struct monitor *monitor)
+{
+	const struct table *table = source_snapshot(monitor_source(monitor));
+	struct task_records *records = task_records_open(true);
+	const char *refused = _("the kernel refuses perf events: run it with sudo");
+	struct perf_trap trap;
+	struct error err;
+	bool exact = table->sight != SIGHT_PROC, trapped = perf_trap_set(&trap, getpid());
+	bool sampled = try_sampling(monitor_source(monitor), &err);
+
+	table_release(table);
+	if (records)
+		task_records_close(records);
+	if (trapped)
+		perf_trap_remove(&trap);
+	add(report, _("spawn counts"), exact, false,
+	    records ? _("perf's task records")
+	    : exact ? _("perf's task records, for your own PIDs or a COMMAND")
+		    : refused);
+	add(report, _("latency and failures"), false, false, _("need BPF, as do sites and events"));
+	add(report, _("stack sampling"), sampled, false,
+	    sampled ? _("through /proc, with no kernel frames") : err.text);
+	add(report, _("running threads"), trapped, false,
+	    trapped ? _("copied by perf, in an interrupt") : refused);
 }
 
 size_t check_capabilities(struct capability *results, size_t most)
@@ -119,10 +147,17 @@ size_t check_capabilities(struct capability *results, size_t most)
 		},
 		&err);
 
-	add(&report, _("BPF"), monitor, true,
-	    monitor ? _("programs load, with the kernel's own BTF") : err.text);
+	const char *why_no_bpf = monitor ? monitor_why_no_bpf(monitor) : err.text;
+
+	add(&report, _("BPF"), !why_no_bpf, true,
+	    why_no_bpf ?: _("programs load, with the kernel's own BTF"));
 	if (!monitor)
 		return report.count;
+	if (why_no_bpf) {
+		check_without_bpf(&report, monitor);
+		monitor_close(monitor);
+		return report.count;
+	}
 	check_spawns(&report, monitor);
 	check_sampling(&report, monitor);
 

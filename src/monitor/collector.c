@@ -63,7 +63,8 @@ struct collector *collector_new(struct parts *parts, struct error *err)
 	collector->table = (struct table){
 		.host = intern(host),
 		.cpus = (int)sysconf(_SC_NPROCESSORS_ONLN),
-		.reads_stacks = parts->reader && parts->options->stacks,
+		.reads_stacks = parts->options->stacks,
+		.without_bpf = !parts->probe->with_bpf,
 		.started_ns = parts->now(),
 		.window_ns = parts->options->window_ns,
 		.fork_rate = -1,
@@ -296,7 +297,7 @@ struct step collector_step(struct collector *collector)
 	jobs_collect(parts->lookups, parts->now());
 	wake_by(&step, creations_run(modules->creations));
 	wake_by(&step, inspect_run(modules->inspector));
-	if (parts->options->events && parts->probe->exact &&
+	if (parts->options->events && parts->probe->with_bpf &&
 	    events_publish(modules->events, creations_are_pending(modules->creations)))
 		step.news |= SOURCE_EVENTS;
 	creations_sweep(modules->creations, events_oldest_held(modules->events));
@@ -373,9 +374,22 @@ void collector_want_details(struct collector *collector, const uint64_t *ids, si
 	}
 }
 
-static bool may_sample(const struct parts *parts, struct error *err)
+/* Whether the process in focus, or one that was named by its PID, is another user's. */
+static bool is_forbidden(const struct table *table, const struct focus *focus)
 {
-	if (!parts->reader)
+	vec_each(row, &table->processes) {
+		const struct tracked *tracked = (struct tracked *)*row;
+
+		if (tracked->forbidden &&
+		    (focus->process_id ? (*row)->id == focus->process_id : tracked->pinned))
+			return true;
+	}
+	return false;
+}
+
+static bool may_sample(const struct parts *parts, const struct focus *focus, struct error *err)
+{
+	if (is_forbidden(parts->table, focus))
 		return error_set(err, _("sampling stacks needs privilege: run it with sudo"));
 	return parts->options->stacks ||
 	       error_set(err, _("stack sampling is turned off by thread_profiler.enabled"));
@@ -383,7 +397,7 @@ static bool may_sample(const struct parts *parts, struct error *err)
 
 bool collector_sample(struct collector *collector, const struct focus *focus, struct error *err)
 {
-	if (focus && !may_sample(collector->parts, err))
+	if (focus && !may_sample(collector->parts, focus, err))
 		return false;
 	ticks_set(collector->modules.ticks, CONSUMER_LIVE, focus, 0);
 	return true;
@@ -419,7 +433,7 @@ size_t collector_take_events(struct collector *collector, struct spawn_event *ev
 bool collector_record(struct collector *collector, const struct focus *focus, uint64_t duration_ns,
 		      struct error *err)
 {
-	if (!may_sample(collector->parts, err))
+	if (!may_sample(collector->parts, focus, err))
 		return false;
 	ticks_set(collector->modules.ticks, CONSUMER_RECORDING, focus, duration_ns);
 	return true;

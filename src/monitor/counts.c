@@ -208,7 +208,8 @@ static void measure_cost(struct counts *counts, const struct tally *more, double
 
 	if (table->refreshes) {
 		table->self_percent = (double)(used - counts->own_cpu_ns) / seconds / 1e7;
-		table->probe_percent = counts->parts->probe->exact ? probes_ns / seconds / 1e7 : -1;
+		table->probe_percent =
+			counts->parts->probe->with_bpf ? probes_ns / seconds / 1e7 : -1;
 	}
 	counts->own_cpu_ns = used;
 }

@@ -205,6 +205,6 @@ void events_want(struct events *events, bool on)
 
 	/* What the last reader left would be followed by a gap that nothing marks. */
 	events->first = events->queue.count;
-	if (probe->exact)
+	if (probe->with_bpf)
 		probe->ops->want_events(probe, on);
 }

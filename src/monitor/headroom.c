@@ -218,7 +218,7 @@ static void find_limit(struct headroom *headroom, struct process *process)
 		process->limit = process->diagnosis->refused;
 		return;
 	}
-	if (process->alive && !headroom->parts->probe->exact && !read_cgroup(headroom, process))
+	if (process->alive && !headroom->parts->probe->with_bpf && !read_cgroup(headroom, process))
 		return;
 	if (process->alive || !process->limit.kind)
 		process->limit = limit_nearest(&process->usage, &headroom->machine);

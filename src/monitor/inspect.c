@@ -97,7 +97,7 @@ static bool can_skip(struct inspector *inspector, struct tracked *tracked)
 
 static void schedule(struct inspector *inspector, struct tracked *tracked, uint64_t time_ns)
 {
-	if (!inspector->parts->reader || tracked->exit_seen || !tracked->process.alive ||
+	if (tracked->forbidden || tracked->exit_seen || !tracked->process.alive ||
 	    can_skip(inspector, tracked))
 		return;
 
@@ -161,7 +161,7 @@ static void take_runtime(struct probe *probe, struct tracked *tracked,
 	tracked->process.usage.runtime_threads_max = inspection->thread_limit;
 	tracked->inspect->planned = inspection->planned || !inspection->wants_plan;
 	/* A module may offer a first plan while it still waits for a better one. */
-	if (inspection->plan.interp != ABI_INTERP_NONE)
+	if (inspection->plan.interp != ABI_INTERP_NONE && probe->with_bpf)
 		probe->ops->set_plan(probe, &tracked->key, &inspection->plan);
 }
 

@@ -168,7 +168,7 @@ static void post_look(struct looks *looks)
 		const struct tracked *tracked = (struct tracked *)*row;
 
 		if (!parts->options->looks || !tracked_runs(parts, tracked) || (*row)->own ||
-		    ticks_cover(looks->ticks, tracked))
+		    tracked->forbidden || ticks_cover(looks->ticks, tracked))
 			continue;
 
 		struct tick_process part = threads_ask(tracked);
@@ -190,7 +190,7 @@ uint64_t looks_run(struct looks *looks)
 {
 	const struct parts *parts = looks->order.parts;
 
-	if (!parts->reader || looks->posted)
+	if (looks->posted)
 		return NEVER;
 	if (parts->now() >= looks->due_ns && looks->awaits_names)
 		conclude(looks, false);

@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include "monitor/scope.h"
-#include "probe/loader.h"
 #include "proc/cgroup.h"
 #include "util/clock.h"
+#include "util/file.h"
+#include "util/intern.h"
 
 /* The kernel takes some tens of milliseconds to remove each probe. */
 #define REMOVAL_NS (400 * NS_PER_MS)
@@ -83,8 +84,18 @@ static void free_mounts(void *mounts)
 	free(mounts);
 }
 
-static struct probe *open_probe(const struct monitor_options *options, struct error *err)
+static struct probe *open_without_bpf(const struct scope *scope, const struct abi_scope *translated)
 {
+	struct probe *probe = scope->held ? probe_open_perf(translated, NULL, &scope->held, 1)
+					  : probe_open_perf(translated, scope->cgroup, scope->pids,
+							    scope->pid_count);
+
+	return probe ?: probe_open_proc(translated, scope->cgroup);
+}
+
+static bool open_probe(struct parts *parts, struct error *err)
+{
+	const struct monitor_options *options = parts->options;
 	struct spawns_options wanted = {
 		.counting = options->counting,
 		/* The screen, which asks for events, has a key that turns latency on. */
@@ -94,37 +105,40 @@ static struct probe *open_probe(const struct monitor_options *options, struct er
 	};
 
 	if (!scope_translate(&options->scope, &wanted.scope, err))
-		return NULL;
-	if (options->allow_reduced && !loader_is_privileged())
-		return probe_open_proc(&wanted.scope, options->scope.cgroup);
-	return probe_open_bpf(&wanted, err);
+		return false;
+	parts->probe = probe_open_bpf(&wanted, err);
+	if (parts->probe || options->needs_bpf || file_descriptors_are_short())
+		return parts->probe;
+	parts->why_no_bpf = intern(err->text);
+	*err = (struct error){ 0 };
+	parts->probe = open_without_bpf(&options->scope, &wanted.scope);
+	return true;
 }
 
 struct machine *machine_open(const struct monitor_options *options, struct error *err)
 {
-	struct probe *probe = open_probe(options, err);
-
-	if (!probe)
-		return NULL;
-
 	struct machine *machine = xcalloc(1, sizeof(*machine));
 	struct parts *parts = &machine->parts;
 
-	*parts = (struct parts){ .options = options, .now = clock_now, .probe = probe };
-	machine->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (probe->exact) {
-		parts->reader = &local_reader;
-		parts->planter = planter_new(probe_spawns(probe),
-					     &(struct planter_options){
-						     .shared = scope_shares_probes(&options->scope),
-						     .held = options->scope.held,
-						     .held_program = options->scope.held_program,
-						     .changed = wake,
-						     .context = machine,
-					     });
-		machine->setup = (struct reader_setup){ probe_spawns(probe), parts->planter,
-							note_names, machine };
+	*parts = (struct parts){ .options = options, .now = clock_now, .reader = &local_reader };
+	if (!open_probe(parts, err)) {
+		free(machine);
+		return NULL;
 	}
+
+	struct spawns *spawns = parts->probe->with_bpf ? probe_spawns(parts->probe) : NULL;
+
+	machine->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (spawns)
+		parts->planter =
+			planter_new(spawns, &(struct planter_options){
+						    .shared = scope_shares_probes(&options->scope),
+						    .held = options->scope.held,
+						    .held_program = options->scope.held_program,
+						    .changed = wake,
+						    .context = machine,
+					    });
+	machine->setup = (struct reader_setup){ spawns, parts->planter, note_names, machine };
 	parts->reads = jobs_new(&(struct jobs_options){ .name = "reader",
 							.open = open_reader,
 							.close = close_reader,
@@ -160,7 +174,7 @@ void machine_close(struct machine *machine)
 	all_joined &= jobs_free(parts->lookups);
 	machine->has_probes = parts->planter && !await_removal(parts->planter, deadline_ns);
 	if (!all_joined || machine->has_probes) {
-		if (parts->probe->exact)
+		if (parts->probe->with_bpf)
 			spawns_detach(probe_spawns(parts->probe));
 		vec_push(&left, machine);
 		return;

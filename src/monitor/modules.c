@@ -42,7 +42,7 @@ static void end(void *context, struct tracked *tracked)
 				  .reader = parts->reader,
 				  .process_id = tracked->process.id };
 
-	if (parts->reader && (tracked->threads || tracked->creations || tracked->process.runtime))
+	if (tracked->threads || tracked->creations || tracked->process.runtime)
 		jobs_post(parts->reads, xmemdup(&job, sizeof(job)));
 	if (parts->planter)
 		planter_forget(parts->planter, tracked->process.pid);

@@ -292,7 +292,12 @@ struct spawns *monitor_spawns(struct monitor *monitor)
 {
 	struct probe *probe = machine_parts(monitor->machine)->probe;
 
-	return probe->exact ? probe_spawns(probe) : NULL;
+	return probe->with_bpf ? probe_spawns(probe) : NULL;
+}
+
+const char *monitor_why_no_bpf(struct monitor *monitor)
+{
+	return machine_parts(monitor->machine)->why_no_bpf;
 }
 
 static bool watch(struct monitor *monitor, int fd)
@@ -310,7 +315,8 @@ static bool open_descriptors(struct monitor *monitor, struct error *err)
 	monitor->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (monitor->news_fd < 0 || !watch(monitor, monitor->timer_fd) ||
 	    !watch(monitor, machine_wake_fd(monitor->machine)) ||
-	    (probe->exact && (!watch(monitor, probe->fds[0]) || !watch(monitor, probe->fds[1]))))
+	    (probe->fds[0] >= 0 && !watch(monitor, probe->fds[0])) ||
+	    (probe->fds[1] >= 0 && !watch(monitor, probe->fds[1])))
 		return error_set(
 			err,
 			_("too few file descriptors are left: raise the limit with ulimit -n"));

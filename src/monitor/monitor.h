@@ -22,8 +22,9 @@ void monitor_linger(void);
 
 struct source *monitor_source(struct monitor *monitor);
 
-/* NULL without privilege. */
+/* One of these two is NULL. The second gives the cause and the cure, translated. */
 struct spawns *monitor_spawns(struct monitor *monitor);
+const char *monitor_why_no_bpf(struct monitor *monitor);
 
 /*
  * Waits until the probes are in, or are put off, and any recording has begun. Returns NULL then;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "monitor/processes.h"
 #include "util/i18n.h"
 #include "util/intern.h"
 
@@ -23,6 +24,30 @@ static void add_for_empty_scope(struct table *table, const struct scope *scope)
 		    "the same letter case"),
 		  scope->names[0]);
 	add(table, line.text);
+}
+
+static bool has_forbidden(const struct table *table)
+{
+	vec_each(row, &table->processes)
+		if (((struct tracked *)*row)->forbidden)
+			return true;
+	return false;
+}
+
+static void add_for_lack_of_bpf(const struct parts *parts)
+{
+	if (!parts->why_no_bpf)
+		return;
+	add(parts->table, parts->why_no_bpf);
+	if (!parts->options->counting)
+		add(parts->table, _("without BPF, kernel frames are missing"));
+	else if (parts->probe->exact)
+		add(parts->table, _("without BPF, latency, failures and sites are unknown"));
+	else
+		add(parts->table, _("without BPF or perf, only net growth is seen"));
+	if (parts->options->stacks && has_forbidden(parts->table))
+		add(parts->table,
+		    _("the stacks and waits of other users' processes cannot be read"));
 }
 
 static uint64_t fingerprint(const struct table *table)
@@ -48,6 +73,7 @@ bool notices_update(const struct parts *parts, const struct troubles *troubles,
 	table->probes_shared = planter->planted && scope_shares_probes(&parts->options->scope);
 
 	table->notices.count = 0;
+	add_for_lack_of_bpf(parts);
 	add(table, planter->notice);
 	add(table, troubles->sampler_failure);
 	if (troubles->threadless)

@@ -49,5 +49,5 @@ struct monitor_options {
 	bool thorough;	  /* looks have no budget, and read lines and peers of all at work */
 	bool events;	  /* events may be asked for */
 	bool all_details; /* read the command line, unit and user of every row */
-	bool allow_reduced; /* without privilege, fall back on /proc rather than fail */
+	bool needs_bpf;	  /* fail, rather than fall back on perf and /proc */
 };

@@ -17,8 +17,9 @@ struct parts {
 	const struct monitor_options *options;
 	uint64_t (*now)(void);
 	struct probe *probe;
-	struct planter *planter;	 /* NULL without privilege */
-	const struct reader_ops *reader; /* the same */
+	const char *why_no_bpf;	 /* the cause and the cure, translated; NULL with BPF */
+	struct planter *planter; /* NULL without BPF */
+	const struct reader_ops *reader;
 
 	struct table *table; /* the collector's own, of which snapshots are made */
 	struct jobs *reads;  /* their context is a struct reader */

@@ -215,7 +215,7 @@ static void fill_row(struct processes *processes, struct tracked *tracked,
 	if (facts->mapped_pages < 0 && process->usage.threads >= 0)
 		return;
 	process->rss = bytes_of(facts->rss_pages);
-	if (processes->parts->probe->exact)
+	if (processes->parts->probe->with_bpf)
 		process->usage = facts_usage(facts);
 	process->usage.uid = facts->uid;
 	process->usage.threads = facts->tasks;
@@ -247,6 +247,7 @@ static void meet(struct processes *processes, const struct abi_facts *facts)
 	tracked->exit_seen |= is_zombie(facts);
 	tracked->leader_exited |= facts->leader_exited;
 	tracked->mmap_locked = facts->mmap_locked;
+	tracked->forbidden = facts->forbidden;
 	tracked->forked = MAX(tracked->forked, facts->forked);
 	fill_row(processes, tracked, facts);
 	if (!facts->image.inode)
@@ -341,7 +342,7 @@ void processes_exclude(struct tracked *tracked)
 /* One miss proves nothing: a process is hidden for an instant when its second thread execs. */
 static bool has_ended(const struct processes *processes, const struct tracked *tracked)
 {
-	bool sure = tracked->exit_seen || !processes->parts->probe->exact;
+	bool sure = tracked->exit_seen || !processes->parts->probe->with_bpf;
 
 	return !tracked->holds &&
 	       (tracked->process.zombie || tracked->own->misses >= (sure ? 1 : 2));

@@ -12,6 +12,7 @@ struct tracked {
 	bool pinned;	     /* the user named it, so its row stays */
 	bool exit_seen;	     /* its last thread has begun to exit */
 	bool leader_exited;  /* its main thread has, and others go on */
+	bool forbidden;	     /* we may not read its memory */
 	bool mmap_locked;    /* at the last listing, which may be mere chance */
 	bool out_of_scope;   /* it turned out to be a namesake of what was asked for */
 	uint64_t forked;     /* as the kernel last counted */

@@ -78,7 +78,7 @@ void settle_tidy(struct settle *settle)
 	const struct parts *parts = settle->modules->parts;
 	struct tidy_job job = { .job = { .ops = &ops }, .settle = settle, .reader = parts->reader };
 
-	if (!parts->reader || settle->tidy_posted || parts->now() < settle->tidied_ns + TIDY_GAP_NS)
+	if (settle->tidy_posted || parts->now() < settle->tidied_ns + TIDY_GAP_NS)
 		return;
 	settle->tidy_posted = true;
 	settle->tidied_ns = parts->now();
@@ -175,7 +175,7 @@ enum settle_need settle_continue(struct settle *settle)
 		enum goal goal = *settle->goal;
 
 		/* All that has a test is the reader's work. */
-		if (is_met[goal] && settle->modules->parts->reader && !is_met[goal](settle))
+		if (is_met[goal] && !is_met[goal](settle))
 			break;
 		settle->turns = 0;
 		settle->goal = settle->goal[1] ? settle->goal + 1 : NULL;

@@ -278,7 +278,7 @@ static void recount(struct tracked *tracked, uint64_t now_ns)
 
 void sites_read(const struct parts *parts, struct processes *processes)
 {
-	if (parts->probe->exact)
+	if (parts->probe->with_bpf)
 		parts->probe->ops->each_route(parts->probe, take_route, processes);
 }
 

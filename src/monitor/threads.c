@@ -390,7 +390,7 @@ static void find_creator(const struct parts *parts, const struct tracked *tracke
 
 	/* While it has holds, the stack of this very creation may still be with the reader. */
 	state->birth_known = !tracked->holds;
-	if (thread->start_ns < parts->table->started_ns ||
+	if (thread->start_ns < parts->table->started_ns || !parts->probe->with_bpf ||
 	    !parts->probe->ops->birth(parts->probe, state->listed.kernel_tid, &birth))
 		return;
 

@@ -198,7 +198,8 @@ static void post_tick(struct ticks *ticks, uint64_t end_ns)
 		ticks->serials[i] =
 			sampling_is_open(ticks->consumers[i]) ? ticks->consumers[i]->serial : 0;
 	hash_each(tracked, processes_all(ticks->order.processes)) {
-		if (!tracked_runs(parts, tracked) || !ticks_cover(ticks, tracked))
+		if (!tracked_runs(parts, tracked) || tracked->forbidden ||
+		    !ticks_cover(ticks, tracked))
 			continue;
 		vec_push(&tick.processes, threads_ask(tracked));
 		tick.processes.at[tick.processes.count - 1].with_parked = slow;

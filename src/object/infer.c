@@ -204,26 +204,51 @@ static bool make_rule(const struct state *state, struct rule *rule)
 	return true;
 }
 
-bool infer_rule(const struct code *code, uint64_t address, struct rule *rule)
+static bool follow_to(const struct code *code, const struct span *function, uint64_t address,
+		      struct state *state)
 {
-	const struct span *function = spans_find(&code->functions, address);
-
-	if (!function || function->size > MOST_FUNCTION_BYTES)
-		return false;
-
 	struct search search = { .code = code,
 				 .start = function->start,
 				 .end = function->start + function->size,
 				 .wanted = address,
 				 .flags = xcalloc(function->size, 1),
 				 .next_case = function->start };
-	struct state state = { .address = function->start,
-			       .sp_depth = rule_at_entry().cfa_offset,
-			       .fp_depth = UNKNOWN };
-	bool found = find_state(&search, &state) && make_rule(&state, rule);
+
+	*state = (struct state){ .address = function->start,
+				 .sp_depth = rule_at_entry().cfa_offset,
+				 .fp_depth = UNKNOWN };
+
+	bool found = find_state(&search, state);
 
 	free(search.flags);
 	vec_free(&search.sure);
 	vec_free(&search.unsure);
 	return found;
+}
+
+bool infer_rule(const struct code *code, uint64_t address, struct rule *rule)
+{
+	const struct span *function = spans_find(&code->functions, address);
+	struct state state;
+
+	return function && function->size <= MOST_FUNCTION_BYTES &&
+	       follow_to(code, function, address, &state) && make_rule(&state, rule);
+}
+
+int64_t infer_fp_offset(const struct layout *layout, int fd, const struct span *function,
+			uint64_t address)
+{
+	if (function->size > MOST_FUNCTION_BYTES)
+		return -1;
+
+	struct code code = { .address = function->start,
+			     .size = function->size,
+			     .bytes = xcalloc(function->size + DECODE_READS, 1) };
+	struct state state;
+	bool found = layout_fetch(layout, fd, code.address, code.bytes, code.size) == code.size &&
+		     follow_to(&code, function, address, &state) && has_frame_pointer(&state) &&
+		     state.sp_depth >= state.fp_depth;
+
+	code_free(&code);
+	return found ? state.sp_depth - state.fp_depth : -1;
 }

@@ -138,6 +138,7 @@ struct probe *probe_open_bpf(const struct spawns_options *options, struct error 
 	bpf->probe = (struct probe){
 		.ops = &ops,
 		.exact = true,
+		.with_bpf = true,
 		.fds = { spawns_records_fd(bpf->spawns), spawns_events_fd(bpf->spawns) },
 	};
 	return &bpf->probe;

@@ -43,7 +43,7 @@ bool loader_check(struct error *err)
 {
 	libbpf_set_print(print_log);
 	if (!loader_is_privileged())
-		return error_set(err, _("watching threads needs privilege: run it with sudo"));
+		return error_set(err, _("BPF needs privilege: run it with sudo"));
 	if (access("/sys/kernel/btf/vmlinux", R_OK))
 		return error_set(err, _("/sys/kernel/btf/vmlinux is missing: mount /sys, or boot a "
 					"kernel built with CONFIG_DEBUG_INFO_BTF"));

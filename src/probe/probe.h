@@ -1,6 +1,7 @@
 /*
- * What the collector asks of the kernel, whichever way that is answered: by BPF, from /proc alone,
- * or by a test's fake. No operation reads a target's memory or files. One thread calls at a time.
+ * What the collector asks of the kernel, whichever way that is answered: by BPF, by perf and /proc,
+ * from /proc alone, or by a test's fake. No operation reads a target's memory or files. One thread
+ * calls at a time.
  */
 #pragma once
 
@@ -40,14 +41,17 @@ struct probe_ops {
 	/* `load` is the one-minute average; negative where unknown. */
 	struct machine_limits (*read_machine)(struct probe *probe, double *load);
 
-	/* The rest are NULL unless the probe is `exact`. */
+	/* These three are NULL unless the probe is `exact`. */
 
 	struct probe_totals (*totals)(struct probe *probe);
 	/* Events come first, so the stack of each is among the records. False if there was nothing.
 	 */
 	bool (*drain)(struct probe *probe, const struct probe_listener *listener);
-	void (*want_events)(struct probe *probe, bool on);
 	void (*want_forks)(struct probe *probe, bool on);
+
+	/* The rest are NULL unless it is `with_bpf`. */
+
+	void (*want_events)(struct probe *probe, bool on);
 	void (*each_route)(struct probe *probe, route_fn *visit, void *context);
 	void (*forget_route)(struct probe *probe, uint64_t id);
 	bool (*birth)(struct probe *probe, uint32_t kernel_tid, struct abi_birth *birth);
@@ -58,8 +62,9 @@ struct probe_ops {
 /* Each kind of probe starts with this. */
 struct probe {
 	const struct probe_ops *ops;
-	bool exact; /* it sees every creation and exit; else only net changes, and no limits */
-	int fds[2]; /* readable when `drain` has work; -1 where there is none */
+	bool exact;    /* it sees every creation and exit; else only net changes */
+	bool with_bpf; /* it sees limits, events and creators too */
+	int fds[2];    /* readable when `drain` has work; -1 where there is none */
 };
 
 /* The callbacks of `options` are not used. */
@@ -69,6 +74,12 @@ struct spawns *probe_spawns(struct probe *probe);
 
 /* `cgroup` is the directory that `scope` names, or NULL; it must outlive the probe. */
 struct probe *probe_open_proc(const struct abi_scope *scope, const char *cgroup);
-/* For both kinds. */
+/*
+ * The same, with exact counts. An ordinary user can have those only for a scope of `pids` of their
+ * own. NULL if perf refuses.
+ */
+struct probe *probe_open_perf(const struct abi_scope *scope, const char *cgroup, const pid_t *pids,
+			      size_t count);
+/* For every kind. */
 uint64_t probe_read_cpu_time(struct probe *probe, pid_t pid);
 struct machine_limits probe_read_machine(struct probe *probe, double *load);

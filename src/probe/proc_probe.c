@@ -1,4 +1,5 @@
-/* The probe of an ordinary user: it takes changes in the number of threads for spawns and exits. */
+/* The probe with neither BPF nor perf: changes in the number of threads pass for spawns and exits.
+ */
 #include "probe/probe.h"
 #include "probe/procfs.h"
 #include "proc/limits.h"

@@ -23,7 +23,9 @@ struct raw_sample {
 	pid_t own_tid; /* as the thread knows itself, in its own PID namespace */
 	bool runnable; /* on a CPU, or ready for one */
 	bool late;     /* taken after the listing, so newer than what was read for other threads */
+	bool without_bpf; /* so a running thread's interpreted frames are never copied */
 	struct abi_registers registers;
+	uint32_t unknown_registers; /* a bit for each of `registers.r` that could not be had */
 
 	/* The used part of the stack from just under the stack pointer, or as much as fits. */
 	uint64_t stack_address;

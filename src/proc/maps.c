@@ -393,7 +393,9 @@ static uint64_t version_at(int folder, const char *path)
 {
 	struct statx status;
 
-	if (statx(folder, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &status))
+	/* Before Linux 4.11 glibc stands in for the call, and refuses that flag. */
+	if (statx(folder, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &status) &&
+	    (errno != EINVAL || statx(folder, path, AT_EMPTY_PATH, STATX_BASIC_STATS, &status)))
 		return 0;
 
 	uint64_t facts[] = { status.stx_dev_major,    status.stx_dev_minor,

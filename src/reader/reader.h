@@ -86,7 +86,7 @@ struct reader_ops {
 
 /* The `setup` of local_reader, which reads this machine's processes. */
 struct reader_setup {
-	struct spawns *spawns;
+	struct spawns *spawns;	 /* NULL without BPF */
 	struct planter *planter; /* or NULL */
 	/* Called on any thread when locations have got their names. */
 	void (*named)(void *context);

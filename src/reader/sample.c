@@ -6,6 +6,7 @@
 
 #include "reader/local.h"
 #include "util/clock.h"
+#include "util/i18n.h"
 #include "util/intern.h"
 
 /* How old the wait of a thread may get, in a profile, while it keeps coming back to one place. */
@@ -89,6 +90,12 @@ static bool has_run(const struct known_thread *thread)
 	       thread->runnable != is_runnable(&thread->listed);
 }
 
+/* It brings the thread's state up to date. */
+static bool is_alive(const struct pass *pass, struct known_thread *thread)
+{
+	return pass->reader->sampler->ops->find(pass->reader->sampler, &thread->listed);
+}
+
 /* Until the next call. */
 static const char *name_of(struct target *target, const struct known_thread *thread)
 {
@@ -137,10 +144,23 @@ static void remember(struct pass *pass, struct known_thread *thread, const struc
 		thread->stack.at[thread->stack.count++] = result->at[i];
 }
 
+static void note_denial(struct target *target, const struct known_thread *thread)
+{
+	if (is_runnable(&thread->listed))
+		target_add_note(target,
+				N_("Running threads are missing, since the kernel refuses perf "
+				   "events: run threadtop with sudo."));
+	else
+		target_add_note(target,
+				N_("Waiting threads are missing, since the kernel refuses to "
+				   "show their memory: run threadtop with sudo."));
+}
+
 static void read_stack(struct pass *pass, struct part *part, struct known_thread *thread,
 		       const struct abi_detail *detail)
 {
 	struct target *target = enter_part(pass, part);
+	struct sampler *sampler = pass->reader->sampler;
 	bool with_lines = pass->tick->every_thread || is_suspect(part, thread);
 	enum walk_outcome outcome = WALK_TORN;
 	struct walk_result result;
@@ -150,15 +170,17 @@ static void read_stack(struct pass *pass, struct part *part, struct known_thread
 		return;
 	target_set_brief(target, !with_lines);
 	for (int i = 0; i < WALK_TRIES && outcome == WALK_TORN; i++) {
-		enum sampler_result taken = sampler_take(pass->reader->sampler, &thread->listed,
-							 i ? NULL : detail, &raw);
+		enum sampler_result taken =
+			sampler->ops->take(sampler, &thread->listed, i ? NULL : detail, &raw);
 
+		if (taken == SAMPLER_DENIED)
+			note_denial(target, thread);
 		if (taken != SAMPLER_TAKEN)
 			break;
 		outcome = target_walk(target, &raw, &result);
 	}
 	if (outcome == WALK_TORN) {
-		if (!sampler_find(pass->reader->sampler, &thread->listed))
+		if (!is_alive(pass, thread))
 			thread->listing = 0;
 		return;
 	}
@@ -199,7 +221,7 @@ static void read_wait(struct pass *pass, struct part *part, struct known_thread 
 	holder_read_wait(part->image, thread, is_suspect(part, thread));
 
 	/* If it woke meanwhile, what was read may belong to a later wait. */
-	if (!sampler_find(pass->reader->sampler, &thread->listed) || has_run(thread))
+	if (!is_alive(pass, thread) || has_run(thread))
 		return;
 
 	struct thread_reading *reading = new_reading(pass, thread, THREAD_NEW_WAIT);
@@ -271,7 +293,7 @@ static void take_unlisted(struct pass *pass, struct part *part)
 		if (thread->listing == pass->reader->listings)
 			continue;
 		part->image->moved = true;
-		if (sampler_find(pass->reader->sampler, &thread->listed))
+		if (is_alive(pass, thread))
 			take(pass, part, thread, NULL);
 	}
 }
@@ -433,7 +455,9 @@ static bool load_sampler(struct reader *reader, struct tick *tick)
 	struct error err;
 
 	if (!reader->sampler)
-		reader->sampler = sampler_open(reader->setup->spawns, &err);
+		reader->sampler = reader->setup->spawns
+					  ? sampler_open_bpf(reader->setup->spawns, &err)
+					  : sampler_open_proc();
 	if (!reader->sampler)
 		tick->failure = intern(err.text);
 	return reader->sampler;
@@ -467,10 +491,10 @@ static bool list_threads(struct pass *pass, struct part *parts)
 		if (tick->every_thread && lacks_kernel_frames(parts[i].image))
 			details = ABI_DETAILS_ALL;
 	}
-	sampler_want_details(pass->reader->sampler, details);
 
-	bool listed = !pids.count ||
-		      sampler_list(pass->reader->sampler, pids.at, pids.count, take_listed, pass);
+	struct sampler *sampler = pass->reader->sampler;
+	struct sampler_listing listing = { pids.at, pids.count, details, take_listed, pass };
+	bool listed = !pids.count || sampler->ops->list(sampler, &listing);
 
 	vec_free(&pids);
 	return listed;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "object/functions.h"
+#include "object/infer.h"
 #include "object/rulebook.h"
 #include "stack/naming.h"
 #include "util/clock.h"
@@ -93,6 +94,7 @@ static void free_binary(struct binaries *cache, struct binary *binary)
 {
 	free_points(&binary->points);
 	free_points(&binary->brief_points);
+	hash_free(&binary->fp_offsets, NULL);
 	hash_free(&binary->extents, NULL);
 	waiting_free(binary->waiting);
 	arena_free(&binary->storage);
@@ -414,24 +416,48 @@ const struct code_point *binary_point(const struct mapped *mapped, uint64_t addr
 	return point;
 }
 
-uint64_t binary_function_start(const struct mapped *mapped, uint64_t address)
+static const struct span *find_function(const struct mapped *mapped, uint64_t address,
+					struct elf_source *source)
 {
 	span_vec *functions = &mapped->binary->functions;
-	struct elf_source source;
 
-	if (!open_rulebook(mapped, &source))
-		return 0;
+	if (!open_rulebook(mapped, source))
+		return NULL;
 	if (!functions->count) {
-		Elf *elf = image_open(source.fd);
+		Elf *elf = image_open(source->fd);
 
 		if (elf)
 			functions_read(elf, functions);
 		elf_end(elf);
 	}
+	return spans_find(functions, address);
+}
 
-	const struct span *function = spans_find(functions, address);
+uint64_t binary_function_start(const struct mapped *mapped, uint64_t address)
+{
+	struct elf_source source;
+	const struct span *function = find_function(mapped, address, &source);
 
 	return function ? function->start : 0;
+}
+
+int64_t binary_fp_offset(const struct mapped *mapped, uint64_t address)
+{
+	struct binary *binary = mapped->binary;
+	int64_t *offset = hash_get(&binary->fp_offsets, address);
+	struct elf_source source;
+
+	if (offset)
+		return *offset;
+
+	const struct span *function = find_function(mapped, address, &source);
+
+	if (!function)
+		return -1;
+	offset = arena_alloc(&binary->storage, sizeof(*offset));
+	*offset = infer_fp_offset(&binary->layout, source.fd, function, address);
+	hash_put(&binary->fp_offsets, address, offset);
+	return *offset;
 }
 
 const struct waiting_functions *binary_waiting_functions(const struct mapped *mapped)

@@ -29,7 +29,7 @@ struct binary {
 
 	size_t users;
 	uint64_t used_ns;
-	struct hash points, brief_points, extents;
+	struct hash points, brief_points, extents, fp_offsets;
 	struct arena storage;
 	struct namer_file *names;
 	struct waiting_functions *waiting; /* NULL until it is asked for */
@@ -75,5 +75,7 @@ const struct code_point *binary_point(const struct mapped *mapped, uint64_t addr
 uint64_t binary_symbol(const struct mapped *mapped, const char *name, uint64_t *size);
 uint64_t binary_section(const struct mapped *mapped, const char *name, uint64_t *size);
 uint64_t binary_function_start(const struct mapped *mapped, uint64_t address);
+/* How far the frame pointer is above the stack pointer at an address; -1 where unknown. */
+int64_t binary_fp_offset(const struct mapped *mapped, uint64_t address);
 /* NULL if the file can no longer be read. */
 const struct waiting_functions *binary_waiting_functions(const struct mapped *mapped);

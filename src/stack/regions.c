@@ -143,6 +143,15 @@ const struct code_point *regions_find_point(struct target *target, uint64_t addr
 	return point;
 }
 
+int64_t regions_fp_offset(struct target *target, uint64_t address)
+{
+	const struct mapping *mapping = find_code(target, address);
+	struct mapped mapped;
+	const struct region *region = mapping ? regions_bind(target, mapping, &mapped) : NULL;
+
+	return region ? binary_fp_offset(&mapped, address - region->bias) : -1;
+}
+
 const struct location *regions_locate_other(struct target *target, const struct mapping *mapping,
 					    uint64_t address)
 {

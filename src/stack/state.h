@@ -85,6 +85,8 @@ struct region *regions_bind(struct target *target, const struct mapping *mapping
 /* What is known of an address of the process; NULL outside ELF files. It may read the mappings
  * again. */
 const struct code_point *regions_find_point(struct target *target, uint64_t address);
+/* See binary_fp_offset(). */
+int64_t regions_fp_offset(struct target *target, uint64_t address);
 /* The location of executable code that is not in a readable ELF file. */
 const struct location *regions_locate_other(struct target *target, const struct mapping *mapping,
 					    uint64_t address);

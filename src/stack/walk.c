@@ -4,6 +4,7 @@
 #include "stack/step.h"
 #include "stack/wait.h"
 #include "util/error.h"
+#include "util/i18n.h"
 
 enum {
 	PAGE = 4096,
@@ -153,6 +154,22 @@ static enum step step_outside_files(struct walk *walk, uint64_t address)
 		"the code is in no ELF file that can be read, and the frame pointer leads nowhere");
 }
 
+/* /proc does not give it. The function's code tells how far above the stack pointer it lies. */
+static void recover_frame_pointer(struct walk *walk, const struct rule *rule, uint64_t address)
+{
+	if (walk->known & REGISTER_BIT(ABI_FP) || rule->kind != RULE_PLAIN ||
+	    rule->cfa_register != ABI_FP)
+		return;
+
+	int64_t offset = regions_fp_offset(walk->target, address);
+
+	if (offset < 0)
+		return;
+	walk->r[ABI_FP] = walk->sp + offset;
+	walk->known |= REGISTER_BIT(ABI_FP);
+	walk->doubtful = true;
+}
+
 static enum step step_once(struct walk *walk)
 {
 	/* Code that sets up a stack of its own ends the chain with a return address of 0. */
@@ -185,6 +202,8 @@ static enum step step_once(struct walk *walk)
 			       "the next address was guessed, and follows no call");
 	walk_push(walk, point->location);
 	walk->unread = false;
+	if (walk->sample->unknown_registers)
+		recover_frame_pointer(walk, &point->rule, address);
 
 	enum step step = step_by_rule(walk, &point->rule);
 
@@ -250,7 +269,7 @@ static enum step follow(struct walk *walk)
 	memcpy(walk->r, registers->r, sizeof(walk->r));
 	walk->pc = registers->pc;
 	walk->sp = registers->r[ABI_SP];
-	walk->known = UINT32_MAX;
+	walk->known = ~walk->sample->unknown_registers;
 	walk->interrupted = true;
 	walk->serial++;
 	walk->frames.count = walk->window_size = 0;
@@ -357,6 +376,22 @@ static bool is_libc_incidental(const struct target *target, const struct raw_sam
 	return sample->kind == RAW_CREATOR;
 }
 
+static void note_interpreter_limits(struct target *target, const struct raw_sample *sample)
+{
+	vec_each(runtime, &target->runtimes) {
+		if (!runtime->ops->plan)
+			continue;
+		if (!sample->registers.thread_pointer)
+			target_add_note(target,
+					N_("Without BPF, an interpreter's frames can be read "
+					   "only with glibc on x86-64."));
+		else if (sample->kind == RAW_RUNNING)
+			target_add_note(target,
+					N_("Without BPF, an interpreter's frames are read while "
+					   "they run, so brief calls get too few samples."));
+	}
+}
+
 /* Once for each place and cause. */
 static void tell_why_cut(struct walker *walker, const struct walk *walk)
 {
@@ -384,6 +419,8 @@ enum walk_outcome target_walk(struct target *target, const struct raw_sample *sa
 	*result = (struct walk_result){ 0 };
 	if (sample->late)
 		memory_forget(target->memory);
+	if (sample->without_bpf)
+		note_interpreter_limits(target, sample);
 	if (!is_sound(walk))
 		return WALK_TORN;
 

@@ -255,9 +255,7 @@ static const char *name_to_record(struct app *app, uint64_t process_id, struct e
 	const struct process *process = table_find(table, process_id);
 	const char *name = NULL;
 
-	if (table->sight == SIGHT_PROC)
-		error_set(err, _("Recording needs privilege: run threadtop with sudo."));
-	else if (!process || !process->alive)
+	if (!process || !process->alive)
 		error_set(err, _("That process has ended."));
 	else if (live_may_sample(app, err))
 		name = intern(*title_of_process(process).text ? title_of_process(process).text

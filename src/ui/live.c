@@ -23,12 +23,11 @@ static void toggle_latency(struct app *app)
 	}
 
 	const struct table *table = source_snapshot(app->source);
-	enum sight sight = table->sight;
-	bool planted = table->probes_planted;
+	bool planted = table->probes_planted, without_bpf = table->without_bpf;
 
 	table_release(table);
-	if (sight == SIGHT_PROC) {
-		app_warn(app, _("Latency probes need privilege: run threadtop with sudo."));
+	if (without_bpf) {
+		app_warn(app, _("Latency probes need BPF; threadtop check says how to get it."));
 		return;
 	}
 	app->source->ops->set_latency(app->source, !planted);

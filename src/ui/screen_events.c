@@ -292,8 +292,8 @@ void events_screen_open(struct app *app, pid_t pid)
 		app_warn(app, _("Events are not kept. Esc returns to the present."));
 		return;
 	}
-	if (app->table->sight == SIGHT_PROC) {
-		app_warn(app, _("Events need privilege: run threadtop with sudo."));
+	if (app->table->without_bpf) {
+		app_warn(app, _("Events need BPF; threadtop check says how to get it."));
 		return;
 	}
 	if (app_return_to(app, &ops))

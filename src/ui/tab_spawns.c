@@ -221,8 +221,9 @@ static const char *when_empty(struct view *view)
 {
 	const struct subject *subject = ((struct spawns_tab *)view)->subject;
 
-	if (subject->table->sight == SIGHT_PROC)
-		return _("To see where threads are created, run threadtop with sudo.");
+	if (subject->table->without_bpf)
+		return _("Seeing where threads are created needs BPF; threadtop check says how to "
+			 "get it.");
 	if (!subject->process->total.spawned)
 		return _("No thread has been created since watching began.");
 	return _("Threads were created, but it is not known from where.");

@@ -19,7 +19,7 @@ static struct words cost_of(const struct table *table, bool roomy)
 {
 	if (table->self_percent < 0)
 		return words_format("%s", "");
-	if (table->probe_percent < 0 || table->sight == SIGHT_PROC)
+	if (table->probe_percent < 0)
 		return words_format(_("cost: self %.1f%%"), table->self_percent);
 	if (table->probes_shared && table->sight == SIGHT_LATENCY && roomy)
 		return words_format(_("cost: self %.1f%%, machine-wide probes about %.1f%%"),
@@ -58,6 +58,13 @@ static void draw_title(const struct app *app, struct pen pen)
 		pen_part(&pen, overloaded ? STYLE_BOLD : STYLE_PLAIN, last);
 }
 
+static const char *what_is_lacking(const struct table *table)
+{
+	if (table->sight == SIGHT_PROC)
+		return _("/proc only: short-lived threads unseen");
+	return table->without_bpf ? _("perf, no BPF") : _("latency off");
+}
+
 static void draw_totals(const struct table *table, bool ascii, struct pen pen)
 {
 	bool known = table->refreshes, timed = table->sight == SIGHT_LATENCY;
@@ -81,9 +88,7 @@ static void draw_totals(const struct table *table, bool ascii, struct pen pen)
 				      words_rate(known ? table->fail_rate : -1).text)
 				 .text);
 	else
-		pen_part(&pen, STYLE_WARNING,
-			 table->sight == SIGHT_PROC ? _("short-lived threads unseen")
-						    : _("latency off"));
+		pen_part(&pen, STYLE_WARNING, what_is_lacking(table));
 	if (table->fork_rate >= 0)
 		pen_part(&pen, STYLE_PLAIN,
 			 words_format(_("forks %s/s"),

@@ -226,10 +226,6 @@ void words_note_session(const struct app *app, const struct table *table, note_v
 			     "%s creations or exits were lost, so the counts are too low.",
 			     table->lost),
 			  units_grouped(table->lost).text);
-	if (table->sight == SIGHT_PROC)
-		notes_add(notes, STYLE_ACCENT, "%s",
-			  _("Without privilege only net changes are seen, not short-lived threads. "
-			    "Run threadtop with sudo for true counts, latency, sites and stacks."));
 	vec_each(notice, &table->notices)
 		notes_add(notes, STYLE_ACCENT, "%s", *notice);
 	if (app->live.command_pid)

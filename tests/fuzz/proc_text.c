@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "object/symbols.h"
+#include "probe/proc_thread.h"
 #include "probe/procfs.h"
 #include "proc/census.h"
 #include "proc/cgroup.h"
@@ -33,7 +34,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		parse_stream(stream);
 		fclose(stream);
 	}
-	procfs_parse_stat(text, &(struct abi_facts){ 0 });
+	procfs_parse_stat(text, &(struct procfs_stat){ 0 });
+	proc_thread_parse_status(text, &(struct abi_thread){ 0 });
+	proc_thread_parse_syscall(text, &(struct raw_sample){ 0 });
 	census_parse_status(text, &(struct census_status){ 0 });
 	tasks_parse_ids(text, &(struct task_ids){ 0 });
 	unit_title(text);

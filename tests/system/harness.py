@@ -97,6 +97,17 @@ def thread_states(pid):
     return states
 
 
+def sleepers(pid):
+    """The context switches of each sleeping thread."""
+    found = {}
+    for status in Path(f"/proc/{pid}/task").glob("*/status"):
+        fields = dict(line.split(":\t", 1) for line in status.read_text().splitlines())
+        if fields["State"].startswith("S"):
+            found[fields["Pid"]] = (fields["voluntary_ctxt_switches"],
+                                    fields["nonvoluntary_ctxt_switches"])
+    return found
+
+
 class Child(subprocess.Popen):
     """A process in a group of its own, spoken to in lines."""
 

@@ -242,9 +242,9 @@ def test_a_thread_id_leads_to_its_process(start):
     assert f"use -p {child.pid}" in threadtop("-b", "-p", tid, status=1).stderr
 
 
-def test_missing_btf_is_explained(start):
-    script = f"mount -t tmpfs none /sys/kernel/btf && exec {THREADTOP} -b -n 1 2>&1"
+@pytest.mark.parametrize("args, status", [("-b -n 1", 0), ("snoop", 1)])
+def test_missing_btf_is_explained(start, args, status):
+    script = f"mount -t tmpfs none /sys/kernel/btf && exec {THREADTOP} {args} 2>&1 >/dev/null"
     child = start(need("unshare"), "--mount", "sh", "-c", script)
-    [line] = child.stdout.readlines()
-    assert "CONFIG_DEBUG_INFO_BTF" in line
-    assert child.wait() == 1
+    assert "CONFIG_DEBUG_INFO_BTF" in child.line()
+    assert child.wait() == status

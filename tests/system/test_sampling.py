@@ -1,10 +1,8 @@
 """The sampler: true shares, no harm, and the budget."""
 
-from pathlib import Path
-
 import pytest
 
-from harness import build, folded, record, share, threadtop, wait_for
+from harness import build, folded, record, share, sleepers, threadtop, wait_for
 
 
 @pytest.fixture
@@ -13,17 +11,6 @@ def twenty(start):
     assert child.line() == "ready"
     wait_for(lambda: len(sleepers(child.pid)) == 19, "the threads to park")
     return child
-
-
-def sleepers(pid):
-    """The context switches of each sleeping thread."""
-    found = {}
-    for status in Path(f"/proc/{pid}/task").glob("*/status"):
-        fields = dict(line.split(":\t", 1) for line in status.read_text().splitlines())
-        if fields["State"].startswith("S"):
-            found[fields["Pid"]] = (fields["voluntary_ctxt_switches"],
-                                    fields["nonvoluntary_ctxt_switches"])
-    return found
 
 
 @pytest.mark.sanitized

@@ -246,8 +246,7 @@ def test_without_privilege_the_table_says_what_it_cannot_see(as_nobody, spawner)
     child, other = spawner("pool", 0, 7), spawner("other")
     ui = as_nobody(*FAST, "-p", f"{child.pid},{other.pid}")
     ui.wait("short-lived threads unseen", "sudo", r"pool +8 +0 \S+ +- +- ")
-    ui.keys("e").wait("Events need privilege")
-    ui.keys("r").wait("Recording needs privilege")
+    ui.keys("e").wait("Events need BPF")
     ui.keys("Enter").wait(r"^\d+ pool", "not sampled", "sudo")
 
 

@@ -38,9 +38,9 @@ static void print_thread(void *context, const struct abi_thread *listed,
 	struct lister *lister = context;
 	struct abi_thread found = *listed;
 
-	/* What is printed must come from sampler_find(). */
+	/* What is printed must come from the second look. */
 	found.sleeps = found.queued_ns = found.ran_ns = 0;
-	if (sampler_find(lister->sampler, &found))
+	if (lister->sampler->ops->find(lister->sampler, &found))
 		printf("{\"tid\": %u, \"status\": \"%s\", \"sleeps\": %llu, \"queued_ns\": %llu, "
 		       "\"ran_ns\": %llu, \"now_ns\": %lu, \"kernel_depth\": %u}\n",
 		       found.tid, statuses[found.status], found.sleeps, found.queued_ns,
@@ -56,16 +56,17 @@ int main(int argc, char **argv)
 	for (int i = 1; i < argc; i++)
 		spawns_scope_add_name(&options.scope, argv[i]);
 	if (!(lister.spawns = spawns_open(&options, &failure)) ||
-	    !(lister.sampler = sampler_open(lister.spawns, &failure)))
+	    !(lister.sampler = sampler_open_bpf(lister.spawns, &failure)))
 		errx(1, "%s", failure.text);
-	sampler_want_kernel_frames(lister.sampler, false);
 	puts("ready");
 	while (!fflush(stdout) && getchar() == '\n') {
 		lister.pids.count = 0;
 		spawns_census(lister.spawns, print_process, &lister);
 		if (lister.pids.count)
-			sampler_list(lister.sampler, lister.pids.at, lister.pids.count,
-				     print_thread, &lister);
+			lister.sampler->ops->list(
+				lister.sampler, &(struct sampler_listing){
+							lister.pids.at, lister.pids.count,
+							ABI_DETAILS_NONE, print_thread, &lister });
 		putchar('\n');
 	}
 	vec_free(&lister.pids);

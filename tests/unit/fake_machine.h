@@ -286,7 +286,7 @@ static void fake_start(void)
 		.open = fake_open, .close = free, .wake = fake_wake, .threadless = true
 	};
 
-	fake.probe = (struct probe){ .ops = &fake_probe_ops, .exact = true };
+	fake.probe = (struct probe){ .ops = &fake_probe_ops, .exact = true, .with_bpf = true };
 	fake.parts = (struct parts){ .options = &fake.options,
 				     .now = fake_now,
 				     .probe = &fake.probe,

@@ -320,8 +320,11 @@ static bool finish(void *state, struct walk *walk)
 	if (sample->kind == RAW_RUNNING && !sample->interp_size) {
 		uint64_t thread = ruby_index_find(&ruby->index, sample->registers.thread_pointer);
 
-		if (!thread || !read_without_gvl(ruby, thread))
-			return !thread;
+		if (!thread)
+			return true;
+		if (!(sample->without_bpf ? read_twice(ruby, thread)
+					  : read_without_gvl(ruby, thread)))
+			return false;
 	} else if (!collect_calls(ruby, walk)) {
 		return settle_for_native(ruby, sample);
 	}

@@ -1,14 +1,13 @@
-#include "probe/sampler.h"
-
+/* The sampler that BPF answers. */
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "probe/features.h"
 #include "probe/loader.h"
+#include "probe/sampler.h"
+#include "probe/still.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
@@ -17,12 +16,11 @@
 
 enum {
 	TRIES = 8,
-	STILL_STACK_BYTES = 8 * 1024, /* the walker reads on from there if it must */
-	UNKNOWN_STACK_BYTES = 8 * 1024,
 	MOST_LISTED_ALONE = 64,
 };
 
-struct sampler {
+struct bpf_sampler {
+	struct sampler sampler;
 	struct sample_bpf *bpf;
 	bool by_process;
 	uint64_t clocks_compared_ns;
@@ -34,10 +32,10 @@ struct sampler {
 	/* The sample that is lent out. */
 	struct abi_thread *thread;
 	struct abi_detail detail;
-	uint8_t stack[STILL_STACK_BYTES];
+	struct still_stack stack;
 };
 
-static struct bpf_link *link_for(struct sampler *sampler, pid_t pid)
+static struct bpf_link *link_for(struct bpf_sampler *sampler, pid_t pid)
 {
 	union bpf_iter_link_info filter = { .task.pid = pid };
 	struct bpf_iter_attach_opts options;
@@ -63,7 +61,7 @@ struct bpf_object *sampler_open_object(void)
 	return bpf_object__open_mem(elf, size, NULL);
 }
 
-static bool start(struct sampler *sampler, struct spawns *spawns, struct error *err)
+static bool start(struct bpf_sampler *sampler, struct spawns *spawns, struct error *err)
 {
 	struct spawn_bpf *counting = spawns_skeleton(spawns);
 	struct loading loading;
@@ -80,47 +78,26 @@ static bool start(struct sampler *sampler, struct spawns *spawns, struct error *
 	if (!loader_load(opened ? bpf->skeleton : NULL, err) || !opened)
 		return false;
 	bpf->bss->machine = counting->bss->machine;
-	bpf->bss->want_kernel_frames = true;
 	sampler->by_process = link_for(sampler, getpid());
 	return !sample_bpf__attach(bpf) || loader_explain(err);
 }
 
-struct sampler *sampler_open(struct spawns *spawns, struct error *err)
+static void close_sampler(struct sampler *any)
 {
-	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
+	struct bpf_sampler *sampler = (struct bpf_sampler *)any;
 
-	if (start(sampler, spawns, err))
-		return sampler;
-	sampler_close(sampler);
-	return NULL;
-}
-
-void sampler_close(struct sampler *sampler)
-{
-	if (!sampler)
-		return;
 	bpf_link__destroy(sampler->link);
 	sample_bpf__destroy(sampler->bpf);
 	free(sampler);
 }
 
-bool sampler_lists_by_process(const struct sampler *sampler)
+bool sampler_lists_by_process(const struct sampler *bpf_sampler)
 {
-	return sampler->by_process;
-}
-
-void sampler_want_details(struct sampler *sampler, enum abi_details which)
-{
-	sampler->bpf->bss->details = which;
-}
-
-void sampler_want_kernel_frames(struct sampler *sampler, bool on)
-{
-	sampler->bpf->bss->want_kernel_frames = on;
+	return ((const struct bpf_sampler *)bpf_sampler)->by_process;
 }
 
 /* The scheduler's clock drifts from the monotonic one, so they are compared once a second. */
-static void compare_clocks(struct sampler *sampler)
+static void compare_clocks(struct bpf_sampler *sampler)
 {
 	uint64_t now = clock_now();
 
@@ -132,14 +109,9 @@ static void compare_clocks(struct sampler *sampler)
 	loader_run(sampler->bpf->progs.compare_clocks, NULL, 0, -1);
 }
 
-struct listing {
-	sampler_list_fn *visit;
-	void *context;
-};
-
 static size_t take_thread(void *context, const void *data, size_t size)
 {
-	struct listing *listing = context;
+	const struct sampler_listing *listing = context;
 	const struct abi_thread *thread = data;
 	const struct abi_detail *detail = NULL;
 	size_t needed = sizeof(*thread);
@@ -156,41 +128,42 @@ static size_t take_thread(void *context, const void *data, size_t size)
 	return needed;
 }
 
-static bool list_together(struct sampler *sampler, const pid_t *pids, size_t count,
-			  struct listing *listing)
+static bool list_together(struct bpf_sampler *sampler, struct sampler_listing *listing)
 {
 	struct sample_bpf__bss *shared = sampler->bpf->bss;
+	const pid_t *pids = listing->pids;
 
-	for (size_t i = 0; pids && i < count; i++)
+	for (size_t i = 0; i < listing->count; i++)
 		shared->wanted[pids[i] % ABI_WANTED_BITS / 8] |= 1 << pids[i] % 8;
-	shared->only_wanted = pids;
+	shared->only_wanted = true;
 
 	bool listed = loader_iterate(sampler->bpf->links.list_threads, take_thread, listing);
 
 	shared->only_wanted = false;
-	for (size_t i = 0; pids && i < count; i++)
+	for (size_t i = 0; i < listing->count; i++)
 		shared->wanted[pids[i] % ABI_WANTED_BITS / 8] = 0;
 	return listed;
 }
 
-bool sampler_list(struct sampler *sampler, const pid_t *pids, size_t count, sampler_list_fn *visit,
-		  void *context)
+static bool list(struct sampler *any, const struct sampler_listing *asked)
 {
-	struct listing listing = { visit, context };
+	struct bpf_sampler *sampler = (struct bpf_sampler *)any;
+	struct sampler_listing listing = *asked;
 	bool listed = true;
 
 	compare_clocks(sampler);
-	if (!pids || !sampler->by_process || count > MOST_LISTED_ALONE)
-		return list_together(sampler, pids, count, &listing);
-	for (size_t i = 0; i < count; i++) {
-		struct bpf_link *link = link_for(sampler, pids[i]);
+	sampler->bpf->bss->details = listing.details;
+	if (!sampler->by_process || listing.count > MOST_LISTED_ALONE)
+		return list_together(sampler, &listing);
+	for (size_t i = 0; i < listing.count; i++) {
+		struct bpf_link *link = link_for(sampler, listing.pids[i]);
 
 		listed &= link && loader_iterate(link, take_thread, &listing);
 	}
 	return listed;
 }
 
-static enum abi_sighting look(struct sampler *sampler, const struct abi_thread *thread,
+static enum abi_sighting look(struct bpf_sampler *sampler, const struct abi_thread *thread,
 			      enum abi_look what)
 {
 	uint64_t arguments[] = { thread->task, thread->kernel_tid, thread->start_ns, what };
@@ -200,7 +173,7 @@ static enum abi_sighting look(struct sampler *sampler, const struct abi_thread *
 	return result < 0 ? ABI_ELSEWHERE : result;
 }
 
-static void take_motion(const struct sampler *sampler, struct abi_thread *thread)
+static void take_motion(const struct bpf_sampler *sampler, struct abi_thread *thread)
 {
 	const struct abi_thread *seen = &sampler->bpf->bss->thread;
 
@@ -214,8 +187,10 @@ static void take_motion(const struct sampler *sampler, struct abi_thread *thread
 	thread->ran_ns = seen->ran_ns;
 }
 
-bool sampler_find(struct sampler *sampler, struct abi_thread *thread)
+static bool find(struct sampler *any, struct abi_thread *thread)
 {
+	struct bpf_sampler *sampler = (struct bpf_sampler *)any;
+
 	compare_clocks(sampler);
 	if (look(sampler, thread, ABI_LOOK_SWITCHES) != ABI_SEEN)
 		return false;
@@ -225,7 +200,7 @@ bool sampler_find(struct sampler *sampler, struct abi_thread *thread)
 
 static bool is_unchanged(const struct raw_sample *sample)
 {
-	struct sampler *sampler = sample->source;
+	struct bpf_sampler *sampler = sample->source;
 	const struct abi_thread *seen = &sampler->bpf->bss->thread;
 
 	return look(sampler, sampler->thread, ABI_LOOK_SWITCHES) == ABI_SEEN && seen->cpu < 0 &&
@@ -233,7 +208,7 @@ static bool is_unchanged(const struct raw_sample *sample)
 }
 
 /* Kernel frames come only with a listing. They still hold if it is back in the same system call. */
-static void take_detail(struct sampler *sampler)
+static void take_detail(struct bpf_sampler *sampler)
 {
 	const struct abi_detail *seen = &sampler->bpf->bss->detail;
 	struct abi_detail *kept = &sampler->detail;
@@ -246,7 +221,7 @@ static void take_detail(struct sampler *sampler)
 	kept->kernel_depth = depth;
 }
 
-static void describe(struct sampler *sampler, enum raw_kind kind, struct raw_sample *sample)
+static void describe(struct bpf_sampler *sampler, enum raw_kind kind, struct raw_sample *sample)
 {
 	const struct abi_detail *detail = &sampler->detail;
 
@@ -265,7 +240,7 @@ static void describe(struct sampler *sampler, enum raw_kind kind, struct raw_sam
 	};
 }
 
-static void lend_running(struct sampler *sampler, struct raw_sample *sample)
+static void lend_running(struct bpf_sampler *sampler, struct raw_sample *sample)
 {
 	const struct sample_bpf__bss *copied = sampler->bpf->bss;
 
@@ -277,32 +252,18 @@ static void lend_running(struct sampler *sampler, struct raw_sample *sample)
 	sample->interp_size = MIN(copied->interp.size, ABI_INTERP_BYTES);
 }
 
-/* A read that meets an unmapped page returns what lay before it. */
-static bool copy_stack(struct sampler *sampler, uint64_t below, struct raw_sample *sample)
-{
-	const struct abi_detail *detail = &sampler->detail;
-	uint64_t address = detail->registers.r[ABI_SP] - below;
-	size_t size = detail->stack_top ? MIN(detail->stack_top - address, sizeof(sampler->stack))
-					: UNKNOWN_STACK_BYTES;
-	struct iovec here = { sampler->stack, size }, there = { (void *)address, size };
-	ssize_t got = process_vm_readv(sample->tid, &here, 1, &there, 1, 0);
-
-	sample->stack_address = address;
-	sample->stack = sampler->stack;
-	sample->stack_size = MAX(got, 0);
-	return got > 0 || errno == EFAULT;
-}
-
-static bool lend_still(struct sampler *sampler, struct raw_sample *sample)
+static bool lend_still(struct bpf_sampler *sampler, struct raw_sample *sample)
 {
 	describe(sampler, RAW_STILL, sample);
-	return copy_stack(sampler, ABI_RED_ZONE, sample) &&
-	       (sample->stack_size || copy_stack(sampler, 0, sample)) && is_unchanged(sample);
+	return still_copy_stack(&sampler->stack, sampler->detail.stack_top, sample) &&
+	       is_unchanged(sample);
 }
 
-enum sampler_result sampler_take(struct sampler *sampler, struct abi_thread *thread,
-				 const struct abi_detail *detail, struct raw_sample *sample)
+static enum sampler_result take(struct sampler *any, struct abi_thread *thread,
+				const struct abi_detail *detail, struct raw_sample *sample)
 {
+	struct bpf_sampler *sampler = (struct bpf_sampler *)any;
+
 	compare_clocks(sampler);
 	sampler->thread = thread;
 	sampler->detail.kernel_depth = 0;
@@ -330,4 +291,16 @@ enum sampler_result sampler_take(struct sampler *sampler, struct abi_thread *thr
 		return SAMPLER_TAKEN;
 	}
 	return SAMPLER_MISSED;
+}
+
+struct sampler *sampler_open_bpf(struct spawns *spawns, struct error *err)
+{
+	static const struct sampler_ops ops = { close_sampler, list, find, take };
+	struct bpf_sampler *sampler = xcalloc(1, sizeof(*sampler));
+
+	sampler->sampler.ops = &ops;
+	if (start(sampler, spawns, err))
+		return &sampler->sampler;
+	close_sampler(&sampler->sampler);
+	return NULL;
 }
