@@ -178,6 +178,7 @@ struct abi_route {
 	struct abi_tally tally;
 	__u64 seen, skipped;		 /* creations, and those of them that were not sampled */
 	__u64 seen_at_sample, sample_ns; /* `sample_ns` is 0 while a stack is wanted at any cost */
+	__u64 paced_ns;	   /* when its creations would be through, at a pace that is no flood */
 	__u64 stacks_lost; /* samples that it needed, and for which the ring had no room */
 	/*
 	 * Threads whose stack, once they had ended, was given to a new thread; so they were joined

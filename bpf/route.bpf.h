@@ -11,6 +11,10 @@
 #define MOST_ROUTES 512
 /* The first so many creations of a route are all sampled; then the chance falls as 1/n. */
 #define SAMPLE_ALL 1024
+/* A route floods once so many creations are ahead of that pace. Then one in so many is sampled. */
+#define FLOOD_AHEAD 128
+#define FLOOD_PACE_NS 1000000
+#define FLOOD_STRIDE 32
 #define SAMPLE_AT_LEAST_NS 50000000
 /* For all routes together: 8 MB of stacks a second, with a second's worth in hand. */
 #define BUDGET_NS_PER_BYTE 125
@@ -117,11 +121,25 @@ find_route(struct creation *creation, struct abi_activity *activity, __u64 image
 	return bpf_map_lookup_elem(&routes, &creation->route);
 }
 
-static __always_inline bool wants_sample(const struct abi_route *route, __u64 now)
+static __always_inline bool is_flooding(struct abi_route *route, __u64 now)
 {
+	if (route->paced_ns > now + FLOOD_AHEAD * FLOOD_PACE_NS) {
+		route->paced_ns = now + (FLOOD_AHEAD + 8) * FLOOD_PACE_NS;
+		return true;
+	}
+	route->paced_ns = (route->paced_ns > now ? route->paced_ns : now) + FLOOD_PACE_NS;
+	return false;
+}
+
+static __always_inline bool wants_sample(struct abi_route *route, __u64 now)
+{
+	__u64 odds = route->seen;
+
+	if (is_flooding(route, now) && odds < FLOOD_STRIDE * SAMPLE_ALL)
+		odds = FLOOD_STRIDE * SAMPLE_ALL;
 	if (!route->sample_ns)
 		return true;
-	if (route->seen > SAMPLE_ALL && bpf_get_prandom_u32() % route->seen >= SAMPLE_ALL &&
+	if (odds > SAMPLE_ALL && bpf_get_prandom_u32() % odds >= SAMPLE_ALL &&
 	    now - route->sample_ns < SAMPLE_AT_LEAST_NS)
 		return false;
 	/* Half of the ring is left for first samples and for news of processes. */

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import harness
-from ssh import sshd  # noqa: F401
+from ssh import sshd, sshd_for_user  # noqa: F401
 from terminal import terminal  # noqa: F401
 
 

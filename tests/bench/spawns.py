@@ -1,29 +1,29 @@
 #!/usr/bin/python3
 """What watching costs a program that creates and joins threads as fast as it can.
 
-usage: tests/isolate tests/bench/spawns.py [REPEATS]
+usage: tests/isolate tests/bench/spawns.py [ROUNDS]
 
 The peer is a bpftrace script with the same entry and return probes, which prints each creation.
-Each watcher is started anew for each round. It sees the same flood twice, and the second is
-timed: a route's first thousands of creations all have their stacks taken. A machine's speed
-drifts, so the time is compared with that of the unwatched floods just before and after.
+Each watcher is started anew for each round, and is timed from the first creation that it sees.
+A machine's speed drifts by more than what is measured, so the program gauges it as it goes, and
+its time is compared with that of the unwatched floods just before and after, at the same speed.
 
-The flood runs first on a CPU of its own, which shows what each watcher adds to its path; then on
-any CPU, where the time to wake an idle CPU varies by more than that.
+The program has a CPU to itself. Spread over CPUs, its time is mostly that of waking an idle one.
 """
 
 import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import (THREADTOP, Child, cpu_seconds, finish, judge, need, running, show, take_turns,
-                     wait_for, workload)
+from measure import (THREADTOP, Child, build, cpu_seconds, finish, judge, need, running, show,
+                     take_turns, wait_for, workload)
 
-SPAWNS = 10_000
+SPAWNS = 30_000
 SCRIPT = """
 uprobe:LIBC:pthread_create { @began[tid] = nsecs; @start[tid] = arg2; }
 uretprobe:LIBC:pthread_create /@began[tid]/ {
@@ -33,83 +33,93 @@ uretprobe:LIBC:pthread_create /@began[tid]/ {
 }"""
 
 
+class Round(NamedTuple):
+    """In microseconds for each creation."""
+    plain: float
+    added: float
+    used: float  # the watcher's CPU time
+
+
 def bpftrace() -> list[str]:
     libc = next(line.split()[-1] for line in open("/proc/self/maps") if "/libc.so" in line)
     return [need("bpftrace"), "-e", SCRIPT.replace("LIBC", libc)]
 
 
-def burst(child: Child) -> float:
+def ask(child: Child) -> list[float]:
     child.tell()
-    return float(child.line())
+    return [float(word) for word in child.line().split()]
 
 
-class Turn(NamedTuple):
-    """For each operation."""
-    plain: float  # the time unwatched, just before and after
-    added: float
-    used: float  # the watcher's CPU time
+@contextmanager
+def watching(*command: object) -> Iterator[Child]:
+    with tempfile.NamedTemporaryFile() as out, \
+            running(*command, stdout=out, stderr=out) as watcher:
+        wait_for(lambda: Path(out.name).stat().st_size, "the watcher")
+        time.sleep(0.3)
+        yield watcher
+    # The kernel frees programs and probes a little later.
+    time.sleep(0.3)
 
 
-def watched(child: Child, count: int, *watcher: object) -> Callable[[], Turn]:
-    def run() -> Turn:
-        plain = burst(child)
-        with tempfile.NamedTemporaryFile() as out, \
-                running(*watcher, stdout=out, stderr=out) as tool:
-            wait_for(lambda: Path(out.name).stat().st_size, "the watcher")
-            burst(child)
-            time.sleep(0.2)
-            before = cpu_seconds(tool.pid)
-            elapsed = burst(child)
-            time.sleep(0.2)
-            used = cpu_seconds(tool.pid) - before
-        plain = (plain + burst(child)) / 2
-        return Turn(plain / count, (elapsed - plain) / count, 1e6 * used / count)
+def flood_round(flood: Child, unwatched: list[float], *command: object) -> Callable[[], Round]:
+    """`unwatched` holds the last unwatched flood's time, in units of its gauge."""
+    def run() -> Round:
+        with watching(*command) as watcher:
+            before = cpu_seconds(watcher.pid)
+            elapsed, gauge = ask(flood)
+            time.sleep(0.1)
+            used = cpu_seconds(watcher.pid) - before
+        after, after_gauge = ask(flood)
+        unwatched.append(after / after_gauge)
+        plain = gauge * (unwatched[-2] + unwatched[-1]) / 2
+        return Round(plain / SPAWNS, (elapsed - plain) / SPAWNS, 1e6 * used / SPAWNS)
     return run
 
 
-def compare(repeats: int, program_cpus: set[int], watcher_cpus: set[int]) -> None:
-    os.sched_setaffinity(0, program_cpus)
-    with workload("spawn/flood.c", SPAWNS, "wait") as flood, workload("spawn/calls.c") as calls:
-        os.sched_setaffinity(0, watcher_cpus)
-        table = [THREADTOP, "-b", "--json"]
-        results = take_turns(
-            repeats,
-            counts=watched(flood, SPAWNS, *table, "--no-latency"),
-            table=watched(flood, SPAWNS, *table),
-            snoop=watched(flood, SPAWNS, THREADTOP, "snoop"),
-            bpftrace=watched(flood, SPAWNS, *bpftrace()),
-            outside=watched(flood, SPAWNS, *table, "-p", calls.pid),
-            calls=watched(calls, 1, *table, "-p", flood.pid))
+def slowing_of_calls(calls: Child, *command: object) -> float:
+    [before] = ask(calls)
+    with watching(*command):
+        [during] = ask(calls)
+    return 100 * (2 * during / (before + ask(calls)[0]) - 1)
 
-    slower = {name: show(f"slower: {name}", [100 * turn.added / turn.plain for turn in turns], "%")
-              for name, turns in results.items()}
-    del results["calls"]
-    show("time for each, unwatched", [turn.plain for turns in results.values() for turn in turns],
+
+def main(rounds: int) -> None:
+    cpus = os.sched_getaffinity(0)
+    table = [THREADTOP, "-b", "--json", "-d", "0.5"]
+    os.sched_setaffinity(0, {min(cpus)})
+    with workload("spawn/gauged.c", SPAWNS) as flood, workload("spawn/calls.c") as calls:
+        os.sched_setaffinity(0, {max(cpus)})
+        elapsed, gauge = ask(flood)
+        unwatched = [elapsed / gauge]
+        watchers = {"counts": [*table, "--no-latency"], "table": table,
+                    "snoop": [THREADTOP, "snoop"], "bpftrace": bpftrace(),
+                    "outside -p": [*table, "-p", calls.pid],
+                    "without BPF": [build("spawn/deny.c"), "bpf", *table]}
+        results = take_turns(rounds, **{name: flood_round(flood, unwatched, *command)
+                                        for name, command in watchers.items()})
+        other = show("slower: other system calls",
+                     [slowing_of_calls(calls, *table) for _ in range(3)], "%")
+
+    show("time for each, unwatched", [each.plain for runs in results.values() for each in runs],
          "us")
-    added = {name: show(f"added to each: {name}", [turn.added for turn in results[name]], "us")
-             for name in ("table", "bpftrace")}
-    used = {name: show(f"watcher's CPU for each: {name}", [turn.used for turn in results[name]],
+    added = {name: show(f"added to each: {name}", [each.added for each in runs], "us")
+             for name, runs in results.items()}
+    slower = {name: show(f"slower: {name}",
+                         [100 * each.added / each.plain for each in results[name]], "%")
+              for name in ("counts", "outside -p")}
+    used = {name: show(f"watcher's CPU for each: {name}", [each.used for each in results[name]],
                        "us")
             for name in ("table", "snoop", "bpftrace")}
-    for name, title in ("counts", "flood, --no-latency"), ("outside", "flood outside -p"):
+    for name, title in ("counts", "flood, --no-latency"), ("outside -p", "flood outside -p"):
         judge(title, f"{slower[name]:+.1f}%", "at most 4%", slower[name] <= 4)
-    judge("other system calls outside -p", f"{slower['calls']:+.1f}%", "nothing (under 2%)",
-          slower["calls"] < 2)
+    judge("other system calls", f"{other:+.1f}%", "nothing (under 2%)", other < 2)
     ratio = added["table"] / added["bpftrace"]
-    judge("added time with latency and sites", f"{ratio:.2f} of bpftrace's", "0.5", ratio <= 0.5)
+    judge("added time with latency and sites", f"{ratio:.2f} of bpftrace's", "0.35", ratio <= 0.35)
     for name, part in ("table", 20), ("snoop", 5):
         times = used["bpftrace"] / used[name]
         judge(f"own CPU, {name}", f"1/{times:.0f} of bpftrace's", f"1/{part}", times >= part)
 
 
-def main(repeats: int) -> None:
-    cpus = os.sched_getaffinity(0)
-    print("  on a CPU of its own")
-    compare(repeats, {min(cpus)}, {max(cpus)})
-    print("  on any CPU")
-    compare(2 * repeats - 1, cpus, cpus)
-
-
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 8)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 7)
     finish()

@@ -34,8 +34,8 @@ GARBLED = -1  # the answer to a script that did not arrive whole, and so was not
 
 
 class Guest:
-    def __init__(self, architecture: str, kernel: Path) -> None:
-        machine, initramfs = prepared(architecture, kernel)
+    def __init__(self, architecture: str, kernel: Path, portable: bool = False) -> None:
+        machine, initramfs = prepared(architecture, kernel, portable)
         # With a thread for each CPU, guests die or misread their console on a busy host.
         self.qemu = Child([
             *machine.qemu, "-accel", "tcg,thread=single", "-smp", "2", "-m", "1024", "-nodefaults",

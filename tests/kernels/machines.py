@@ -12,9 +12,10 @@ from harness import BUILD, TESTS, THREADTOP, build, need
 
 ARM_PACKAGES = """busybox-static libbpf-dev libc6-dev libcap-dev libdw-dev libelf-dev libiberty-dev
     libinih-dev liblzma-dev libncurses-dev libprotobuf-c-dev python3-minimal
-    zlib1g-dev""".split()
+    zlib1g-dev libbz2-dev libzstd-dev""".split()
 PROGRAMS = ["spawn/flood.c", "spawn/paced.c", "spawn/twenty.c", "spawn/exhaust.c",
-            "spawn/stall_fs.c", "spawn/stall_lock.c", "spawn/bystander.c", "spawn/typist.c"]
+            "spawn/stall_fs.c", "spawn/stall_lock.c", "spawn/bystander.c", "spawn/typist.c",
+            "spawn/deny.c"]
 
 
 @dataclass
@@ -80,8 +81,8 @@ def copy_python(machine: Machine, tree: Path) -> None:
     shutil.copytree(library / "encodings", tree / "usr/lib" / python.name / "encodings")
 
 
-def prepared(architecture: str, kernel: Path) -> tuple[Machine, Path]:
-    """A machine and its initramfs."""
+def prepared(architecture: str, kernel: Path, portable: bool) -> tuple[Machine, Path]:
+    """A machine and its initramfs, whose threadtop may be the portable file."""
     machine = {"amd64": amd64, "arm64": arm64}[architecture]()
     tree = BUILD / f"tests/guest-{architecture}"
     shutil.rmtree(tree, ignore_errors=True)
@@ -90,6 +91,9 @@ def prepared(architecture: str, kernel: Path) -> tuple[Machine, Path]:
     shutil.copy(Path(__file__).parent / "init", tree)
     for program in machine.root / "bin/busybox", machine.threadtop, *machine.programs:
         copy_libraries(machine, Path(shutil.copy(program, tree / "bin")), tree)
+    if portable:
+        subprocess.run(["make", "-s", "portable"], cwd=machine.threadtop.parent, check=True)
+        shutil.copy(machine.threadtop.with_name("threadtop-portable"), tree / "bin/threadtop")
     copy_python(machine, tree)
     shutil.copy(debian.fuse_module(kernel), tree / "lib/fuse.ko")
     (tree / "etc/terminfo/x").mkdir(parents=True)

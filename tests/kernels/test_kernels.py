@@ -1,4 +1,4 @@
-"""The core checks on Debian's kernels, and what must not be tried on the machine itself."""
+"""The core checks of the portable file on Debian's kernels, and what only a guest may try."""
 
 import json
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.timeout(900)
 @pytest.fixture(scope="module", params=KERNELS)
 def guest(request):
     release, architecture, series = KERNELS[request.param]
-    booted = Guest(architecture, debian.kernel(release, architecture, series))
+    booted = Guest(architecture, debian.kernel(release, architecture, series), portable=True)
     booted.architecture, booted.series = architecture, series
     try:
         # Where BPF does not load, the scripts that wait for a table would wait for ever.
@@ -59,9 +59,10 @@ def test_snoop_prints_each_creation(guest):
     assert all(event["latency_us"] > 0 for event in events)
 
 
-def test_the_tree_is_true(guest):
+@pytest.mark.parametrize("with_bpf", [True, False], ids=["bpf", "perf"])
+def test_the_tree_is_true(guest, with_bpf):
     # The kernels that need the safe route are close to 6.1.
-    route = "THREADTOP_SAFE_COPY=1" if guest.series == "6.1" else ""
+    route = "deny bpf" if not with_bpf else "THREADTOP_SAFE_COPY=1" * (guest.series == "6.1")
     lines = guest.run(f"""
         talk said twenty
         until [ $(cat /proc/$pid/task/*/stat | grep -c ') S') = 19 ]; do sleep 0.1; done
@@ -70,6 +71,11 @@ def test_the_tree_is_true(guest):
     stacks = {tuple(line.rsplit(" ", 1)[0].split(";")): int(line.split()[-1]) for line in lines}
     assert [share(stacks, name) for name in ("block_on_pipe", "sleep_long", "spin", "[cut]")] == [
         0.60, 0.25, 0.05, 0]
+
+
+def test_perf_counts_exactly_where_bpf_is_denied(guest):
+    row = guest.row("deny bpf threadtop -b --json -- flood 1000 2>/dev/null", "flood")
+    assert (row["spawned"], row["exited"], row["lifetime_us"]["count"]) == (1000, 1000, 1000)
 
 
 def test_python_is_read(guest):

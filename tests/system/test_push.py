@@ -51,6 +51,21 @@ def test_the_portable_file_pushes_itself_behind_a_prefix(remote_tmp, shop, sshd,
     assert not list(remote_tmp.iterdir())
 
 
+@pytest.mark.parametrize("flags", [["--push"], []], ids=["pushed", "installed"])
+def test_an_ordinary_remote_user_becomes_root_by_sudo(sshd_for_user, shop, monkeypatch, flags):
+    portable_file()
+    monkeypatch.setenv("THREADTOP_REMOTE", "sudo -n /run/user/threadtop")
+    said = threadtop("dump", "--host", "one", *flags, "--json", "-p", shop, "-D", "0.3").stdout
+    assert '"bpf": true' in said and "await_order" in said
+    profile = threadtop("profile", "--host", "one", *flags, "-p", shop, "-D", "0.5").stdout
+    assert share(folded(profile.strip()), "await_order") == pytest.approx(0.6, abs=0.02)
+    assert not list((sshd_for_user / "tmp").iterdir())
+
+    monkeypatch.delenv("THREADTOP_REMOTE")
+    refused = threadtop("profile", "--host", "one", "--push", "-p", shop, "-D", "0.5", status=1)
+    assert "THREADTOP_REMOTE='sudo -n threadtop'" in refused.stderr
+
+
 def test_an_interrupt_fetches_the_profile_and_leaves_nothing(remote_tmp, start, tmp_path):
     began, path = tmp_path / "began", tmp_path / "profile"
     child = start(THREADTOP, "profile", "--host", "one", "--push", "-o", path, "-i", "10ms", "--",
