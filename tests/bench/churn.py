@@ -13,7 +13,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from measure import THREADTOP, Pty, finish, judge, megabytes, need, worker_of, workload
+from measure import THREADTOP, Pty, figure, finish, judge, megabytes, need, worker_of, workload
 from table import SIZE, watch
 
 ROUNDS, PROCESSES, THREADS = 10, 10_000, 10
@@ -44,6 +44,7 @@ def main() -> None:
                 done * PROCESSES, *rounds[-1]), flush=True)
     for name, values in zip(("memory", "map entries", "descriptors"), zip(*rounds)):
         early = max(values[:ROUNDS // 2])
+        figure(f"{name} at the end", values[-1], "")
         judge(f"{name} under churn", f"{early:.0f}, then {values[-1]:.0f}", "flat",
               values[-1] <= 1.1 * early)
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 
-from measure import THREADTOP, cpu_share, finish, judge, running, show, usage_of
+from measure import THREADTOP, cpu_share, figure, finish, judge, running, show, usage_of
 
 import golang
 
@@ -49,7 +49,7 @@ def main() -> None:
 
         with running(THREADTOP, "-b", "--json", "-p", shop.pid) as table:
             table.line()
-            print(f"  watching it takes {cpu_share(table.pid, 10):.1%} of a core")
+            figure("watching it, of a core", 100 * cpu_share(table.pid, 10), "%")
     finish()
 
 

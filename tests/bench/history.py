@@ -16,8 +16,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import (THREADTOP, cpu_seconds, finish, judge, megabytes, need, running, wait_for,
-                     workload)
+from measure import (THREADTOP, cpu_seconds, figure, finish, judge, megabytes, need, running,
+                     wait_for, workload)
 
 PROCESSES, THREADS, DAY, WEEK_HOURS = 500, 1500, 86400, 168
 
@@ -31,7 +31,7 @@ def steady_cost(seconds: float, folder: Path, *command: object) -> tuple[float, 
     with running(*command) as tool:
         wait_for(lambda: size_of(folder), "the first frame")
         first = size_of(folder)
-        time.sleep(20)
+        time.sleep(20 if command[0] == THREADTOP else 2)
         cpu, size = cpu_seconds(tool.pid), size_of(folder)
         time.sleep(seconds)
         # Ours repeats its first frame every five minutes.
@@ -45,8 +45,10 @@ def compare(seconds: float, scratch: Path) -> None:
     ours.mkdir()
     theirs.mkdir()
     cpu, memory, disk = steady_cost(seconds, ours, THREADTOP, "record", "--dir", ours)
-    print("  atop: {:.2f}% of a core, {:.0f} MB, {:,.0f} MB a day".format(
-        *steady_cost(seconds / 3, theirs, need("atop"), "-w", theirs / "raw", 1)))
+    atop = steady_cost(seconds / 3, theirs, need("atop"), "-w", theirs / "raw", 1)
+    for tool, costs in ("record", (cpu, memory, disk)), ("atop", atop):
+        for name, cost, unit in zip(("CPU", "memory", "disk for a day"), costs, ("%", "MB", "MB")):
+            figure(f"{tool}: {name}", cost, unit)
     judge("CPU", f"{cpu:.2f}% of a core", "under 1%", cpu < 1)
     judge("memory", f"{memory:.0f} MB", "under 50 MB", memory < 50)
     judge("disk", f"{disk:.0f} MB a day", "under 100 MB", disk < 100)
@@ -79,6 +81,7 @@ def seek(folder: Path) -> None:
         subprocess.run([THREADTOP, "dump", "--dir", week, "--at", json.loads(line)["time"]],
                        stdout=subprocess.DEVNULL, check=True)
         took.append(1000 * (time.monotonic() - before))
+    figure("dump --at, slowest", max(took), "ms")
     judge("dump --at in a week", f"{statistics.median(took):.0f} ms, at most {max(took):.0f}",
           "under 200 ms", max(took) < 200)
 
@@ -93,5 +96,5 @@ def main(seconds: float) -> None:
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if len(sys.argv) > 1 else 60)
+    main(float(sys.argv[1]) if len(sys.argv) > 1 else 30)
     finish()

@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from measure import PROGRAMS, THREADTOP, cpu_seconds
+from measure import PROGRAMS, THREADTOP, cpu_seconds, figure, finish, judge
 
 JDK = Path("/usr/lib/jvm/default-java/bin")
 THREADS, TARGET_PERCENT = 1000, 3
@@ -67,8 +67,8 @@ def measure_jstack(pid: int, folder: Path) -> float:
     dump, cpu = run(JDK / "jstack", pid)
     in_jvm = cpu_seconds(pid) - before
     print(f"one jstack: {cpu:.3f} s, and {in_jvm:.3f} s in the JVM, for "
-          f"{dump.count('.getTask(')} stacks of the pool; "
-          f"paused for {sum(pauses_ms(folder / 'log')[known:]):.1f} ms")
+          f"{dump.count('.getTask(')} stacks of the pool")
+    figure("pause for jstack", sum(pauses_ms(folder / "log")[known:]), "ms")
     return cpu + in_jvm
 
 
@@ -89,11 +89,11 @@ def main() -> None:
                 jstack = median(measure_jstack(crowd.pid, folder) for _ in range(DUMPS))
             finally:
                 crowd.kill()
-    print(f"median dump {dump:.3f} s, median jstack {jstack:.3f} s: ratio {dump / jstack:.2f}")
-    if dump > TARGET_RATIO * jstack:
-        sys.exit(f"a dump missed the target of {TARGET_RATIO} of jstack's CPU time")
-    if percent >= TARGET_PERCENT:
-        sys.exit(f"missed the target of {TARGET_PERCENT}%")
+    figure("profiling", percent, "%")
+    ratio = figure("dump to jstack", figure("dump", dump, "s") / figure("jstack", jstack, "s"), "")
+    judge("a dump", f"{ratio:.2f} of jstack's CPU time", f"{TARGET_RATIO}", ratio <= TARGET_RATIO)
+    judge("profiling", f"{percent:.1f}%", f"under {TARGET_PERCENT}%", percent < TARGET_PERCENT)
+    finish()
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ SECONDS, INTERVAL_MS = 3, 100
 
 def is_loading(pid: int) -> bool:
     return any(re.search(r"\(lines\) [RD]", path.read_text())
-               for path in Path(f"/proc/{pid}/task").glob("*/stat"))
+               for path in Path(f"/proc/{harness.worker_of(pid)}/task").glob("*/stat"))
 
 
 def press(pty: Pty) -> float:
@@ -57,7 +57,8 @@ def time_keys(pid: int) -> None:
             else:
                 after.append(press(pty))
         took = ended - began
-        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pty.pid}/status").read_text())[0]
+        status = Path(f"/proc/{harness.worker_of(pty.pid)}/status").read_text()
+        peak = re.findall(r"VmHWM:\s*(\d+)", status)[0]
         print(f"while loading, {took:.1f} s and {int(peak) >> 10} MB at most: {summary(during)}")
         print(f"afterwards: {summary(after)}")
 

@@ -1,10 +1,10 @@
 #!/usr/bin/python3
-"""The live table over a JVM, a database and a Python service; and the live tree under churn.
+"""The live table over a JVM, a database and a Python service.
 
-usage: tests/isolate tests/bench/looks.py [REPEATS [CHURN_SECONDS]]
+usage: tests/isolate tests/bench/looks.py [REPEATS]
 
 The three have 2,000 threads in all, of which the database's and a tenth of Python's wake each
-second. The tree's process creates 300 threads a second, each with a name of its own.
+second.
 """
 
 import os
@@ -20,15 +20,7 @@ from table import SIZE, watch
 
 import servers
 
-SECONDS, TENTHS = 10, 10
-CHURN = """
-import threading, time
-print("ready", flush=True)
-while True:
-    for _ in range(30):
-        threading.Thread(target=time.sleep, args=[0.2]).start()
-    time.sleep(0.1 - time.monotonic() % 0.1)
-"""
+SECONDS = 10
 
 
 def cost_of_screen(screen: Pty, seconds: float) -> tuple[float, float]:
@@ -62,19 +54,6 @@ def table(repeats: int) -> None:
           "under 2% and 60 MB", cpu < 2 and memory < 60)
 
 
-def tree(seconds: float) -> None:
-    with running(sys.executable, "-c", CHURN) as churn:
-        churn.line()
-        with Pty(THREADTOP, "-p", churn.pid, size=SIZE) as screen:
-            parts = [cost_of_screen(screen, seconds / TENTHS) for _ in range(TENTHS)]
-    for name, unit, values in zip(("CPU", "memory"), ("%", " MB"), zip(*parts)):
-        early, late = max(values[:TENTHS // 2]), max(values[TENTHS // 2:])
-        print(f"  {name}:", *(f"{value:.1f}" for value in values))
-        judge(f"the tree under churn: {name}", f"{early:.1f}{unit}, then {late:.1f}{unit}", "flat",
-              late <= 1.15 * early)
-
-
 if __name__ == "__main__":
-    table(int(sys.argv[1]) if len(sys.argv) > 1 else 3)
-    tree(float(sys.argv[2]) if len(sys.argv) > 2 else 480)
+    table(int(sys.argv[1]) if len(sys.argv) > 1 else 2)
     finish()

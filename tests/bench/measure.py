@@ -95,11 +95,18 @@ def take_turns(repeats: int, **runs: Callable[[], object]) -> dict[str, list]:
     return results
 
 
+def figure(title: str, value: float, unit: str, remark: str = "") -> float:
+    """Prints a result, and keeps it for the summary of several runs."""
+    print(f"  {title:<44} {value:9.3f} {unit:<4} {remark}".rstrip(), flush=True)
+    with open(os.environ.get("THREADTOP_FIGURES", os.devnull), "a") as kept:
+        print(f"{Path(sys.argv[0]).stem}: {title}", value, unit, sep="\t", file=kept)
+    return value
+
+
 def show(title: str, values: list[float], unit: str) -> float:
     """Prints the median and the middle half of the values, and returns the median."""
     low, median, high = statistics.quantiles(values, n=4, method="inclusive")
-    print(f"  {title:<44} {median:9.3f} {unit:<4} ({low:.3f} to {high:.3f})", flush=True)
-    return median
+    return figure(title, median, unit, f"({low:.3f} to {high:.3f})")
 
 
 def judge(title: str, figure: str, target: str, met: bool) -> None:

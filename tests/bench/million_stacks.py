@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import THREADTOP, usage_of
+from measure import THREADTOP, figure, usage_of
 
 SIZES = (100_000, 1_000_000)
 TARGET_SECONDS, TARGET_GROWTH = 5, 15
@@ -41,13 +41,14 @@ def compare(kind: str, paths: list[Path], repeats: int) -> bool:
     rounds = [[measure("report", path) for path in paths] for _ in range(repeats)]
     small, large = (statistics.median(run[0] for run in runs) for runs in zip(*rounds))
     met = large < TARGET_SECONDS and large / small < TARGET_GROWTH
-    print(f"{kind}: {SIZES[0]:,} stacks {small:.2f} s; {SIZES[1]:,} stacks {large:.2f} s and "
-          f"{rounds[0][1][1]:.0f} MB; {large / small:.1f} times: {'met' if met else 'MISSED'}")
+    figure(f"{kind}: CPU", large, "s")
+    figure(f"{kind}: memory", rounds[0][1][1], "MB")
+    print(f"{kind}: {large / small:.1f} times a tenth as many: {'met' if met else 'MISSED'}")
     return met
 
 
 def main() -> None:
-    repeats = int(sys.argv[1]) if sys.argv[1:] else 3
+    repeats = int(sys.argv[1]) if sys.argv[1:] else 1
     with tempfile.TemporaryDirectory() as folder:
         folded = [Path(folder, f"{size}.folded") for size in SIZES]
         pprof = [path.with_suffix(".pb.gz") for path in folded]

@@ -10,7 +10,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from measure import PROGRAMS, THREADTOP, finish, judge, running
+from measure import PROGRAMS, THREADTOP, figure, finish, judge, running
 from pprof_file import field, fields
 
 POOLS = [(200, 1), (200, 20), (20, 100), (200, 200)]  # threads, requests a second
@@ -39,6 +39,8 @@ def main() -> None:
         for (threads, rate), (path, recorder) in zip(POOLS, recorders):
             recorder.wait()
             timed, plain = path.stat().st_size, size_without_time(path)
+            for name, size in ("with", timed), ("without", plain):
+                figure(f"{threads} threads, {rate} a second, {name} time", size / 1000, "KB")
             judge(f"{threads} threads, {rate} requests a second",
                   f"{timed:,} bytes with time and {plain:,} without", "3 times", timed <= 3 * plain)
     finish()

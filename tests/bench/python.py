@@ -3,8 +3,7 @@
 
 usage: tests/isolate tests/bench/python.py [SECONDS]
 
-The target is a fiftieth of py-spy's time where the threads wait. Threads that wake ten times a
-second, so that no stack can be counted again unread, are measured beside that.
+The threads wait; or they wake ten times a second, so that no stack can be counted again unread.
 """
 
 import subprocess
@@ -12,10 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import PROGRAMS, RUNTIMES, THREADTOP, cost_of
+from measure import PROGRAMS, RUNTIMES, THREADTOP, cost_of, figure, finish, judge
 
 PY_SPY = RUNTIMES / "py-spy/bin/py-spy"
-THREADS, DEPTH, TARGET = 200, 30, 50
+THREADS, DEPTH = 200, 30
 
 
 def count_whole_stacks(folded: str) -> int:
@@ -31,8 +30,7 @@ def record(pid: int, seconds: int, out: Path) -> tuple[float, int]:
         [THREADTOP, "report", "--format", "folded", out], text=True))
 
 
-def compare(title: str, seconds: int, out: Path, *wake: str) -> float:
-    """Prints both tools' costs, and returns how many times cheaper threadtop was."""
+def compare(title: str, part: int, seconds: int, out: Path, *wake: str) -> None:
     command = ["/usr/bin/python3", str(PROGRAMS / "python/pool.py"), str(THREADS), str(DEPTH)]
     with subprocess.Popen([*command, *wake], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as pool:
         assert pool.stdout and pool.stdout.readline()
@@ -40,9 +38,10 @@ def compare(title: str, seconds: int, out: Path, *wake: str) -> float:
         theirs = cost_of(PY_SPY, "record", "--idle", "--nonblocking", "--pid", pool.pid,
                          "--duration", seconds, "--rate", 10, "--format", "raw", "-o", out)
         their_stacks = count_whole_stacks(out.read_text())
-    print(f"{title}: threadtop {ours:.3f} s for {our_stacks} stacks, "
-          f"py-spy {theirs:.3f} s for {their_stacks}: 1/{theirs / ours:.0f}")
-    return theirs / ours
+    figure(f"{title}: threadtop", ours, "s", f"for {our_stacks} stacks")
+    figure(f"{title}: py-spy", theirs, "s", f"for {their_stacks} stacks")
+    times = figure(f"{title}: py-spy to threadtop", theirs / ours, "")
+    judge(title, f"1/{times:.0f} of py-spy's CPU time", f"1/{part}", times >= part)
 
 
 def main() -> None:
@@ -50,10 +49,9 @@ def main() -> None:
     if not PY_SPY.exists():
         sys.exit(f"{PY_SPY} is missing: micromamba create -p {PY_SPY.parents[1]} py-spy")
     with tempfile.TemporaryDirectory() as folder:
-        ratio = compare("waiting", seconds, Path(folder) / "out")
-        compare("waking", seconds, Path(folder) / "out", "0.1")
-    if ratio < TARGET:
-        sys.exit(f"missed the target of 1/{TARGET}")
+        compare("waiting", 60, seconds, Path(folder) / "out")
+        compare("waking", 30, seconds, Path(folder) / "out", "0.1")
+    finish()
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import THREADTOP, Pty
+from measure import THREADTOP, Pty, figure, worker_of
 
 TARGET_MS = 16
 SIZE = (200, 50)
@@ -47,7 +47,7 @@ def write_stacks(path: Path) -> None:
 
 
 def cpu_ms(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e6
+    return int(Path(f"/proc/{worker_of(pid)}/schedstat").read_text().split()[0]) / 1e6
 
 
 def press(pty: Pty, key: str) -> tuple[float, float]:
@@ -81,6 +81,7 @@ def main() -> None:
         cpu, wall = (statistics.median(values) for values in zip(*runs))
         worst = max(worst, cpu)
         print(f"{name:28} CPU {cpu:5.1f} ms   to the first byte {wall:5.1f} ms")
+    figure("slowest key", worst, "ms")
     print(f"slowest key {worst:.1f} ms, target {TARGET_MS}: "
           f"{'met' if worst < TARGET_MS else 'MISSED'}")
     sys.exit(worst >= TARGET_MS)

@@ -3,7 +3,7 @@
 
 usage: tests/isolate tests/bench/ruby.py [SECONDS]
 
-There is no target, since the two do unequal work: rbspy reads one thread at each tick.
+The two do unequal work: rbspy reads one thread at each tick.
 """
 
 import subprocess
@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import PROGRAMS, RUNTIMES, cost_of
+from measure import PROGRAMS, RUNTIMES, cost_of, figure, finish, judge
 from python import DEPTH, THREADS, record
 
 RBSPY = RUNTIMES / "rbspy/bin/rbspy"
@@ -26,8 +26,9 @@ def compare(title: str, seconds: int, out: Path, *wake: str) -> None:
                          "--duration", seconds, "--rate", 10, "--format", "collapsed",
                          "--file", out, "--raw-file", out.with_name("raw"))
         their_stacks = sum(int(line.split()[-1]) for line in out.read_text().splitlines())
-    print(f"{title}: threadtop {ours:.3f} s for {our_stacks} stacks, "
-          f"rbspy {theirs:.3f} s for {their_stacks}")
+    figure(f"{title}: threadtop", ours, "s", f"for {our_stacks} stacks")
+    figure(f"{title}: rbspy", theirs, "s", f"for {their_stacks} stacks")
+    judge(title, f"{100 * ours / seconds:.1f}% of a core", "5%", ours <= seconds / 20)
 
 
 def main() -> None:
@@ -37,6 +38,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         compare("waiting", seconds, Path(folder) / "out")
         compare("waking", seconds, Path(folder) / "out", "0.1")
+    finish()
 
 
 if __name__ == "__main__":

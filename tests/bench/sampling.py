@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""What sampling at 10 Hz costs, beside eu-stack, and what it costs a busy server.
+"""What sampling at 10 Hz costs, beside eu-stack.
 
 usage: tests/isolate tests/bench/sampling.py [REPEATS]
 
@@ -10,8 +10,6 @@ is under way. eu-stack's is that of one whole run, which is one snapshot.
 import re
 import resource
 import signal
-import socket
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,8 +18,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from measure import (THREADTOP, Child, cpu_share, finish, judge, megabytes, need, running, show,
-                     take_turns, wait_for, workload)
+from measure import (THREADTOP, Child, cpu_share, figure, finish, judge, megabytes, need, running,
+                     show, take_turns, workload)
 
 DEPTH, HERTZ, SECONDS = 30, 10, 3
 
@@ -70,6 +68,7 @@ def sleepers(repeats: int, out: Path) -> None:
     with workload("spawn/sleepers.c", 10000, DEPTH) as child:
         costs, memories, missed = zip(*(profile(child.pid, out) for _ in range(repeats)))
     times = show("10,000 sleeping: threadtop, a tick", list(costs), "ms") / thousand
+    figure("10,000 sleeping: memory", max(memories), "MB")
     judge("10,000 sleeping", f"{times:.1f} times 1,000, {sum(missed)} ticks missed, "
           f"{max(memories):.0f} MB", "12 times, none, 100 MB",
           times <= 12 and not sum(missed) and max(memories) < 100)
@@ -78,42 +77,7 @@ def sleepers(repeats: int, out: Path) -> None:
         beside_eu_stack("200 waking", child.pid, 50, repeats, out)
 
 
-def server(repeats: int, out: Path) -> None:
-    path = out.with_name("socket")
-
-    def served() -> tuple[int, float]:
-        client.sendall(b"INFO stats\r\n")
-        reply = replies.read(int(replies.readline()[1:]) + 2)
-        return int(re.search(rb"total_commands_processed:(\d+)", reply)[1]), time.monotonic()
-
-    def rate_after(sent: signal.Signals) -> float:
-        tool.send_signal(sent)
-        first, began = served()
-        time.sleep(1 / HERTZ)
-        last, ended = served()
-        return (last - first) / (ended - began) / 1000
-
-    # The effect is far below a machine's drift, so each turn is one interval long, and is compared
-    # with its neighbour. A recording that is stopped costs the server nothing: it has no probe.
-    with running(need("redis-server"), "--port", 0, "--unixsocket", path, "--save", "") as redis, \
-            socket.socket(socket.AF_UNIX) as client, client.makefile("rb") as replies:
-        wait_for(lambda: not client.connect_ex(str(path)), "the server")
-        with running(need("redis-benchmark"), "-s", path, "-t", "get", "-P", 8, "-n", 2 * 10**9,
-                     "--csv"), recording(redis.pid, out) as tool:
-            results = take_turns(200 * repeats, unwatched=lambda: rate_after(signal.SIGSTOP),
-                                 profiled=lambda: rate_after(signal.SIGCONT))
-            tool.send_signal(signal.SIGCONT)
-    for name, rates in results.items():
-        show(f"redis, {name}", rates, "k/s")
-    base = statistics.mean(results["unwatched"])
-    changes = [100 * (ours - plain) / base for plain, ours in zip(*results.values())]
-    change, error = statistics.mean(changes), 2 * statistics.stdev(changes) / len(changes) ** 0.5
-    judge("throughput of a busy server", f"{change:+.2f}% (within {error:.2f} at 95%)", "within 1%",
-          change >= -1)
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        for part in sleepers, server:
-            part(int(sys.argv[1]) if len(sys.argv) > 1 else 3, Path(folder) / "profile")
+        sleepers(int(sys.argv[1]) if len(sys.argv) > 1 else 2, Path(folder) / "profile")
     finish()

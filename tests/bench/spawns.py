@@ -20,8 +20,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import (THREADTOP, Child, build, cpu_seconds, finish, judge, need, running, show,
-                     take_turns, wait_for, workload)
+from measure import (THREADTOP, Child, build, cpu_seconds, figure, finish, judge, need, running,
+                     show, take_turns, wait_for, workload)
 
 SPAWNS = 30_000
 SCRIPT = """
@@ -113,7 +113,7 @@ def main(rounds: int) -> None:
     for name, title in ("counts", "flood, --no-latency"), ("outside -p", "flood outside -p"):
         judge(title, f"{slower[name]:+.1f}%", "at most 4%", slower[name] <= 4)
     judge("other system calls", f"{other:+.1f}%", "nothing (under 2%)", other < 2)
-    ratio = added["table"] / added["bpftrace"]
+    ratio = figure("added: table to bpftrace", added["table"] / added["bpftrace"], "")
     judge("added time with latency and sites", f"{ratio:.2f} of bpftrace's", "0.35", ratio <= 0.35)
     for name, part in ("table", 20), ("snoop", 5):
         times = used["bpftrace"] / used[name]

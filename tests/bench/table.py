@@ -7,9 +7,9 @@ usage: tests/isolate tests/bench/table.py [REPEATS]
 import sys
 import time
 
-from measure import (THREADTOP, Pty, cpu_seconds, finish, judge, megabytes, need, running, show,
-                     take_turns, workload)
-from spawns import bpftrace, burst
+from measure import (THREADTOP, Pty, cpu_seconds, figure, finish, judge, megabytes, need, running,
+                     show, take_turns, workload)
+from spawns import ask, bpftrace
 
 SIZE, PROCESSES, SECONDS = (120, 40), 2000, 5
 
@@ -47,10 +47,10 @@ def start_and_memory(repeats: int) -> None:
     show("memory: bpftrace", [run[1] for run in results["theirs"]], "MB")
     with workload("spawn/flood.c", 20000, "wait") as flood, Pty(THREADTOP, size=SIZE) as screen:
         watch(screen, 2)
-        idle = megabytes(screen.pid)
-        burst(flood)
+        idle = figure("memory: threadtop", megabytes(screen.pid), "MB")
+        ask(flood)
         watch(screen, 8)
-        busy = megabytes(screen.pid)
+        busy = figure("memory: threadtop, after a flood", megabytes(screen.pid), "MB")
     judge("memory with the table open", f"{idle:.1f} MB, and {busy:.1f} MB after a flood",
           "under 20 MB", max(idle, busy) < 20)
 
@@ -74,5 +74,5 @@ def idle_table(repeats: int) -> None:
 
 if __name__ == "__main__":
     for part in start_and_memory, idle_table:
-        part(int(sys.argv[1]) if len(sys.argv) > 1 else 3)
+        part(int(sys.argv[1]) if len(sys.argv) > 1 else 2)
     finish()

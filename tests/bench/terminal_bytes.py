@@ -14,7 +14,7 @@ import tempfile
 import time
 from contextlib import ExitStack
 
-from measure import THREADTOP, Child, Pty, build, need
+from measure import THREADTOP, Child, Pty, build, figure, need
 
 WARM_UP_SECONDS = 5
 SIZES = ((80, 24), (200, 50))
@@ -44,6 +44,7 @@ def compare(title: str, rates: list[int], size: tuple[int, int], seconds: int) -
         screens = [stack.enter_context(Pty(*command, size=size)) for command in commands]
         count_bytes(screens, WARM_UP_SECONDS)
         htop, table, tree = (count / seconds for count in count_bytes(screens, seconds))
+    figure(f"{title}, {size[0]}x{size[1]}: of htop's", max(table, tree) / htop, "")
     met = max(table, tree) <= htop
     print(f"{title}, {size[0]}x{size[1]}: htop {htop:.0f} bytes; table {table:.0f} "
           f"({table / htop:.2f}); tree {tree:.0f} ({tree / htop:.2f}): "
@@ -54,7 +55,7 @@ def compare(title: str, rates: list[int], size: tuple[int, int], seconds: int) -
 def main() -> None:
     if not os.environ.get("THREADTOP_ISOLATED"):
         sys.exit("run this under tests/isolate, which keeps probes off the machine")
-    seconds = int(sys.argv[1]) if sys.argv[1:] else 20
+    seconds = int(sys.argv[1]) if sys.argv[1:] else 10
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(HOME=home, XDG_CONFIG_HOME=home, LC_ALL="C.UTF-8")
         met = [compare(title, rates, size, seconds)

@@ -95,7 +95,7 @@ static void every_moment_is_found_in_any_order(UNUSED void **state)
 
 static void a_stepped_clock_and_a_reboot_are_gaps(UNUSED void **state)
 {
-	uint64_t gap_ns;
+	uint64_t gap_ns = 0;
 
 	record(100);
 	table.wall_ns -= 30 * NS_PER_S;
