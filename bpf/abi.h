@@ -94,6 +94,7 @@ enum {
 	ABI_SLOW_NS = 1000000,
 	ABI_CREATOR_STACK_BYTES = 64 * 1024,
 	ABI_MOST_NAMES = 8,
+	ABI_BIRTH_SLOTS = 1024,
 	/* Stale words can split a route. Past this many, only the depth tells a process's apart. */
 	ABI_FINE_ROUTES = 256,
 };
@@ -192,7 +193,7 @@ struct abi_birth {
 	__u64 route;
 	__u64 ticket; /* of its creator's stack, or 0 */
 	__u32 creator;
-	__u32 padding;
+	__u32 kernel_tid;
 };
 
 enum abi_record_kind {

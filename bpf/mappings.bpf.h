@@ -136,7 +136,7 @@ static __always_inline void mappings_send(__u64 start_address)
 	search->first[1] = start_address;
 	search->first[2] = BPF_CORE_READ(task, mm, start_code);
 
-	__u64 words = (task_stack_top(task, search->sp) - search->sp) / sizeof(__u64);
+	__u64 words = (task_stack_top(task, UNTYPED, search->sp) - search->sp) / sizeof(__u64);
 
 	bpf_loop(FIRST_ADDRESSES + smaller(words, STACK_WORDS_TRIED), try_word, &search, 0);
 	bpf_map_delete_elem(&searches, &tid);

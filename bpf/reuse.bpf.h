@@ -16,11 +16,7 @@ static struct ended {
 
 static __always_inline __u64 stack_id(struct task_struct *task, const struct abi_process_key *key)
 {
-#ifdef __TARGET_ARCH_x86
-	return mix(key->start_ns, task->thread.fsbase);
-#else
-	return mix(key->start_ns, task->thread.uw.tp_value);
-#endif
+	return mix(key->start_ns, task_thread_pointer(task, TYPED));
 }
 
 static __always_inline void reuse_note_exit(struct task_struct *task,

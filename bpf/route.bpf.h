@@ -86,7 +86,7 @@ static __noinline __u64 scan_stack(__u64 sp, __u64 used, __u64 code, __u64 span)
 static __noinline __u64 copy_interp(const struct abi_plan *plan, __u64 sp, struct interp_copy *copy)
 {
 	struct task_struct *task = task_current();
-	struct interp_thread thread = { task_thread_pointer(task), sp, task_own_id(task) };
+	struct interp_thread thread = { task_thread_pointer(task, UNTYPED), sp, task_own_id(task) };
 
 	interp_capture(plan, &thread, copy);
 	return copy->path;
@@ -270,7 +270,7 @@ static __always_inline struct scratch *claim_scratch(void)
 static __always_inline void route_creation(struct creation *creation, struct abi_activity *activity,
 					   struct task_struct *task, const enum pointer kind)
 {
-	__u64 top = task_stack_top(task_current(), creation->sp);
+	__u64 top = task_stack_top(task_here(), HERE, creation->sp);
 	struct abi_plan *plan = bpf_map_lookup_elem(&plans, &creation->process);
 	struct scratch *scratch = plan && take_stacks ? claim_scratch() : NULL;
 	struct mm_struct *mm = FIELD(kind, task, mm);

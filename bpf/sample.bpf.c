@@ -147,7 +147,7 @@ static __always_inline void read_motion(struct task_struct *task, const enum poi
 static __noinline int read_detail(struct task_struct *task)
 {
 	task_copy_registers(task, task_registers(task), &detail.registers);
-	detail.stack_top = task_stack_top(task, detail.registers.r[ABI_SP]);
+	detail.stack_top = task_stack_top(task, UNTYPED, detail.registers.r[ABI_SP]);
 	detail.own_tid = task_own_id(task);
 	detail.kernel_depth = 0;
 	detail.uretprobe_trampoline = detail.uretprobe_return = 0;

@@ -2,6 +2,7 @@
  * Counts thread creations in two layers. The scheduler's tracepoints see every thread of every
  * program. Probes in pthread_create add the start function, the latency and the failures.
  */
+#include "births.bpf.h"
 #include "facts.bpf.h"
 #include "mappings.bpf.h"
 #include "reuse.bpf.h"
@@ -57,21 +58,50 @@ struct {
 	__type(value, struct call);
 } calls SEC(".maps");
 
-static __always_inline struct call *find_call(const __u32 *tid)
-{
-	return probing && probes_planted ? bpf_map_lookup_elem(&calls, tid) : NULL;
-}
-
 /* Filled in where it lies in the map: all frames of a BPF program share 512 bytes of stack. */
 static struct call blank_call;
 
-/* By kernel thread id. When it is full, exits are still counted but not charged to a site. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 16384);
-	__type(key, __u32);
-	__type(value, struct abi_birth);
-} births SEC(".maps");
+/*
+ * A few threads keep their entry between calls, with a start time of 0, which spares a flood
+ * the locks of adding and deleting it. They are known by the low bits of their ids.
+ */
+#define REGULARS 64
+static __u32 regulars[REGULARS];
+
+static __always_inline struct call *find_call(const __u32 *tid)
+{
+	struct call *call = probing && probes_planted ? bpf_map_lookup_elem(&calls, tid) : NULL;
+
+	return call && call->creation.start_ns ? call : NULL;
+}
+
+static __always_inline struct call *open_call(const __u32 *tid)
+{
+	struct call *call = bpf_map_lookup_elem(&calls, tid);
+
+	if (call)
+		return call;
+	bpf_map_update_elem(&calls, tid, &blank_call, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&calls, tid);
+}
+
+static __always_inline void close_call(struct call *call, const __u32 *tid)
+{
+	__u32 *regular = &regulars[*tid % REGULARS];
+
+	call->creation.start_ns = 0;
+	if (*regular && *regular != *tid)
+		bpf_map_delete_elem(&calls, tid);
+	else
+		*regular = *tid;
+}
+
+static __always_inline void forget_calls(const __u32 *tid)
+{
+	if (regulars[*tid % REGULARS] == *tid)
+		regulars[*tid % REGULARS] = 0;
+	bpf_map_delete_elem(&calls, tid);
+}
 
 #define count(activity, route, field, amount)                                                      \
 	do {                                                                                       \
@@ -92,16 +122,26 @@ static __always_inline void histogram_add(struct abi_histogram *histogram, __u64
 		histogram->max_ns = ns;
 }
 
-static __always_inline void read_clocks(struct task_struct *task, struct clocks *clocks)
+static __always_inline __u64 mapped_pages(void)
 {
+	struct task_struct *task = task_here();
+	struct mm_struct *mm = FIELD(HERE, task, mm);
+
+	return FIELD(HERE, mm, total_vm);
+}
+
+static __always_inline void read_clocks(struct clocks *clocks)
+{
+	struct task_struct *task = task_here();
+
 	clocks->run_delay = bpf_core_field_exists(task->sched_info.run_delay)
-				    ? BPF_CORE_READ(task, sched_info.run_delay)
+				    ? FIELD(HERE, task, sched_info.run_delay)
 				    : 0;
-	clocks->on_cpu = BPF_CORE_READ(task, se.sum_exec_runtime);
-	clocks->updated = BPF_CORE_READ(task, se.exec_start);
-	clocks->migrations = BPF_CORE_READ(task, se.nr_migrations);
-	clocks->sleeps = BPF_CORE_READ(task, nvcsw);
-	clocks->major_faults = BPF_CORE_READ(task, maj_flt);
+	clocks->on_cpu = FIELD(HERE, task, se.sum_exec_runtime);
+	clocks->updated = FIELD(HERE, task, se.exec_start);
+	clocks->migrations = FIELD(HERE, task, se.nr_migrations);
+	clocks->sleeps = FIELD(HERE, task, nvcsw);
+	clocks->major_faults = FIELD(HERE, task, maj_flt);
 }
 
 /*
@@ -114,7 +154,7 @@ static __noinline int explain_slow(const struct clocks *before, __u64 latency,
 	struct clocks after;
 	__u64 asleep = 0;
 
-	read_clocks(task_current(), &after);
+	read_clocks(&after);
 
 	__u64 queued = smaller(after.run_delay - before->run_delay, latency);
 	__u64 ran = after.on_cpu - before->on_cpu;
@@ -212,24 +252,18 @@ int on_enter(struct user_registers *registers)
 {
 	/* First, so that the latency is what the caller waited, our own work included. */
 	__u64 now = bpf_ktime_get_ns();
-	struct task_struct *task = task_current();
+	struct task_struct *task = task_here();
 	__u32 tid = bpf_get_current_pid_tgid();
 	struct abi_process_key key;
-	struct abi_activity *activity =
-		probes_planted ? scope_activity(task, UNTYPED, &key, 0) : NULL;
-
-	if (!activity)
-		return 0;
-
-	bool again = bpf_map_update_elem(&calls, &tid, &blank_call, BPF_NOEXIST);
-	struct call *call = bpf_map_lookup_elem(&calls, &tid);
+	struct abi_activity *activity = probes_planted ? scope_activity(task, HERE, &key, 0) : NULL;
+	struct call *call = activity ? open_call(&tid) : NULL;
 
 	if (!call)
 		return 0;
 
 	struct creation *creation = &call->creation;
 
-	if (again && !creation->child.tid && now - creation->start_ns < SAME_CALL_NS)
+	if (!creation->child.tid && now - creation->start_ns < SAME_CALL_NS)
 		return 0;
 	*creation = (struct creation){
 		.process = key,
@@ -244,9 +278,9 @@ int on_enter(struct user_registers *registers)
 	creation->pc = registers->x[ABI_LR];
 #endif
 	creation->stack_size = stack_size_in((void *)SECOND_ARGUMENT(registers));
-	call->mapped_pages = BPF_CORE_READ(task, mm, total_vm);
-	read_clocks(task, &call->clocks);
-	route_creation(creation, activity, task, UNTYPED);
+	call->mapped_pages = mapped_pages();
+	read_clocks(&call->clocks);
+	route_creation(creation, activity, task, HERE);
 	return 0;
 }
 
@@ -268,7 +302,7 @@ int on_return(struct user_registers *registers)
 	__u32 tid = bpf_get_current_pid_tgid(), error = RETURN_VALUE(registers);
 	struct call *call = bpf_map_lookup_elem(&calls, &tid);
 
-	if (!call)
+	if (!call || !call->creation.start_ns)
 		return 0;
 
 	__u64 latency = bpf_ktime_get_ns() - call->creation.start_ns;
@@ -283,7 +317,7 @@ int on_return(struct user_registers *registers)
 	} else {
 		histogram_add(&activity->latency, latency);
 		count(activity, route, timed, 1);
-		if (BPF_CORE_READ(task_current(), mm, total_vm) > call->mapped_pages) {
+		if (mapped_pages() > call->mapped_pages) {
 			tally.new_stacks = 1;
 			count(activity, route, new_stacks, 1);
 		}
@@ -297,7 +331,7 @@ int on_return(struct user_registers *registers)
 	}
 	conclude(&call->creation, &tally, latency, error);
 done:
-	bpf_map_delete_elem(&calls, &tid);
+	close_call(call, &tid);
 	return 0;
 }
 
@@ -334,13 +368,12 @@ static __always_inline void count_fork(const struct abi_process_key *parent)
 		__sync_fetch_and_add(&lost, 1);
 }
 
-SEC("tp_btf/task_newtask")
-int BPF_PROG(on_new_process, struct task_struct *child, __u64 flags)
+static __noinline int process_started(struct task_struct *child)
 {
 	struct task_struct *task = task_current();
 	struct abi_process_key parent, key;
 
-	if (flags & CLONE_THREAD || !task_process_key(child, TYPED, &key))
+	if (!task_process_key(child, TYPED, &key))
 		return 0;
 	if (task_process_key(task, UNTYPED, &parent) &&
 	    !(BPF_CORE_READ(task, flags) & PF_KTHREAD) && scope_holds(task, &parent)) {
@@ -367,7 +400,7 @@ static __always_inline void describe_child(struct task_struct *task, struct crea
 	__u64 *arguments;
 
 	creation->child.own_tid = task_own_id(task);
-	creation->child.thread_pointer = task_thread_pointer(task);
+	creation->child.thread_pointer = task_thread_pointer(task, UNTYPED);
 	read_kernel(syscall, &registers->syscall);
 	read_kernel(arguments, &FIRST_ARGUMENT(registers));
 	if (syscall == NR_CLONE3) /* struct clone_args has the stack's size in its seventh word */
@@ -378,13 +411,13 @@ static __noinline int note_birth(struct creation *creation, struct task_struct *
 				 struct abi_activity *activity)
 {
 	struct abi_route *route = bpf_map_lookup_elem(&routes, &creation->route);
-	struct abi_birth birth = { creation->route, creation->ticket,
-				   task_id(task_current(), UNTYPED) };
 	__u32 kernel_tid = child->pid;
+	struct abi_birth birth = { creation->route, creation->ticket, task_id(task_here(), HERE),
+				   kernel_tid };
 
 	count(activity, route, spawned, 1);
 	reuse_note_birth(child, &creation->process);
-	bpf_map_update_elem(&births, &kernel_tid, &birth, BPF_ANY);
+	births_add(&birth);
 	creation->child.tid = want_events || birth.ticket ? task_id(child, TYPED) : kernel_tid;
 	if (birth.ticket) {
 		describe_child(child, creation);
@@ -393,12 +426,8 @@ static __noinline int note_birth(struct creation *creation, struct task_struct *
 	return 0;
 }
 
-SEC("tp_btf/task_newtask")
-int BPF_PROG(on_new_thread, struct task_struct *child, __u64 flags)
+static __always_inline int thread_started(struct task_struct *child)
 {
-	if (!(flags & CLONE_THREAD) || !all_attached)
-		return 0;
-
 	__u32 tid = bpf_get_current_pid_tgid();
 	struct creation unprobed = {};
 	struct abi_activity *activity = scope_activity(child, TYPED, &unprobed.process, 1);
@@ -413,18 +442,26 @@ int BPF_PROG(on_new_thread, struct task_struct *child, __u64 flags)
 		note_birth(&call->creation, child, activity);
 		if (!probing_returns) {
 			conclude(&call->creation, NULL, -1, 0);
-			bpf_map_delete_elem(&calls, &tid);
+			close_call(call, &tid);
 		}
 		return 0;
 	}
 	unprobed.start_ns = child->start_time;
-	unprobed.registers = task_registers(task_current());
+	unprobed.registers = task_registers_here();
 	read_kernel(unprobed.sp, &unprobed.registers->sp);
 	read_kernel(unprobed.pc, &unprobed.registers->pc);
 	route_creation(&unprobed, activity, child, TYPED);
 	note_birth(&unprobed, child, activity);
 	conclude(&unprobed, NULL, -1, 0);
 	return 0;
+}
+
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_new_task, struct task_struct *child, __u64 flags)
+{
+	if (!(flags & CLONE_THREAD))
+		return process_started(child);
+	return counting && all_attached ? thread_started(child) : 0;
 }
 
 SEC("tp_btf/sched_process_fork")
@@ -436,7 +473,7 @@ int BPF_PROG(on_first_of_route)
 		return 0;
 	mappings_wanted_by[tid % WANTED_SLOTS] = 0;
 
-	struct call *call = bpf_map_lookup_elem(&calls, &tid);
+	struct call *call = find_call(&tid);
 	__u64 began = bpf_ktime_get_ns();
 
 	mappings_send(call ? call->creation.start_address : 0);
@@ -467,7 +504,7 @@ static __noinline int thread_ended(struct task_struct *task, __u32 tid, __u64 li
 	if (!activity)
 		return 0;
 
-	struct abi_birth *birth = bpf_map_lookup_elem(&births, &tid);
+	struct abi_birth *birth = births_find(tid);
 	struct abi_route *route = birth ? bpf_map_lookup_elem(&routes, &birth->route) : NULL;
 
 	count(activity, route, exited, 1);
@@ -482,7 +519,7 @@ static __noinline int thread_ended(struct task_struct *task, __u32 tid, __u64 li
 	if (birth->ticket)
 		send_thread(ABI_THREAD_EXIT, &key, birth->ticket, lifetime,
 			    __builtin_preserve_access_index(&task->comm[0]));
-	bpf_map_delete_elem(&births, &tid);
+	births_remove(tid);
 	return 0;
 }
 
@@ -517,11 +554,10 @@ int BPF_PROG(on_exit_task, struct task_struct *task)
 	struct abi_process_key key;
 
 	/* Killed inside pthread_create, as when the new thread ends the process at once. */
-	if (call) {
-		if (call->creation.child.tid)
-			conclude(&call->creation, NULL, -1, 0);
-		bpf_map_delete_elem(&calls, &tid);
-	}
+	if (call && call->creation.child.tid)
+		conclude(&call->creation, NULL, -1, 0);
+	if (call || (probing && regulars[tid % REGULARS] == tid))
+		forget_calls(&tid);
 	if (counting && all_attached && tid != task->tgid)
 		thread_ended(task, tid, bpf_ktime_get_ns() - task->start_time);
 	if (!task->signal->live.counter)
@@ -552,7 +588,7 @@ SEC("tp_btf/task_rename")
 int BPF_PROG(on_rename, struct task_struct *task, const char *comm)
 {
 	__u32 tid = task->pid;
-	struct abi_birth *birth = bpf_map_lookup_elem(&births, &tid);
+	struct abi_birth *birth = births_find(tid);
 	struct abi_process_key key;
 
 	if (birth && birth->ticket && task_process_key(task, TYPED, &key))

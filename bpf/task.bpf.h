@@ -64,6 +64,17 @@ static __always_inline struct task_struct *task_current(void)
 	return (struct task_struct *)bpf_get_current_task();
 }
 
+/* Set from Linux 5.11, which can give the current task with its type. */
+const volatile bool knows_current_type;
+
+/* The current task where speed matters, to be read as a pointer of the kind HERE. */
+#define HERE (knows_current_type ? TYPED : UNTYPED)
+
+static __always_inline struct task_struct *task_here(void)
+{
+	return knows_current_type ? bpf_get_current_task_btf() : task_current();
+}
+
 static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 {
 	return (void *)__builtin_preserve_access_index(&pid->numbers[0]) +
@@ -116,12 +127,12 @@ static __always_inline __u32 task_state(struct task_struct *task, const enum poi
 	return FIELD(kind, older, state);
 }
 
-static __always_inline __u64 task_thread_pointer(struct task_struct *task)
+static __always_inline __u64 task_thread_pointer(struct task_struct *task, const enum pointer kind)
 {
 #ifdef __TARGET_ARCH_x86
-	return BPF_CORE_READ(task, thread.fsbase);
+	return FIELD(kind, task, thread.fsbase);
 #else
-	return BPF_CORE_READ(task, thread.uw.tp_value);
+	return FIELD(kind, task, thread.uw.tp_value);
 #endif
 }
 
@@ -130,6 +141,13 @@ static __always_inline __u64 task_thread_pointer(struct task_struct *task)
 static __always_inline struct user_registers *task_registers(struct task_struct *task)
 {
 	return BPF_CORE_READ(task, stack) + machine.registers_offset;
+}
+
+static __always_inline struct user_registers *task_registers_here(void)
+{
+	struct task_struct *task = task_here();
+
+	return FIELD(HERE, task, stack) + machine.registers_offset;
 }
 
 static __always_inline void task_copy_registers(struct task_struct *task,
@@ -172,20 +190,24 @@ static __always_inline void task_copy_registers(struct task_struct *task,
 	read_kernel(syscall, &from->syscall);
 	out->syscall = syscall;
 #endif
-	out->thread_pointer = task_thread_pointer(task);
+	out->thread_pointer = task_thread_pointer(task, UNTYPED);
 }
 
 /*
  * Where the stack that holds `sp` ends, or 0. glibc and musl keep a thread's control block at the
  * top of its stack. For goroutines and other stacks on the heap this is wrong or 0.
  */
-static __always_inline __u64 task_stack_top(struct task_struct *task, __u64 sp)
+static __always_inline __u64 task_stack_top(struct task_struct *task, const enum pointer kind,
+					    __u64 sp)
 {
-	__u64 top = task_thread_pointer(task);
+	__u64 top = task_thread_pointer(task, kind);
 
 	if (top - sp < LARGEST_STACK)
 		return top;
-	top = BPF_CORE_READ(task, mm, start_stack) + 64;
+
+	struct mm_struct *mm = FIELD(kind, task, mm);
+
+	top = FIELD(kind, mm, start_stack) + 64;
 	return top - sp < LARGEST_STACK ? top : 0;
 }
 

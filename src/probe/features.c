@@ -22,6 +22,12 @@ bool features_maps_can_grow(void)
 	return libbpf_probe_bpf_map_type(BPF_MAP_TYPE_USER_RINGBUF, NULL) > 0;
 }
 
+bool features_has_typed_current_task(void)
+{
+	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_get_current_task_btf, NULL) >
+	       0;
+}
+
 bool features_can_find_mappings(void)
 {
 	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_loop, NULL) > 0;

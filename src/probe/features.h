@@ -7,6 +7,9 @@
 /* Whether tracing programs may add to hash maps that were not allocated in advance (6.1). */
 bool features_maps_can_grow(void);
 
+/* Whether BPF can read the current task's fields with no helper call (5.11). */
+bool features_has_typed_current_task(void);
+
 /* Whether BPF can look up a process's mappings (5.17). */
 bool features_can_find_mappings(void);
 

@@ -82,6 +82,7 @@ static void configure(struct spawn_bpf *bpf, const struct spawns_options *option
 
 	bpf->rodata->scope = options->scope;
 	bpf->rodata->possible_cpus = MAX(libbpf_num_possible_cpus(), 0);
+	bpf->rodata->knows_current_type = features_has_typed_current_task();
 	bpf->rodata->take_stacks = options->stacks;
 	bpf->rodata->probing_returns = options->probing && features_return_probes_are_safe();
 	bpf_map__set_max_entries(bpf->maps.records, RECORD_RING_BYTES);
@@ -107,7 +108,6 @@ static void configure(struct spawn_bpf *bpf, const struct spawns_options *option
 	bpf_program__set_autoload(bpf->progs.on_return, bpf->rodata->probing_returns);
 	bpf_program__set_autoload(bpf->progs.list_hazards, options->probing);
 	bpf_program__set_autoload(bpf->progs.identify_probe, options->probing);
-	bpf_program__set_autoload(bpf->progs.on_new_thread, options->counting);
 	bpf_program__set_autoload(bpf->progs.on_rename, options->counting);
 	bpf_program__set_autoload(bpf->progs.on_first_of_route,
 				  options->counting && features_can_find_mappings());
@@ -180,9 +180,9 @@ struct spawns *spawns_open(const struct spawns_options *options, struct error *e
 void spawns_detach(struct spawns *spawns)
 {
 	struct spawn_bpf *bpf = spawns->bpf;
-	struct bpf_link **links[] = { &bpf->links.on_new_process,    &bpf->links.on_new_thread,
-				      &bpf->links.on_first_of_route, &bpf->links.on_exit_task,
-				      &bpf->links.on_exec,	     &bpf->links.on_rename };
+	struct bpf_link **links[] = { &bpf->links.on_new_task, &bpf->links.on_first_of_route,
+				      &bpf->links.on_exit_task, &bpf->links.on_exec,
+				      &bpf->links.on_rename };
 
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
 		bpf_link__destroy(*links[i]);
@@ -350,7 +350,9 @@ void spawns_forget_route(struct spawns *spawns, uint64_t id)
 
 bool spawns_birth(struct spawns *spawns, uint32_t kernel_tid, struct abi_birth *birth)
 {
-	return !bpf_map_lookup_elem(bpf_map__fd(spawns->bpf->maps.births), &kernel_tid, birth);
+	*birth = spawns->bpf->bss->birth_slots[kernel_tid % ABI_BIRTH_SLOTS];
+	return birth->kernel_tid == kernel_tid ||
+	       !bpf_map_lookup_elem(bpf_map__fd(spawns->bpf->maps.births), &kernel_tid, birth);
 }
 
 void spawns_set_plan(struct spawns *spawns, const struct abi_process_key *key,
