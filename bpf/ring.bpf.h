@@ -17,13 +17,14 @@ struct {
 } events SEC(".maps");
 
 __u64 woken_ns;
+bool reader_polls; /* it found something last time, so it will be back soon */
 
 /* A wake-up costs the target microseconds, so it is kept for a first record or a filling ring. */
 static __always_inline __u64 ring_flags(void *ring, __u64 now, bool urgent)
 {
 	__u64 quiet = now - woken_ns;
 
-	if (!urgent && quiet < QUIET_NS &&
+	if (!urgent && (quiet < QUIET_NS || reader_polls) &&
 	    (quiet < QUIET_NS / 10 || bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) <
 					      bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 8))
 		return BPF_RB_NO_WAKEUP;

@@ -14,7 +14,7 @@
 /* A route floods once so many creations are ahead of that pace. Then one in so many is sampled. */
 #define FLOOD_AHEAD 128
 #define FLOOD_PACE_NS 1000000
-#define FLOOD_STRIDE 32
+#define FLOOD_STRIDE 64
 #define SAMPLE_AT_LEAST_NS 50000000
 /* For all routes together: 8 MB of stacks a second, with a second's worth in hand. */
 #define BUDGET_NS_PER_BYTE 125
@@ -61,17 +61,22 @@ struct creation {
 };
 
 /* A hash of the words near the top of the stack that point into the program's own code. */
-static __noinline __u64 scan_stack(__u64 sp, __u64 used, __u64 code, __u64 span)
+static __noinline __u64 scan_stack(const struct creation *creation, struct scratch *scratch,
+				   __u64 code, __u64 span)
 {
-	__u64 words[CHUNK_WORDS], hash = 0;
+	const __u64 chunk = CHUNK_WORDS * sizeof(__u64);
+	__u64 size = (creation->stack_used + chunk - 1) & -chunk, hash = 0;
+	volatile __u64 *words = scratch->record.copy.data;
 
+	barrier_var(size);
+	size = smaller(size, SCAN_CHUNKS * chunk);
+	bpf_probe_read_user((void *)words, size, (void *)creation->sp);
 #pragma nounroll
-	for (__u64 done = 0; done < SCAN_CHUNKS * sizeof(words) && done < used;
-	     done += sizeof(words)) {
-		bpf_probe_read_user(words, sizeof(words), (void *)(sp + done));
+	for (__u64 done = 0; done < SCAN_CHUNKS * chunk && done < creation->stack_used;
+	     done += chunk) {
 #pragma unroll
 		for (int i = 0; i < CHUNK_WORDS; i++) {
-			__u64 offset = ((volatile __u64 *)words)[i] - code;
+			__u64 offset = words[i] - code;
 			__u64 inside = (__s64)((offset - span) & ~offset) >> 63;
 
 			barrier_var(inside);
@@ -79,6 +84,7 @@ static __noinline __u64 scan_stack(__u64 sp, __u64 used, __u64 code, __u64 span)
 			barrier_var(hash);
 		}
 		hash = mix(hash, 0);
+		words += CHUNK_WORDS;
 	}
 	return hash;
 }
@@ -271,17 +277,17 @@ static __always_inline void route_creation(struct creation *creation, struct abi
 					   struct task_struct *task, const enum pointer kind)
 {
 	__u64 top = task_stack_top(task_here(), HERE, creation->sp);
-	struct abi_plan *plan = bpf_map_lookup_elem(&plans, &creation->process);
-	struct scratch *scratch = plan && take_stacks ? claim_scratch() : NULL;
+	struct abi_plan *plan =
+		take_stacks ? bpf_map_lookup_elem(&plans, &creation->process) : NULL;
+	struct scratch *scratch = claim_scratch();
 	struct mm_struct *mm = FIELD(kind, task, mm);
-	__u64 code = FIELD(kind, mm, start_code), detail;
+	__u64 code = FIELD(kind, mm, start_code), detail = 0;
 
 	creation->stack_used = top ? top - creation->sp : 2 * PAGE;
 	if (plan && scratch)
 		detail = copy_interp(plan, creation->sp, &scratch->record.copy);
-	else
-		detail = scan_stack(creation->sp, creation->stack_used, code,
-				    FIELD(kind, mm, end_code) - code);
+	else if (scratch)
+		detail = scan_stack(creation, scratch, code, FIELD(kind, mm, end_code) - code);
 
 	struct abi_route *route =
 		find_route(creation, activity, FIELD(kind, task, self_exec_id), detail);
@@ -289,7 +295,7 @@ static __always_inline void route_creation(struct creation *creation, struct abi
 	if (route) {
 		__sync_fetch_and_add(&route->seen, 1);
 		if (wants_sample(route, creation->start_ns))
-			sample(creation, route, scratch);
+			sample(creation, route, plan ? scratch : NULL);
 		route->skipped += !creation->ticket;
 	} else {
 		__sync_fetch_and_add(&lost, 1);

@@ -412,8 +412,10 @@ static __noinline int note_birth(struct creation *creation, struct task_struct *
 {
 	struct abi_route *route = bpf_map_lookup_elem(&routes, &creation->route);
 	__u32 kernel_tid = child->pid;
-	struct abi_birth birth = { creation->route, creation->ticket, task_id(task_here(), HERE),
-				   kernel_tid };
+	__u64 ids = bpf_get_current_pid_tgid();
+	__u32 creator =
+		ids >> 32 == (__u32)ids ? creation->process.pid : task_id(task_here(), HERE);
+	struct abi_birth birth = { creation->route, creation->ticket, creator, kernel_tid };
 
 	count(activity, route, spawned, 1);
 	reuse_note_birth(child, &creation->process);
@@ -426,7 +428,7 @@ static __noinline int note_birth(struct creation *creation, struct task_struct *
 	return 0;
 }
 
-static __always_inline int thread_started(struct task_struct *child)
+static __noinline int thread_started(struct task_struct *child)
 {
 	__u32 tid = bpf_get_current_pid_tgid();
 	struct creation unprobed = {};
@@ -448,38 +450,47 @@ static __always_inline int thread_started(struct task_struct *child)
 	}
 	unprobed.start_ns = child->start_time;
 	unprobed.registers = task_registers_here();
-	read_kernel(unprobed.sp, &unprobed.registers->sp);
-	read_kernel(unprobed.pc, &unprobed.registers->pc);
+	task_read_place(unprobed.registers, &unprobed.sp, &unprobed.pc);
 	route_creation(&unprobed, activity, child, TYPED);
 	note_birth(&unprobed, child, activity);
 	conclude(&unprobed, NULL, -1, 0);
 	return 0;
 }
 
-SEC("tp_btf/task_newtask")
-int BPF_PROG(on_new_task, struct task_struct *child, __u64 flags)
+static __always_inline int task_started(struct task_struct *child, __u64 flags)
 {
 	if (!(flags & CLONE_THREAD))
 		return process_started(child);
 	return counting && all_attached ? thread_started(child) : 0;
 }
 
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(on_first_of_route)
+/* For a kernel that cannot look up mappings, and refuses even dead code that would. */
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_new_task, struct task_struct *child, __u64 flags)
 {
-	__u32 tid = bpf_get_current_pid_tgid();
+	return task_started(child, flags);
+}
 
-	if (mappings_wanted_by[tid % WANTED_SLOTS] != tid)
-		return 0;
-	mappings_wanted_by[tid % WANTED_SLOTS] = 0;
-
+static __noinline int describe_first_of_route(__u32 tid)
+{
 	struct call *call = find_call(&tid);
 	__u64 began = bpf_ktime_get_ns();
 
+	mappings_wanted_by[tid % WANTED_SLOTS] = 0;
 	mappings_send(call ? call->creation.start_address : 0);
 	if (call)
 		call->creation.start_ns += bpf_ktime_get_ns() - began;
 	return 0;
+}
+
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_new_task_with_mappings, struct task_struct *child, __u64 flags)
+{
+	task_started(child, flags);
+
+	__u32 tid = bpf_get_current_pid_tgid();
+
+	return mappings_wanted_by[tid % WANTED_SLOTS] == tid ? describe_first_of_route(tid) : 0;
 }
 
 static __always_inline void send_thread(enum abi_record_kind kind,
@@ -499,14 +510,19 @@ static __always_inline void send_thread(enum abi_record_kind kind,
 static __noinline int thread_ended(struct task_struct *task, __u32 tid, __u64 lifetime)
 {
 	struct abi_process_key key;
-	struct abi_activity *activity = scope_activity(task, TYPED, &key, 1);
-
-	if (!activity)
-		return 0;
-
 	struct abi_birth *birth = births_find(tid);
 	struct abi_route *route = birth ? bpf_map_lookup_elem(&routes, &birth->route) : NULL;
+	struct abi_activity *activity;
 
+	/* The route knows the process, which saves working out its id. */
+	if (route) {
+		key = route->process;
+		activity = bpf_map_lookup_elem(&activities, &key);
+	} else {
+		activity = scope_activity(task, TYPED, &key, 1);
+	}
+	if (!activity)
+		return 0;
 	count(activity, route, exited, 1);
 	/* A pool that ends with a brief program is not churn. */
 	if (lifetime < ABI_SHORT_LIFE_NS && !(task->signal->flags & SIGNAL_GROUP_EXIT))

@@ -84,8 +84,12 @@ static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 /* Its id in our PID namespace; 0 if it is outside. */
 static __always_inline __u32 task_id(struct task_struct *task, const enum pointer kind)
 {
-	struct pid *pid = FIELD(kind, task, thread_pid);
 	__u32 level = machine.pid_level % 64;
+
+	if (!level)
+		return FIELD(kind, task, pid);
+
+	struct pid *pid = FIELD(kind, task, thread_pid);
 	struct {
 		int nr;
 		__u64 ns;
@@ -148,6 +152,27 @@ static __always_inline struct user_registers *task_registers_here(void)
 	struct task_struct *task = task_here();
 
 	return FIELD(HERE, task, stack) + machine.registers_offset;
+}
+
+/* The two lie close together, so one helper call fetches both. */
+static __always_inline void task_read_place(const struct user_registers *registers, __u64 *sp,
+					    __u64 *pc)
+{
+#ifdef __TARGET_ARCH_x86
+	struct {
+		__u64 pc, code_segment, flags, sp;
+	} place;
+
+	read_kernel(place, &registers->pc);
+#else
+	struct {
+		__u64 sp, pc;
+	} place;
+
+	read_kernel(place, &registers->sp);
+#endif
+	*sp = place.sp;
+	*pc = place.pc;
 }
 
 static __always_inline void task_copy_registers(struct task_struct *task,

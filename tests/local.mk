@@ -3,9 +3,10 @@ CMOCKA_CFLAGS = $(shell $(PKG_CONFIG) --cflags cmocka)
 CMOCKA_LIBS = $(shell $(PKG_CONFIG) --libs cmocka)
 
 # Unit tests, tools and fuzzers are built on demand, so each needs no rule of its own.
+# Some unit tests read their own DWARF.
 tests/unit/%.test: tests/unit/%.c libthreadtop.a
 	@$(MKDIR_P) tests/unit
-	$(AM_V_CCLD)$(COMPILE) $(CMOCKA_CFLAGS) $(AM_LDFLAGS) $(LDFLAGS) -o $@ $< $(LDADD) $(LIBS) \
+	$(AM_V_CCLD)$(COMPILE) -g $(CMOCKA_CFLAGS) $(AM_LDFLAGS) $(LDFLAGS) -o $@ $< $(LDADD) $(LIBS) \
 		$(CMOCKA_LIBS)
 
 tests/tools/%.tool: tests/tools/%.c libthreadtop.a

@@ -3,11 +3,16 @@
 
 #include "probe/probe.h"
 #include "util/alloc.h"
+#include "util/clock.h"
+
+/* A wake-up costs the target microseconds, so rings are polled until they are empty for so long. */
+#define POLLING_NS (10 * NS_PER_MS)
 
 struct bpf_probe {
 	struct probe probe;
 	struct spawns *spawns;
 	const struct probe_listener *listener; /* during a drain */
+	uint64_t found_ns;		       /* when a drain last found something */
 };
 
 struct spawns *probe_spawns(struct probe *probe)
@@ -64,13 +69,27 @@ static void pass_event(void *context, const struct abi_event *event)
 	listener->on_event(listener->context, event);
 }
 
+static bool drain_both(struct spawns *spawns)
+{
+	bool any = spawns_drain_events(spawns);
+
+	return spawns_drain_records(spawns) || any;
+}
+
 static bool drain(struct probe *probe, const struct probe_listener *listener)
 {
-	((struct bpf_probe *)probe)->listener = listener;
+	struct bpf_probe *bpf = (struct bpf_probe *)probe;
+	struct spawns *spawns = bpf->spawns;
 
-	bool any = spawns_drain_events(probe_spawns(probe));
+	bpf->listener = listener;
+	if (drain_both(spawns))
+		bpf->found_ns = clock_now();
 
-	return spawns_drain_records(probe_spawns(probe)) || any;
+	bool polling = clock_now() - bpf->found_ns < POLLING_NS;
+
+	spawns_promise_return(spawns, polling);
+	/* What came just before the promise was withdrawn has sent no wake-up. */
+	return polling || drain_both(spawns);
 }
 
 static void want_events(struct probe *probe, bool on)

@@ -44,7 +44,9 @@ struct probe_ops {
 	/* These three are NULL unless the probe is `exact`. */
 
 	struct probe_totals (*totals)(struct probe *probe);
-	/* Events come first, so the stack of each is among the records. False if there was nothing.
+	/*
+	 * Events come first, so the stack of each is among the records. True asks for another drain
+	 * soon, whether or not `fds` become readable.
 	 */
 	bool (*drain)(struct probe *probe, const struct probe_listener *listener);
 	void (*want_forks)(struct probe *probe, bool on);

@@ -109,8 +109,11 @@ static void configure(struct spawn_bpf *bpf, const struct spawns_options *option
 	bpf_program__set_autoload(bpf->progs.list_hazards, options->probing);
 	bpf_program__set_autoload(bpf->progs.identify_probe, options->probing);
 	bpf_program__set_autoload(bpf->progs.on_rename, options->counting);
-	bpf_program__set_autoload(bpf->progs.on_first_of_route,
-				  options->counting && features_can_find_mappings());
+
+	bool mappings = options->counting && features_can_find_mappings();
+
+	bpf_program__set_autoload(bpf->progs.on_new_task, !mappings);
+	bpf_program__set_autoload(bpf->progs.on_new_task_with_mappings, mappings);
 }
 
 static bool write_types(const struct spawn_bpf *bpf, int fd)
@@ -180,7 +183,8 @@ struct spawns *spawns_open(const struct spawns_options *options, struct error *e
 void spawns_detach(struct spawns *spawns)
 {
 	struct spawn_bpf *bpf = spawns->bpf;
-	struct bpf_link **links[] = { &bpf->links.on_new_task, &bpf->links.on_first_of_route,
+	struct bpf_link **links[] = { &bpf->links.on_new_task,
+				      &bpf->links.on_new_task_with_mappings,
 				      &bpf->links.on_exit_task, &bpf->links.on_exec,
 				      &bpf->links.on_rename };
 
@@ -228,6 +232,11 @@ bool spawns_drain_records(struct spawns *spawns)
 bool spawns_drain_events(struct spawns *spawns)
 {
 	return drain(spawns, spawns->events);
+}
+
+void spawns_promise_return(struct spawns *spawns, bool soon)
+{
+	__atomic_store_n(&spawns->bpf->bss->reader_polls, soon, __ATOMIC_SEQ_CST);
 }
 
 void spawns_want_events(struct spawns *spawns, bool on)
@@ -373,7 +382,7 @@ bool spawns_can_probe_returns(const struct spawns *spawns)
 
 bool spawns_sends_mappings(const struct spawns *spawns)
 {
-	return spawns->bpf->links.on_first_of_route;
+	return spawns->bpf->links.on_new_task_with_mappings;
 }
 
 struct spawn_bpf *spawns_skeleton(struct spawns *spawns)

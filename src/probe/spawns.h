@@ -41,6 +41,8 @@ int spawns_events_fd(const struct spawns *spawns);
 /* Each returns whether there was anything. Neither runs for long, however fast more comes. */
 bool spawns_drain_records(struct spawns *spawns);
 bool spawns_drain_events(struct spawns *spawns);
+/* While the next drain is promised soon, only a ring that is filling up becomes readable. */
+void spawns_promise_return(struct spawns *spawns, bool soon);
 
 void spawns_want_events(struct spawns *spawns, bool on);
 void spawns_want_forks(struct spawns *spawns, bool on);

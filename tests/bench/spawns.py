@@ -95,8 +95,12 @@ def main(rounds: int) -> None:
                     "snoop": [THREADTOP, "snoop"], "bpftrace": bpftrace(),
                     "outside -p": [*table, "-p", calls.pid],
                     "without BPF": [build("spawn/deny.c"), "bpf", *table]}
-        results = take_turns(rounds, **{name: flood_round(flood, unwatched, *command)
-                                        for name, command in watchers.items()})
+        turns = {name: flood_round(flood, unwatched, *line) for name, line in watchers.items()}
+        results = take_turns(rounds, **turns)
+        # The small differences need more rounds.
+        closest = {name: turns[name] for name in ("counts", "table", "outside -p")}
+        for name, runs in take_turns(2 * rounds, **closest).items():
+            results[name] += runs
         other = show("slower: other system calls",
                      [slowing_of_calls(calls, *table) for _ in range(3)], "%")
 
@@ -121,5 +125,5 @@ def main(rounds: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 7)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)
     finish()

@@ -2,10 +2,11 @@
  * gauged COUNT
  *
  * At each line of input, creates and joins so many threads as fast as it can, from two callers.
- * Between each hundred it hands a turn to a standing thread and back a hundred times, which no
- * tracer hooks, and so gauges how fast the machine is just then. Prints both times.
+ * After each hundred it does like work that no tracer hooks, and so gauges how fast the machine is
+ * just then: it maps a page, and hands a turn to a standing thread and back. Prints both times.
  */
 #include <semaphore.h>
+#include <sys/mman.h>
 
 #include "common.h"
 
@@ -56,11 +57,15 @@ static double time_creations(void)
 	return microseconds() - began;
 }
 
-static double time_turns(void)
+static double time_gauge(void)
 {
 	double began = microseconds();
 
 	for (int i = 0; i < BLOCK; i++) {
+		char *page = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		*page = 1;
+		munmap(page, 1);
 		sem_post(&there);
 		sem_wait(&back);
 	}
@@ -81,7 +86,7 @@ int main(int argc, char **argv)
 
 		for (long done = 0; done < count; done += BLOCK) {
 			creating += time_creations();
-			gauging += time_turns();
+			gauging += time_gauge();
 		}
 		printf("%.0f %.0f\n", creating, gauging);
 		fflush(stdout);
