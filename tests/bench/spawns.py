@@ -4,14 +4,16 @@
 usage: tests/isolate tests/bench/spawns.py [ROUNDS]
 
 The peer is a bpftrace script with the same entry and return probes, which prints each creation.
+A script that only keeps a histogram, and so gives no sites, shows what the probes alone cost.
 Each watcher is started anew for each round, and is timed from the first creation that it sees.
 A machine's speed drifts by more than what is measured, so the program gauges it as it goes, and
-its time is compared with that of the unwatched floods just before and after, at the same speed.
+its time is compared with that of the unwatched floods at the same speed.
 
 The program has a CPU to itself. Spread over CPUs, its time is mostly that of waking an idle one.
 """
 
 import os
+import statistics
 import sys
 import tempfile
 import time
@@ -24,25 +26,30 @@ from measure import (THREADTOP, Child, build, cpu_seconds, figure, finish, judge
                      show, take_turns, wait_for, workload)
 
 SPAWNS = 30_000
-SCRIPT = """
+PRINTING = """
 uprobe:LIBC:pthread_create { @began[tid] = nsecs; @start[tid] = arg2; }
 uretprobe:LIBC:pthread_create /@began[tid]/ {
     printf("%-10u %-6d %-16s %s %d\\n", elapsed / 1000000, pid, comm, usym(@start[tid]),
            (nsecs - @began[tid]) / 1000);
     delete(@began[tid]); delete(@start[tid]);
 }"""
+HISTOGRAM = """
+uprobe:LIBC:pthread_create { @began[tid] = nsecs; }
+uretprobe:LIBC:pthread_create /@began[tid]/ {
+    @latency[pid] = hist(nsecs - @began[tid]); delete(@began[tid]);
+}"""
 
 
 class Round(NamedTuple):
     """In microseconds for each creation."""
-    plain: float
-    added: float
+    elapsed: float
+    gauge: float
     used: float  # the watcher's CPU time
 
 
-def bpftrace() -> list[str]:
+def bpftrace(script: str = PRINTING) -> list[str]:
     libc = next(line.split()[-1] for line in open("/proc/self/maps") if "/libc.so" in line)
-    return [need("bpftrace"), "-e", SCRIPT.replace("LIBC", libc)]
+    return [need("bpftrace"), "-e", script.replace("LIBC", libc)]
 
 
 def ask(child: Child) -> list[float]:
@@ -55,24 +62,18 @@ def watching(*command: object) -> Iterator[Child]:
     with tempfile.NamedTemporaryFile() as out, \
             running(*command, stdout=out, stderr=out) as watcher:
         wait_for(lambda: Path(out.name).stat().st_size, "the watcher")
-        time.sleep(0.3)
+        time.sleep(0.4)
         yield watcher
-    # The kernel frees programs and probes a little later.
-    time.sleep(0.3)
 
 
-def flood_round(flood: Child, unwatched: list[float], *command: object) -> Callable[[], Round]:
-    """`unwatched` holds the last unwatched flood's time, in units of its gauge."""
+def flood_round(flood: Child, *command: object) -> Callable[[], Round]:
     def run() -> Round:
         with watching(*command) as watcher:
             before = cpu_seconds(watcher.pid)
             elapsed, gauge = ask(flood)
             time.sleep(0.1)
             used = cpu_seconds(watcher.pid) - before
-        after, after_gauge = ask(flood)
-        unwatched.append(after / after_gauge)
-        plain = gauge * (unwatched[-2] + unwatched[-1]) / 2
-        return Round(plain / SPAWNS, (elapsed - plain) / SPAWNS, 1e6 * used / SPAWNS)
+        return Round(elapsed / SPAWNS, gauge / SPAWNS, 1e6 * used / SPAWNS)
     return run
 
 
@@ -89,27 +90,27 @@ def main(rounds: int) -> None:
     os.sched_setaffinity(0, {min(cpus)})
     with workload("spawn/gauged.c", SPAWNS) as flood, workload("spawn/calls.c") as calls:
         os.sched_setaffinity(0, {max(cpus)})
-        elapsed, gauge = ask(flood)
-        unwatched = [elapsed / gauge]
-        watchers = {"counts": [*table, "--no-latency"], "table": table,
-                    "snoop": [THREADTOP, "snoop"], "bpftrace": bpftrace(),
-                    "outside -p": [*table, "-p", calls.pid],
-                    "without BPF": [build("spawn/deny.c"), "bpf", *table]}
-        turns = {name: flood_round(flood, unwatched, *line) for name, line in watchers.items()}
-        results = take_turns(rounds, **turns)
         # The small differences need more rounds.
-        closest = {name: turns[name] for name in ("counts", "table", "outside -p")}
-        for name, runs in take_turns(2 * rounds, **closest).items():
-            results[name] += runs
+        close = {"nothing": ["sh", "-c", "echo; exec sleep 600"],
+                 "counts": [*table, "--no-latency"], "table": table,
+                 "outside -p": [*table, "-p", calls.pid]}
+        others = {"snoop": [THREADTOP, "snoop"], "bpftrace": bpftrace(),
+                  "bpftrace, a histogram": bpftrace(HISTOGRAM),
+                  "without BPF": [build("spawn/deny.c"), "bpf", *table]}
+        results = {}
+        for watchers, times in (close, 5 * rounds), (others, rounds):
+            results |= take_turns(times, **{name: flood_round(flood, *command)
+                                            for name, command in watchers.items()})
         other = show("slower: other system calls",
-                     [slowing_of_calls(calls, *table) for _ in range(3)], "%")
+                     [slowing_of_calls(calls, *table) for _ in range(2 * rounds + 1)], "%")
 
-    show("time for each, unwatched", [each.plain for runs in results.values() for each in runs],
-         "us")
-    added = {name: show(f"added to each: {name}", [each.added for each in runs], "us")
+    unwatched = results.pop("nothing")
+    plain = show("time for each, unwatched", [each.elapsed for each in unwatched], "us")
+    gauges = statistics.median(each.elapsed / each.gauge for each in unwatched)
+    added = {name: show(f"added to each: {name}",
+                        [plain * (each.elapsed / each.gauge / gauges - 1) for each in runs], "us")
              for name, runs in results.items()}
-    slower = {name: show(f"slower: {name}",
-                         [100 * each.added / each.plain for each in results[name]], "%")
+    slower = {name: figure(f"slower: {name}", 100 * added[name] / plain, "%")
               for name in ("counts", "outside -p")}
     used = {name: show(f"watcher's CPU for each: {name}", [each.used for each in results[name]],
                        "us")
@@ -125,5 +126,5 @@ def main(rounds: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 3)
     finish()
