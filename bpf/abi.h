@@ -346,6 +346,7 @@ enum abi_details {
 
 enum abi_look {
 	ABI_LOOK_SWITCHES, /* only whether it has run */
+	ABI_LOOK_MOTION,   /* its state and times too */
 	ABI_LOOK_REGISTERS,
 	ABI_LOOK_STACK, /* run on its CPU */
 };

@@ -134,12 +134,17 @@ static __always_inline void read_times(struct task_struct *task, const enum poin
 }
 
 /* In this order, a thread that has been on a CPU since the last call shows in one or the other. */
-static __always_inline void read_motion(struct task_struct *task, const enum pointer kind)
+static __always_inline void read_switches(struct task_struct *task, const enum pointer kind)
 {
-	thread.state = task_state(task, kind);
 	thread.cpu = cpu_of(task);
 	thread.sleeps = FIELD(kind, task, nvcsw);
 	thread.switches = thread.sleeps + FIELD(kind, task, nivcsw);
+}
+
+static __always_inline void read_motion(struct task_struct *task, const enum pointer kind)
+{
+	thread.state = task_state(task, kind);
+	read_switches(task, kind);
 	thread.status = status_of(task, kind);
 	read_times(task, kind);
 }
@@ -269,8 +274,12 @@ int look(struct bpf_raw_tracepoint_args *context)
 	    BPF_CORE_READ(task, start_time) != context->args[2] ||
 	    BPF_CORE_READ(task, flags) & PF_EXITING)
 		return ABI_GONE;
+	if (what == ABI_LOOK_SWITCHES) {
+		read_switches(task, UNTYPED);
+		return ABI_SEEN;
+	}
 	read_motion(task, UNTYPED);
-	if (what == ABI_LOOK_SWITCHES)
+	if (what == ABI_LOOK_MOTION)
 		return ABI_SEEN;
 	read_detail(task);
 	if (what == ABI_LOOK_REGISTERS)

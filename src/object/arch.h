@@ -65,8 +65,8 @@ enum {
 
 /* Each list ends with a zeroed entry. These hold whatever the file's rules say. */
 extern const struct arch_pattern arch_trampolines[];
-/* Where threads start. These hold only where the file has no rule. */
-extern const struct arch_pattern arch_starts[];
+/* Where threads start, and stubs. These hold only where the file has no rule. */
+extern const struct arch_pattern arch_fallbacks[];
 
 /* The registers that the kernel saved in a signal frame. */
 struct arch_signal_frame {

@@ -36,9 +36,11 @@ const struct arch_pattern arch_trampolines[] = {
 	{ 0 },
 };
 
-const struct arch_pattern arch_starts[] = {
+const struct arch_pattern arch_fallbacks[] = {
 	/* musl: ldp x1, x0, [sp], #16; blr x1 */
 	{ "\xe1\x03\xc1\xa8\x20\x00\x3f\xd6", RULE_BASE, 8, -15, 0 },
+	/* A stub of the PLT leaves the stack alone, and its fourth instruction is br x17. */
+	{ "\x20\x02\x1f\xd6", RULE_PLAIN, 4, 0, 12 },
 	{ 0 },
 };
 

@@ -63,7 +63,7 @@ const struct arch_pattern arch_trampolines[] = {
 	{ 0 },
 };
 
-const struct arch_pattern arch_starts[] = {
+const struct arch_pattern arch_fallbacks[] = {
 	/* glibc's rules stop short of the system call in clone(): syscall; test %rax,%rax; jl */
 	{ "\x0f\x05\x48\x85\xc0\x7c", RULE_CLONE, 6, -9, 0 },
 	/* musl: syscall; test %eax,%eax; jne child; child: xor %ebp,%ebp; pop %rdi; call *%r9 */

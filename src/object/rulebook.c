@@ -150,7 +150,7 @@ struct rule rulebook_find(struct rulebook *book, const struct elf_source *source
 	if (go_table_rule(book->go, address, &rule) ||
 	    rule_from_cfi(&rule, book->eh_frame, address))
 		return rule;
-	rule.kind = match(arch_starts, code);
+	rule.kind = match(arch_fallbacks, code);
 	if (rule.kind == RULE_NONE && !from_debug_frame(book, source, address, &rule))
 		from_code(book, source->fd, address, &rule);
 	return rule;

@@ -192,7 +192,7 @@ static bool find(struct sampler *any, struct abi_thread *thread)
 	struct bpf_sampler *sampler = (struct bpf_sampler *)any;
 
 	compare_clocks(sampler);
-	if (look(sampler, thread, ABI_LOOK_SWITCHES) != ABI_SEEN)
+	if (look(sampler, thread, ABI_LOOK_MOTION) != ABI_SEEN)
 		return false;
 	take_motion(sampler, thread);
 	return true;

@@ -1,5 +1,7 @@
 #include "stack/v8/code.h"
 
+#include "object/arch.h"
+
 enum {
 	ALIGNMENT = 16,
 	PAGE = 4096,
@@ -7,7 +9,7 @@ enum {
 	MOST_REMEMBERED = 1 << 16,
 
 	STREAM_CODE = 8,
-	INLINE_START = 128,
+	INLINE_START = ARCH_IS_X86_64 ? 128 : 96,
 	KIND_MASK = 15,
 	SHARED_DATA = 8,
 	WRAPPED = 8,

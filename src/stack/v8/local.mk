@@ -12,5 +12,7 @@ libthreadtop_a_SOURCES += \
 	src/stack/v8/places.h \
 	src/stack/v8/positions.c \
 	src/stack/v8/positions.h \
+	src/stack/v8/stage.c \
+	src/stack/v8/stage.h \
 	src/stack/v8/step.c \
 	src/stack/v8/step.h

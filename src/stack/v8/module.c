@@ -17,6 +17,7 @@
 enum {
 	LEAST_PROGRAM_BYTES = 1 << 24, /* of one that has V8 linked in */
 	LEAST_BUILTINS_BYTES = 1 << 19,
+	NODE_ON_ARM64 = 18, /* the only one that has been tested there */
 };
 
 struct node {
@@ -143,7 +144,7 @@ static bool is_readable(struct node *node)
 	const struct v8_release *release = v8_release_find(node->major, node->minor);
 
 	node->prepared = true;
-	node->readable = ARCH_IS_X86_64 && release &&
+	node->readable = release && (ARCH_IS_X86_64 || release->node == NODE_ON_ARM64) &&
 			 v8_layout_read(&node->stepper.heap.layout, release, read_symbol, node) &&
 			 find_builtins(node);
 	if (!node->readable)

@@ -5,17 +5,23 @@
 #include "stack/step.h"
 #include "stack/v8/deopt.h"
 #include "stack/v8/positions.h"
+#include "stack/v8/stage.h"
 
 enum {
 	/* A builtin without a frame may save every register before it calls C. */
 	MOST_FRAMELESS_WORDS = 64,
 	MOST_PROLOGUE = 128,
-	MOST_EPILOGUE = 16,
-	COMPARE_BYTES = 6,
+	PUSHED_BYTES = ARCH_IS_X86_64 ? 8 : 16,
+
+	/* A frame that C++ entered has one of these markers in place of a context. */
+	ENTRY_MARKER = 2,
+	CONSTRUCT_ENTRY_MARKER = 4,
+	/* On arm64 it keeps eighteen registers above its frame pointer. */
+	ENTRY_SAVED_BYTES = ARCH_IS_X86_64 ? 0 : 18 * 8,
 
 	/* While a bytecode's handler runs. DWARF numbers. */
-	OFFSET_REGISTER = 9,
-	BYTECODES_REGISTER = 12,
+	OFFSET_REGISTER = ARCH_IS_X86_64 ? 9 : 19,
+	BYTECODES_REGISTER = ARCH_IS_X86_64 ? 12 : 20,
 };
 
 /* What lies under the frame pointer. Only interpreted and baseline frames have the first two. */
@@ -60,12 +66,12 @@ static enum step leave_frame(struct walk *walk)
 	return step_by_frame_pointer(walk);
 }
 
-/* For a function whose frame is not there: `pushed` bytes lie on top of its return address. */
-static enum step leave_entry(struct walk *walk, int32_t pushed)
+/* For a function whose frame is not there. */
+static enum step leave_entry(struct walk *walk, enum v8_stage stage)
 {
 	struct rule rule = rule_at_entry();
 
-	rule.cfa_offset += pushed;
+	rule.cfa_offset += stage == V8_PUSHED ? PUSHED_BYTES : 0;
 	walk->doubtful = true;
 	return step_plain(walk, &rule);
 }
@@ -104,6 +110,17 @@ static enum step leave_function(struct v8_stepper *stepper, struct walk *walk,
 	return leave_frame(walk);
 }
 
+static bool returns_into(struct v8_stepper *stepper, struct walk *walk,
+			 const struct js_frame *frame, uint64_t address, struct v8_code *code)
+{
+	const struct mapping *mapping = maps_find(target_maps(walk->target), address);
+
+	return mapping && mapping->executable && !mapping->inode &&
+	       walk_call_before(stepper->heap.memory, address) != ARCH_NO_CALL &&
+	       v8_code_find(&stepper->heap, &stepper->codes, address - 1, code) &&
+	       runs_in(frame, code);
+}
+
 /* A builtin without a frame runs in its caller's. Returns where that caller goes on; or 0. */
 static uint64_t find_caller(struct v8_stepper *stepper, struct walk *walk,
 			    const struct js_frame *frame, struct v8_code *code)
@@ -111,16 +128,14 @@ static uint64_t find_caller(struct v8_stepper *stepper, struct walk *walk,
 	uint64_t end =
 		MIN(walk->r[ABI_FP] - 3 * V8_WORD, walk->sp + MOST_FRAMELESS_WORDS * V8_WORD);
 
+#ifdef __aarch64__
+	if (walk->interrupted && returns_into(stepper, walk, frame, walk->r[ABI_LR], code))
+		return walk->r[ABI_LR];
+#endif
 	for (uint64_t at = walk->sp, word; at < end && walk_read(walk, at, &word, V8_WORD);
-	     at += V8_WORD) {
-		const struct mapping *mapping = maps_find(target_maps(walk->target), word);
-
-		if (mapping && mapping->executable && !mapping->inode &&
-		    walk_call_before(stepper->heap.memory, word) != ARCH_NO_CALL &&
-		    v8_code_find(&stepper->heap, &stepper->codes, word - 1, code) &&
-		    runs_in(frame, code))
+	     at += V8_WORD)
+		if (returns_into(stepper, walk, frame, word, code))
 			return word;
-	}
 	return 0;
 }
 
@@ -173,89 +188,43 @@ static bool is_outside_frame(const struct v8_heap *heap, const struct walk *walk
 	       arch_rule_outside_frame(memory_u32(heap->memory, walk->pc), &rule);
 }
 
+static enum step leave_typed(struct walk *walk, const struct js_frame *frame)
+{
+	enum step step = step_by_frame_pointer(walk);
+
+	if (frame->slots.context == ENTRY_MARKER || frame->slots.context == CONSTRUCT_ENTRY_MARKER)
+		walk->sp += ENTRY_SAVED_BYTES;
+	return step;
+}
+
 enum step v8_step_builtin(struct v8_stepper *stepper, struct walk *walk)
 {
 	const struct v8_heap *heap = &stepper->heap;
 	struct js_frame frame = read_frame(heap, walk);
 
 	walk_push(walk, target_locate(walk->target, walk->pc - !walk->interrupted));
-	if (frame.typed || is_outside_frame(heap, walk))
+	if (is_outside_frame(heap, walk))
 		return step_by_frame_pointer(walk);
+	if (frame.typed)
+		return leave_typed(walk, &frame);
 	if (!frame.shared)
 		return leave_unnamed(walk);
 	return v8_script_of(heap, frame.shared) ? leave_borrowed(stepper, walk, &frame)
 						: leave_frame(walk);
 }
 
-enum stage {
-	STAGE_FRAMED,
-	STAGE_BARE,   /* the return address is on top of the stack */
-	STAGE_PUSHED, /* and the frame pointer on top of that */
-	STAGE_POPPED, /* it is in a register */
-};
-
-/* Optimised code has one `push %rbp; mov %rsp,%rbp`, unless it took over a running loop's frame. */
-static enum stage stage_in_prologue(const struct v8_heap *heap, const struct v8_code *code,
-				    uint64_t pc)
-{
-	uint8_t bytes[MOST_PROLOGUE];
-	size_t size = MIN(code->size, sizeof(bytes));
-
-	if (pc - code->start >= size || !memory_read(heap->memory, code->start, bytes, size))
-		return STAGE_FRAMED;
-
-	const uint8_t *push = memmem(bytes, size, "\x55\x48\x89\xe5", 4);
-	const uint8_t *at = bytes + (pc - code->start);
-
-	if (!push || at > push + 1)
-		return STAGE_FRAMED;
-	return at > push ? STAGE_PUSHED : STAGE_BARE;
-}
-
-/* The high register that `push %r; ret` at `at` pushes, with or without a lea before it; or 0. */
-static int returns_through(const uint8_t *at)
-{
-	if ((at[0] & 0xf8) == 0x48 && at[1] == 0x8d && (at[2] & 0xbf) == 0x24)
-		at += at[2] & 0x40 ? 5 : 4;
-	return at[0] == 0x41 && (at[1] & 0xf8) == 0x50 && at[2] == 0xc3 ? 8 + (at[1] & 7) : 0;
-}
-
-/*
- * After `mov %rbp,%rsp; pop %rbp` the count of arguments is compared, and `ret $n` follows. If more
- * were passed than declared, the return address is popped, they are dropped, and it is pushed.
- */
-static enum stage stage_in_epilogue(const struct v8_heap *heap, uint64_t pc, int *holder)
-{
-	uint8_t bytes[2 * MOST_EPILOGUE];
-	const uint8_t *at = bytes + MOST_EPILOGUE;
-
-	if (!memory_read(heap->memory, pc - MOST_EPILOGUE, bytes, sizeof(bytes)))
-		return STAGE_FRAMED;
-	*holder = returns_through(at);
-	if (*holder)
-		return STAGE_POPPED;
-	if (*at == 0xc2 || *at == 0xc3 || (*at == 0x41 && returns_through(at + 2) && at[2] != 0x41))
-		return STAGE_BARE;
-	for (size_t since = 0; since <= COMPARE_BYTES; since++)
-		if (!memcmp(at - since - 4, "\x48\x8b\xe5\x5d", 4))
-			return STAGE_BARE;
-	return STAGE_FRAMED;
-}
-
 static enum step leave_interrupted(struct v8_stepper *stepper, struct walk *walk,
 				   const struct js_frame *frame, const struct v8_code *code)
 {
 	const struct v8_heap *heap = &stepper->heap;
-	enum stage stage = stage_in_prologue(heap, code, walk->pc);
 	int holder = 0;
+	enum v8_stage stage = v8_stage_at(heap, code, walk->pc, &holder);
 
-	if (stage == STAGE_FRAMED)
-		stage = stage_in_epilogue(heap, walk->pc, &holder);
-	if (stage == STAGE_FRAMED)
+	if (stage == V8_FRAMED)
 		return leave_function(stepper, walk, frame, code);
 	walk_push(walk, v8_place_function(heap, &stepper->places, code->shared));
-	if (stage != STAGE_POPPED)
-		return leave_entry(walk, stage == STAGE_PUSHED ? V8_WORD : 0);
+	if (stage != V8_POPPED)
+		return leave_entry(walk, stage);
 	walk_jump(walk, walk->r[holder], walk->sp, walk->r[ABI_FP]);
 	return STEP_DONE;
 }
@@ -298,7 +267,11 @@ enum step v8_step_compiled(struct v8_stepper *stepper, struct walk *walk)
 	}
 	if (walk->interrupted && code.tier == V8_OPTIMISED)
 		return leave_interrupted(stepper, walk, &frame, &code);
-	if (walk->interrupted && is_before_frame(heap, &code, walk->pc))
-		return leave_entry(walk, 0);
-	return leave_function(stepper, walk, &frame, &code);
+	if (!walk->interrupted || !is_before_frame(heap, &code, walk->pc))
+		return leave_function(stepper, walk, &frame, &code);
+
+	/* On arm64 baseline code links its frame itself, before it calls that builtin. */
+	enum v8_stage stage = ARCH_IS_X86_64 ? V8_BARE : v8_stage_at(heap, &code, walk->pc, NULL);
+
+	return stage == V8_FRAMED ? leave_frame(walk) : leave_entry(walk, stage);
 }
