@@ -97,6 +97,10 @@ static void put_threads(struct json_writer *json, const struct process *process,
 	free(command);
 	if (list && list->not_kept)
 		json_put_bool(json, "threads_kept", false);
+	json_open(json, "notes", '[');
+	for (size_t i = 0; list && i < list->notes.count; i++)
+		json_put_string(json, NULL, list->notes.at[i]);
+	json_close(json, ']');
 	json_open(json, "thread_list", '[');
 	for (size_t i = 0; list && i < list->threads.count; i++)
 		put_thread(json, &list->threads.at[i], view);

@@ -4,6 +4,7 @@
 #include "format/thread_groups.h"
 #include "model/detector.h"
 #include "model/frame_text.h"
+#include "model/note.h"
 #include "model/secrets.h"
 #include "model/when.h"
 #include "util/i18n.h"
@@ -299,6 +300,10 @@ static void write_process(const struct page *page, const struct process *process
 		return;
 	if (list->not_kept)
 		fprintf(page->out, "  %s\n", _("Its threads were not kept for that time."));
+	vec_each(note, &list->notes) {
+		PUT(page, "  %s", note_translated(*note));
+		end_line(page);
+	}
 	thread_groups_find(process, &page->view->settings->tree, &groups);
 	vec_each(group, &groups)
 		write_group(page, process, *group);

@@ -80,6 +80,7 @@ void thread_list_release(const struct thread_list *shared)
 		return;
 	vec_free(&list->threads);
 	vec_free(&list->parked);
+	vec_free(&list->notes);
 	stack_pool_free(&list->stacks);
 	hash_free(&list->names, NULL);
 	arena_free(&list->storage);

@@ -53,8 +53,9 @@ struct thread_list {
 	atomic_uint references;
 	VEC(struct thread) threads; /* by thread id */
 	VEC(struct parked_group) parked;
-	uint64_t parked_ns; /* when those were read; 0 if they never were */
-	bool not_kept;	    /* it is empty because history kept only the counts of these threads */
+	VEC(const char *) notes; /* why frames are missing, as note.h makes them; only for a dump */
+	uint64_t parked_ns;	 /* when those were read; 0 if they never were */
+	bool not_kept; /* it is empty because history kept only the counts of these threads */
 
 	struct stack_pool stacks;
 	struct hash names;

@@ -158,7 +158,7 @@ static void take_look(void *context, const struct tick *tick)
 static void post_look(struct looks *looks)
 {
 	const struct parts *parts = looks->order.parts;
-	struct tick tick = { 0 };
+	struct tick tick = { .with_notes = parts->options->thorough };
 
 	account(looks, 0);
 	tick.budget_ns = parts->options->thorough

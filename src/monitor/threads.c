@@ -36,6 +36,7 @@ struct thread_state {
 struct threads_of {
 	struct hash by_tid;
 	struct thread_list *parked; /* holds only those; or NULL */
+	VEC(const char *) notes;
 	uint64_t ticks;
 	bool changed; /* since its list was made */
 	bool cooling; /* a thread of that list has used the CPU, so the figure must fall */
@@ -82,6 +83,7 @@ void threads_forget(struct tracked *tracked)
 		return;
 	hash_free(&tracked->threads->by_tid, free_state);
 	thread_list_release(tracked->threads->parked);
+	vec_free(&tracked->threads->notes);
 	free(tracked->threads);
 	tracked->threads = NULL;
 }
@@ -336,6 +338,12 @@ void threads_take(struct tracked *tracked, const struct tick *tick, const struct
 	tracked->process.looked_ns = tick->time_ns;
 	if (part->with_parked)
 		take_parked(own, part, tick->time_ns);
+	if (!tick->every_thread && part->notes.count > own->notes.count) {
+		own->notes.count = 0;
+		vec_each(note, &part->notes)
+			vec_push(&own->notes, *note);
+		own->changed = true;
+	}
 	if (part->unchanged)
 		return;
 	own->ticks++;
@@ -438,6 +446,8 @@ static void make_list(struct threads *threads, struct tracked *tracked)
 		list->parked_ns = own->parked->parked_ns;
 		own->names_pending |= pending;
 	}
+	vec_each(note, &own->notes)
+		vec_push(&list->notes, *note);
 	thread_list_finish(list);
 	thread_list_release(process->thread_list);
 	process->thread_list = list;

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Callable
 from pathlib import Path
 from subprocess import PIPE
 
@@ -34,8 +35,9 @@ GARBLED = -1  # the answer to a script that did not arrive whole, and so was not
 
 
 class Guest:
-    def __init__(self, architecture: str, kernel: Path, portable: bool = False) -> None:
-        machine, initramfs = prepared(architecture, kernel, portable)
+    def __init__(self, architecture: str, kernel: Path, portable: bool = False,
+                 add: Callable[[Path], None] = lambda tree: None) -> None:
+        machine, initramfs = prepared(architecture, kernel, portable, add)
         # With a thread for each CPU, guests die or misread their console on a busy host.
         self.qemu = Child([
             *machine.qemu, "-accel", "tcg,thread=single", "-smp", "2", "-m", "1024", "-nodefaults",

@@ -6,15 +6,14 @@ Emulation takes minutes, so this runs only by name: tests/run ../kernels/interpr
 import json
 import os
 import shutil
-import subprocess
 
 import pytest
 
 import debian
-import guest as guests
 import machines
 import test_python
 import test_ruby
+from guest import Guest
 from harness import PROGRAMS
 from interpreters import Threads
 
@@ -23,33 +22,24 @@ pytestmark = pytest.mark.timeout(3600)
 COMMANDS = {"py": "/usr/bin/python3.11 /programs/python", "rb": "/usr/bin/ruby3.1 /programs/ruby"}
 
 
-def add_interpreters(machine, initramfs):
-    """The kernel unpacks one archive after another."""
+def add_interpreters(tree):
     root = debian.sysroot("bookworm", "arm64", ["python3", "ruby", "libpython3-dev", "ruby-dev"])
-    tree = initramfs.with_name("guest-interpreters")
-    shutil.rmtree(tree, ignore_errors=True)
     for folder in "usr/lib/python3.11", "usr/lib/ruby/3.1.0", "usr/lib/aarch64-linux-gnu/ruby":
-        shutil.copytree(root / folder, tree / folder, symlinks=True,
+        shutil.copytree(root / folder, tree / folder, symlinks=True, dirs_exist_ok=True,
                         ignore=shutil.ignore_patterns("config-*", "test", "enc", "rdoc", "bundler"))
     for language in "python", "ruby":
         shutil.copytree(PROGRAMS / language, tree / "programs" / language)
-    (tree / "lib").mkdir()
     (tree / "usr/bin").mkdir()
     own = machines.Machine([], "", root, root, [])
     for program in "usr/bin/python3.11", "usr/bin/ruby3.1":
         shutil.copy(root / program, tree / program)
         machines.copy_libraries(own, tree / program, tree)
     machines.copy_libraries(own, next(tree.glob("usr/lib/python3.11/lib-dynload/_ctypes.*")), tree)
-    image = shutil.copy(initramfs, tree.with_suffix(".cpio"))
-    subprocess.run(f"find . | cpio --quiet -o -H newc >>{image}", shell=True, cwd=tree, check=True)
-    return machine, image
 
 
 @pytest.fixture(scope="module")
 def booted():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(guests, "prepared", lambda *args: add_interpreters(*machines.prepared(*args)))
-        guest = guests.Guest("arm64", debian.kernel("bookworm", "arm64", "6.1"))
+    guest = Guest("arm64", debian.kernel("bookworm", "arm64", "6.1"), add=add_interpreters)
     yield guest
     guest.qemu.end()
 

@@ -5,16 +5,14 @@ An emulated JVM takes minutes, so this runs only by name: tests/run ../kernels/j
 
 import json
 import shutil
-import subprocess
+from guest import Guest
 from collections import Counter
 
 import pytest
 
 import debian
-import guest as guests
 import harness
 import jvm
-import machines
 import managed_waits
 
 pytestmark = pytest.mark.timeout(3600)
@@ -22,28 +20,19 @@ pytestmark = pytest.mark.timeout(3600)
 JAVA = "/jdk/bin/java -Xmx64m -XX:+UseSerialGC -XX:-UsePerfData -Xshare:off -cp /classes"
 
 
-def add_java(machine, initramfs):
-    """The kernel unpacks one archive after another."""
+def add_java(tree):
     root = debian.sysroot("bookworm", "arm64", ["openjdk-17-jre-headless"])
-    tree = initramfs.with_name("guest-java")
-    shutil.rmtree(tree, ignore_errors=True)
     shutil.copytree(root / "usr/lib/jvm/java-17-openjdk-arm64", tree / "jdk", symlinks=True,
                     ignore=shutil.ignore_patterns("client", "legal", "man", "jvm.cfg"))
     (tree / "jdk/lib/jvm.cfg").write_text("-server KNOWN\n")
     shutil.copytree(jvm.classes(), tree / "classes")
-    (tree / "lib").mkdir()
     for name in "libstdc++.so.6", "libm.so.6", "libgcc_s.so.1":
         shutil.copy(next(root.glob(f"**/aarch64-linux-gnu/{name}")), tree / "lib")
-    image = shutil.copy(initramfs, tree.with_suffix(".cpio"))
-    subprocess.run(f"find . | cpio --quiet -o -H newc >>{image}", shell=True, cwd=tree, check=True)
-    return machine, image
 
 
 @pytest.fixture(scope="module")
 def guest():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(guests, "prepared", lambda *args: add_java(*machines.prepared(*args)))
-        booted = guests.Guest("arm64", debian.kernel("bookworm", "arm64", "6.1"))
+    booted = Guest("arm64", debian.kernel("bookworm", "arm64", "6.1"), add=add_java)
     yield booted
     booted.qemu.end()
 

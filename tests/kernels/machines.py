@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,8 +82,9 @@ def copy_python(machine: Machine, tree: Path) -> None:
     shutil.copytree(library / "encodings", tree / "usr/lib" / python.name / "encodings")
 
 
-def prepared(architecture: str, kernel: Path, portable: bool) -> tuple[Machine, Path]:
-    """A machine and its initramfs, whose threadtop may be the portable file."""
+def prepared(architecture: str, kernel: Path, portable: bool,
+             add: Callable[[Path], None]) -> tuple[Machine, Path]:
+    """A machine and its initramfs, to whose files add(TREE) may add."""
     machine = {"amd64": amd64, "arm64": arm64}[architecture]()
     tree = BUILD / f"tests/guest-{architecture}"
     shutil.rmtree(tree, ignore_errors=True)
@@ -98,6 +100,7 @@ def prepared(architecture: str, kernel: Path, portable: bool) -> tuple[Machine, 
     shutil.copy(debian.fuse_module(kernel), tree / "lib/fuse.ko")
     (tree / "etc/terminfo/x").mkdir(parents=True)
     shutil.copy("/lib/terminfo/x/xterm", tree / "etc/terminfo/x")
+    add(tree)
     image = tree.with_suffix(".cpio")
     subprocess.run(f"find . | {need('cpio')} --quiet -o -H newc >{image}", shell=True, cwd=tree,
                    check=True)

@@ -6,41 +6,30 @@ Emulation takes minutes, so this runs only by name: tests/run ../kernels/node_ar
 import base64
 import json
 import shutil
-import subprocess
 
 import pytest
 
 import debian
-import guest as guests
 import machines
 import native
+from guest import Guest
 from harness import PROGRAMS
 from test_node import VARIED_PATH, frames_in, script_frames
 
 pytestmark = pytest.mark.timeout(3600)
 
 
-def add_node(machine, initramfs):
-    """The kernel unpacks one archive after another."""
+def add_node(tree):
     root = debian.sysroot("bookworm", "arm64", ["nodejs"])
-    tree = initramfs.with_name("guest-node")
-    shutil.rmtree(tree, ignore_errors=True)
     shutil.copytree(root / "usr/share/nodejs", tree / "usr/share/nodejs", symlinks=True)
     shutil.copytree(PROGRAMS / "node", tree / "programs")
-    for folder in "lib", "bin":
-        (tree / folder).mkdir()
     shutil.copy(root / "usr/bin/node", tree / "bin")
     machines.copy_libraries(machines.Machine([], "", root, root, []), tree / "bin/node", tree)
-    image = shutil.copy(initramfs, tree.with_suffix(".cpio"))
-    subprocess.run(f"find . | cpio --quiet -o -H newc >>{image}", shell=True, cwd=tree, check=True)
-    return machine, image
 
 
 @pytest.fixture(scope="module")
 def booted():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(guests, "prepared", lambda *args: add_node(*machines.prepared(*args)))
-        guest = guests.Guest("arm64", debian.kernel("bookworm", "arm64", "6.1"))
+    guest = Guest("arm64", debian.kernel("bookworm", "arm64", "6.1"), add=add_node)
     yield guest
     guest.qemu.end()
 

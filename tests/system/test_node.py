@@ -141,11 +141,14 @@ def test_unknown_version_says_so_and_takes_a_perf_map(start, tmp_path):
         os.pwrite(memory.fileno(), bytes([99]), int(base, 16) + offset)
     try:
         result = threadtop("profile", "-o", tmp_path / "p", "-p", child.pid, "-D", "0.3")
+        dumps = [threadtop("dump", *flags, "-p", child.pid, "-D", "0.5").stdout
+                 for flags in ([], ["--json"])]
     finally:
         Path(f"/tmp/perf-{child.pid}.map").unlink()
     names = {name for stack in folded(tmp_path / "p") for name in stack}
 
-    assert "JavaScript frames cannot be read from this build of V8 99.2" in result.stderr
+    for said in result.stderr, *dumps:
+        assert "JavaScript frames cannot be read from this build of V8 99.2" in said
     assert "recurse" not in names
     assert any(re.search(r"[*^~]recurse", name) for name in names)
 
