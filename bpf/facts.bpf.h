@@ -32,20 +32,23 @@ static __always_inline __u64 facts_forked(const struct abi_process_key *key)
 }
 
 /* The lock's word, which is 0 while nobody holds it or waits for it. */
-static __always_inline __u64 facts_mmap_lock(struct mm_struct *mm)
+static __always_inline __u64 facts_mmap_lock(struct mm_struct *mm, const enum pointer kind)
 {
 	if (!bpf_core_field_exists(mm->mmap_lock.count))
 		return 0;
-	return BPF_CORE_READ(mm, mmap_lock.count.counter);
+	return FIELD(kind, mm, mmap_lock.count.counter);
 }
 
-static __always_inline void facts_image(struct task_struct *task, struct abi_image *image)
+static __always_inline void facts_image(struct task_struct *task, const enum pointer kind,
+					struct abi_image *image)
 {
-	struct inode *inode = BPF_CORE_READ(task, mm, exe_file, f_inode);
+	struct file *program = FIELD_OF_FIELD(kind, task, mm, exe_file);
+	struct inode *inode = FIELD(kind, program, f_inode);
+	struct nsproxy *namespaces = FIELD(kind, task, nsproxy);
 
-	image->inode = BPF_CORE_READ(inode, i_ino);
-	image->device = BPF_CORE_READ(inode, i_sb, s_dev);
-	image->mount_namespace = BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
+	image->inode = FIELD(kind, inode, i_ino);
+	image->device = FIELD_OF_FIELD(kind, inode, i_sb, s_dev);
+	image->mount_namespace = FIELD_OF_FIELD(kind, namespaces, mnt_ns, ns.inum);
 }
 
 /* File, anonymous and shared pages; the third counter is of swap. */
@@ -114,23 +117,25 @@ static __always_inline __s64 user_tasks(const struct cred *cred)
 	return count;
 }
 
-static __always_inline void facts_user(struct task_struct *task, struct abi_facts *facts)
+static __always_inline void facts_user(struct task_struct *task, const enum pointer kind,
+				       struct abi_facts *facts)
 {
-	const struct cred *cred = BPF_CORE_READ(task, real_cred);
+	const struct cred *cred = FIELD(kind, task, real_cred);
 	__u32 capabilities;
 
 	bpf_core_read(&capabilities, sizeof(capabilities), &cred->cap_effective);
-	facts->uid = BPF_CORE_READ(cred, uid.val);
+	facts->uid = FIELD(kind, cred, uid.val);
 	facts->user_tasks = user_tasks(cred);
-	facts->nproc_max = BPF_CORE_READ(task, signal, rlim[RLIMIT_NPROC].rlim_cur);
+	facts->nproc_max = FIELD_OF_FIELD(kind, task, signal, rlim[RLIMIT_NPROC].rlim_cur);
 	if (!facts->uid || (capabilities & (1 << CAP_SYS_ADMIN | 1 << CAP_SYS_RESOURCE) &&
-			    !BPF_CORE_READ(cred, user_ns, level)))
+			    !FIELD_OF_FIELD(kind, cred, user_ns, level)))
 		facts->nproc_max = -1;
 }
 
-static __always_inline void facts_cgroup(struct task_struct *task, struct abi_facts *facts)
+static __always_inline void facts_cgroup(struct task_struct *task, const enum pointer kind,
+					 struct abi_facts *facts)
 {
-	struct css_set *set = BPF_CORE_READ(task, cgroups);
+	struct css_set *set = FIELD(kind, task, cgroups);
 	struct pids_cgroup *group;
 
 	facts->cgroup_tasks = facts->cgroup_max = -1;
@@ -174,30 +179,36 @@ static __always_inline void facts_namespace(struct task_struct *leader, struct a
 }
 
 /* `task` is any thread of the process; it should be a live one. */
+static __always_inline void facts_read(struct task_struct *task, const enum pointer kind,
+				       const struct abi_process_key *key, struct abi_facts *facts)
+{
+	struct task_struct *leader = FIELD(kind, task, group_leader);
+	struct mm_struct *mm = FIELD(kind, task, mm);
+
+	facts_image(task, kind, &facts->image);
+	BPF_CORE_READ_STR_INTO(&facts->comm, leader, comm);
+	facts->parent = task_id(FIELD_OF_FIELD(kind, leader, real_parent, group_leader), kind);
+	facts->tasks = FIELD_OF_FIELD(kind, task, signal, nr_threads);
+	facts->leader_exited = FIELD(kind, leader, exit_state) != 0;
+	facts->address_space_max = FIELD_OF_FIELD(kind, task, signal, rlim[RLIMIT_AS].rlim_cur);
+	facts->rss_pages = facts->mapped_pages = facts->map_count = -1;
+	facts->forked = facts_forked(key);
+	facts->execs = FIELD(kind, task, self_exec_id);
+	facts->mmap_locked = false;
+	if (mm) {
+		facts->mmap_locked = (facts_mmap_lock(mm, kind) & RWSEM_WRITER_OR_WAITERS) != 0;
+		facts->rss_pages = rss_pages(mm);
+		facts->mapped_pages = FIELD(kind, mm, total_vm);
+		facts->map_count = FIELD(kind, mm, map_count);
+	}
+	facts_namespace(leader, facts);
+	facts_user(task, kind, facts);
+	facts_cgroup(task, kind, facts);
+}
+
 static __noinline int facts_fill(struct task_struct *task, const struct abi_process_key *key,
 				 struct abi_facts *facts)
 {
-	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-	struct mm_struct *mm = BPF_CORE_READ(task, mm);
-
-	facts_image(task, &facts->image);
-	BPF_CORE_READ_STR_INTO(&facts->comm, leader, comm);
-	facts->parent = task_id(BPF_CORE_READ(leader, real_parent, group_leader), UNTYPED);
-	facts->tasks = BPF_CORE_READ(task, signal, nr_threads);
-	facts->leader_exited = BPF_CORE_READ(leader, exit_state) != 0;
-	facts->address_space_max = BPF_CORE_READ(task, signal, rlim[RLIMIT_AS].rlim_cur);
-	facts->rss_pages = facts->mapped_pages = facts->map_count = -1;
-	facts->forked = facts_forked(key);
-	facts->execs = BPF_CORE_READ(task, self_exec_id);
-	facts->mmap_locked = false;
-	if (mm) {
-		facts->mmap_locked = (facts_mmap_lock(mm) & RWSEM_WRITER_OR_WAITERS) != 0;
-		facts->rss_pages = rss_pages(mm);
-		facts->mapped_pages = BPF_CORE_READ(mm, total_vm);
-		facts->map_count = BPF_CORE_READ(mm, map_count);
-	}
-	facts_namespace(leader, facts);
-	facts_user(task, facts);
-	facts_cgroup(task, facts);
+	facts_read(task, UNTYPED, key, facts);
 	return 0;
 }

@@ -35,18 +35,6 @@ struct {
 	__type(value, struct abi_route);
 } routes SEC(".maps");
 
-struct scratch {
-	__u64 busy; /* uprobe programs can be preempted by one another */
-	struct abi_interp_record record;
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct scratch);
-} scratches SEC(".maps");
-
 /* A creation, from the first sight of it until its outcome is known. */
 struct creation {
 	struct abi_process_key process;
@@ -60,20 +48,47 @@ struct creation {
 	} child;
 };
 
+/*
+ * The functions here that loop are global, so that the verifier goes through each only once. Before
+ * Linux 5.12 those take no pointers, so they find what they work on in this.
+ */
+struct scratch {
+	__u64 busy; /* uprobe programs can be preempted by one another */
+	struct creation creation;
+	struct abi_interp_record record;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct scratch);
+} scratches SEC(".maps");
+
+static __always_inline struct scratch *find_scratch(void)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(&scratches, &zero);
+}
+
 /* A hash of the words near the top of the stack that point into the program's own code. */
-static __noinline __u64 scan_stack(const struct creation *creation, struct scratch *scratch,
-				   __u64 code, __u64 span)
+__noinline __u64 scan_stack(__u64 sp, __u64 used, __u64 code, __u64 span)
 {
 	const __u64 chunk = CHUNK_WORDS * sizeof(__u64);
-	__u64 size = (creation->stack_used + chunk - 1) & -chunk, hash = 0;
+	struct scratch *scratch = find_scratch();
+	__u64 size = (used + chunk - 1) & -chunk, hash = 0;
+
+	if (!scratch)
+		return 0;
+
 	volatile __u64 *words = scratch->record.copy.data;
 
 	barrier_var(size);
 	size = smaller(size, SCAN_CHUNKS * chunk);
-	bpf_probe_read_user((void *)words, size, (void *)creation->sp);
+	bpf_probe_read_user((void *)words, size, (void *)sp);
 #pragma nounroll
-	for (__u64 done = 0; done < SCAN_CHUNKS * chunk && done < creation->stack_used;
-	     done += chunk) {
+	for (__u64 done = 0; done < SCAN_CHUNKS * chunk && done < used; done += chunk) {
 #pragma unroll
 		for (int i = 0; i < CHUNK_WORDS; i++) {
 			__u64 offset = words[i] - code;
@@ -89,13 +104,18 @@ static __noinline __u64 scan_stack(const struct creation *creation, struct scrat
 	return hash;
 }
 
-static __noinline __u64 copy_interp(const struct abi_plan *plan, __u64 sp, struct interp_copy *copy)
+__noinline __u64 copy_interp(__u64 start_ns, __u32 pid, __u64 sp)
 {
+	struct abi_process_key key = { .start_ns = start_ns, .pid = pid };
+	struct abi_plan *plan = bpf_map_lookup_elem(&plans, &key);
+	struct scratch *scratch = find_scratch();
 	struct task_struct *task = task_current();
 	struct interp_thread thread = { task_thread_pointer(task, UNTYPED), sp, task_own_id(task) };
 
-	interp_capture(plan, &thread, copy);
-	return copy->path;
+	if (!plan || !scratch)
+		return 0;
+	interp_capture(plan, &thread, &scratch->record.copy);
+	return scratch->record.copy.path;
 }
 
 static __noinline int add_route(struct creation *creation, struct abi_activity *activity)
@@ -172,8 +192,14 @@ static __noinline int describe(struct abi_stack_record *record, const struct cre
 }
 
 /* A reservation's size must be a constant, hence the three sizes. Returns the bytes spent. */
-static __noinline __u64 send_stack(const struct creation *creation, __u64 flags)
+__noinline __u64 send_stack(__u64 flags)
 {
+	const struct scratch *scratch = find_scratch();
+
+	if (!scratch)
+		return 0;
+
+	const struct creation *creation = &scratch->creation;
 	__u64 size = take_stacks ? smaller(creation->stack_used, ABI_CREATOR_STACK_BYTES) : 0;
 	struct abi_stack_record *record;
 
@@ -228,7 +254,7 @@ static __always_inline bool has_room_for_stack(void)
 }
 
 static __noinline int sample(struct creation *creation, struct abi_route *route,
-			     struct scratch *scratch)
+			     struct scratch *scratch, bool with_interp)
 {
 	__u64 now = creation->start_ns, seen = route->seen;
 	__u32 tid = bpf_get_current_pid_tgid();
@@ -240,10 +266,11 @@ static __noinline int sample(struct creation *creation, struct abi_route *route,
 	}
 	creation->ticket = mix(now, tid) | 1;
 	creation->weight = seen - route->seen_at_sample;
-	if (scratch)
+	if (with_interp)
 		send_interp(creation, scratch);
+	scratch->creation = *creation;
 
-	__u64 spent = send_stack(creation, ring_flags(&records, now, first));
+	__u64 spent = send_stack(ring_flags(&records, now, first));
 
 	if (!spent) {
 		creation->ticket = 0;
@@ -262,8 +289,7 @@ static __noinline int sample(struct creation *creation, struct abi_route *route,
 
 static __always_inline struct scratch *claim_scratch(void)
 {
-	__u32 zero = 0;
-	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &zero);
+	struct scratch *scratch = find_scratch();
 
 	if (!scratch || scratch->busy)
 		return NULL;
@@ -285,17 +311,19 @@ static __always_inline void route_creation(struct creation *creation, struct abi
 
 	creation->stack_used = top ? top - creation->sp : 2 * PAGE;
 	if (plan && scratch)
-		detail = copy_interp(plan, creation->sp, &scratch->record.copy);
+		detail = copy_interp(creation->process.start_ns, creation->process.pid,
+				     creation->sp);
 	else if (scratch)
-		detail = scan_stack(creation, scratch, code, FIELD(kind, mm, end_code) - code);
+		detail = scan_stack(creation->sp, creation->stack_used, code,
+				    FIELD(kind, mm, end_code) - code);
 
 	struct abi_route *route =
 		find_route(creation, activity, FIELD(kind, task, self_exec_id), detail);
 
 	if (route) {
 		__sync_fetch_and_add(&route->seen, 1);
-		if (wants_sample(route, creation->start_ns))
-			sample(creation, route, plan ? scratch : NULL);
+		if (wants_sample(route, creation->start_ns) && scratch)
+			sample(creation, route, scratch, plan);
 		route->skipped += !creation->ticket;
 	} else {
 		__sync_fetch_and_add(&lost, 1);

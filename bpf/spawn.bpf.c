@@ -347,7 +347,7 @@ static __noinline int send_life(enum abi_record_kind kind, struct task_struct *t
 	ring_head(&record->head, kind, key, 0, 0);
 	record->forked = facts_forked(key);
 	record->execs = BPF_CORE_READ(task, self_exec_id);
-	facts_image(task, &record->image);
+	facts_image(task, UNTYPED, &record->image);
 	BPF_CORE_READ_STR_INTO(&record->comm, task, comm);
 	bpf_ringbuf_submit(record, urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 	return 0;
@@ -407,6 +407,15 @@ static __always_inline void describe_child(struct task_struct *task, struct crea
 		bpf_probe_read_user(&creation->child.stack_size, sizeof(__u64), arguments + 6);
 }
 
+/* It is global so that the verifier goes through it only once. */
+__noinline int note_facts(__u64 start_ns, __u32 pid)
+{
+	struct abi_process_key key = { .start_ns = start_ns, .pid = pid };
+	struct abi_activity *activity = bpf_map_lookup_elem(&activities, &key);
+
+	return activity ? facts_fill(task_current(), &key, &activity->facts) : 0;
+}
+
 static __noinline int note_birth(struct creation *creation, struct task_struct *child,
 				 struct abi_activity *activity)
 {
@@ -423,12 +432,12 @@ static __noinline int note_birth(struct creation *creation, struct task_struct *
 	creation->child.tid = want_events || birth.ticket ? task_id(child, TYPED) : kernel_tid;
 	if (birth.ticket) {
 		describe_child(child, creation);
-		facts_fill(task_current(), &creation->process, &activity->facts);
+		note_facts(creation->process.start_ns, creation->process.pid);
 	}
 	return 0;
 }
 
-static __noinline int thread_started(struct task_struct *child)
+static __always_inline int thread_started(struct task_struct *child)
 {
 	__u32 tid = bpf_get_current_pid_tgid();
 	struct creation unprobed = {};
@@ -471,7 +480,8 @@ int BPF_PROG(on_new_task, struct task_struct *child, __u64 flags)
 	return task_started(child, flags);
 }
 
-static __noinline int describe_first_of_route(__u32 tid)
+/* It is global so that the verifier goes through it only once. */
+__noinline int describe_first_of_route(__u32 tid)
 {
 	struct call *call = find_call(&tid);
 	__u64 began = bpf_ktime_get_ns();
@@ -641,10 +651,13 @@ int census(struct bpf_iter__task *context)
 	if (!task || task->pid != task->tgid || task->flags & PF_KTHREAD ||
 	    !task_process_key(task, TYPED, &facts.key) || !census_selects(task, &facts.key))
 		return 0;
-	if (task->exit_state && task->signal->nr_threads > 1)
+	if (task->exit_state && task->signal->nr_threads > 1) {
 		task = kernel_container(BPF_CORE_READ(task, thread_node.next), struct task_struct,
 					thread_node);
-	facts_fill(task, &facts.key, &facts);
+		facts_fill(task, &facts.key, &facts);
+	} else {
+		facts_read(task, TYPED, &facts.key, &facts);
+	}
 	/* Only here: a thread that creates another is not made to visit every CPU. */
 	if (facts.mapped_pages >= 0)
 		facts.rss_pages += rss_remainder((__u64)BPF_CORE_READ(task, mm));

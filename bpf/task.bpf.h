@@ -37,6 +37,9 @@ enum pointer {
 #define FIELD(kind, pointer, field)                                                                \
 	((kind) == TYPED ? (pointer)->field : BPF_CORE_READ(pointer, field))
 
+#define FIELD_OF_FIELD(kind, pointer, link, field)                                                 \
+	((kind) == TYPED ? (pointer)->link->field : BPF_CORE_READ(pointer, link, field))
+
 static __always_inline __u64 smaller(__u64 a, __u64 b)
 {
 	return a < b ? a : b;
@@ -84,12 +87,8 @@ static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 /* Its id in our PID namespace; 0 if it is outside. */
 static __always_inline __u32 task_id(struct task_struct *task, const enum pointer kind)
 {
-	__u32 level = machine.pid_level % 64;
-
-	if (!level)
-		return FIELD(kind, task, pid);
-
 	struct pid *pid = FIELD(kind, task, thread_pid);
+	__u32 level = machine.pid_level % 64;
 	struct {
 		int nr;
 		__u64 ns;

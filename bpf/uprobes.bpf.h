@@ -12,7 +12,7 @@ __u64 probed_inode;
  */
 static __always_inline __u64 lock_signature(struct mm_struct *mm)
 {
-	__u64 word = facts_mmap_lock(mm);
+	__u64 word = facts_mmap_lock(mm, UNTYPED);
 	struct task_struct *writer = NULL;
 
 	if (!word)

@@ -195,6 +195,8 @@ static void measure_cpu(struct probe *probe, struct tracked *tracked, uint64_t n
 	if (used && own->cpu_read_ns && used >= own->cpu_ns && now_ns > own->cpu_read_ns)
 		tracked->process.cpu_percent =
 			100.0 * (double)(used - own->cpu_ns) / (double)(now_ns - own->cpu_read_ns);
+	if (used != own->cpu_ns)
+		tracked->ran_ns = now_ns;
 	own->cpu_ns = used;
 	own->cpu_read_ns = now_ns;
 }

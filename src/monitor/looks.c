@@ -21,7 +21,10 @@
 #define SLICE_NS (30 * (int64_t)NS_PER_MS)
 
 enum {
-	BEATS = 4,	 /* from one unhurried look to the next */
+	BEATS = 4, /* from one unhurried look to the next */
+	/* Among so many processes, one that sleeps on is listed only at one look in so many. */
+	CROWD = 256,
+	DORMANT_LOOKS = 16,
 	FIRST_LOOKS = 3, /* follow one another quickly, since a cycle must be seen twice */
 };
 
@@ -155,6 +158,18 @@ static void take_look(void *context, const struct tick *tick)
 	conclude(looks, tick ? tick->never_read : !jobs_have_given_up(looks->order.parts->reads));
 }
 
+/* Its CPU time, which each refresh reads, tells if it has run. */
+static bool can_skip(const struct looks *looks, const struct tracked *tracked)
+{
+	const struct process *process = &tracked->process;
+
+	return looks->order.parts->table->processes.count >= CROWD &&
+	       !is_unlimited(looks->order.parts->options) && process->threads == 1 &&
+	       process->activities[ACTIVITY_IDLE] == 1 && process->cpu_percent == 0 &&
+	       tracked->ran_ns < process->looked_ns &&
+	       (process->id + looks->judged) % DORMANT_LOOKS;
+}
+
 static void post_look(struct looks *looks)
 {
 	const struct parts *parts = looks->order.parts;
@@ -170,6 +185,10 @@ static void post_look(struct looks *looks)
 		if (!parts->options->looks || !tracked_runs(parts, tracked) || (*row)->own ||
 		    tracked->forbidden || ticks_cover(looks->ticks, tracked))
 			continue;
+		if (can_skip(looks, tracked)) {
+			(*row)->looked_ns = parts->now();
+			continue;
+		}
 
 		struct tick_process part = threads_ask(tracked);
 

@@ -12,6 +12,7 @@ struct tracked {
 	bool pinned;	     /* the user named it, so its row stays */
 	bool exit_seen;	     /* its last thread has begun to exit */
 	bool leader_exited;  /* its main thread has, and others go on */
+	uint64_t ran_ns;     /* when its CPU time was last seen to have grown */
 	bool forbidden;	     /* we may not read its memory */
 	bool mmap_locked;    /* at the last listing, which may be mere chance */
 	bool out_of_scope;   /* it turned out to be a namesake of what was asked for */

@@ -37,6 +37,7 @@ struct threads_of {
 	struct hash by_tid;
 	struct thread_list *parked; /* holds only those; or NULL */
 	VEC(const char *) notes;
+	VEC(pid_t) suspects; /* in order; some may have ended since */
 	uint64_t ticks;
 	bool changed; /* since its list was made */
 	bool cooling; /* a thread of that list has used the CPU, so the figure must fall */
@@ -84,6 +85,7 @@ void threads_forget(struct tracked *tracked)
 	hash_free(&tracked->threads->by_tid, free_state);
 	thread_list_release(tracked->threads->parked);
 	vec_free(&tracked->threads->notes);
+	vec_free(&tracked->threads->suspects);
 	free(tracked->threads);
 	tracked->threads = NULL;
 }
@@ -106,13 +108,10 @@ struct tick_process threads_ask(const struct tracked *tracked)
 		.image = tracked_image(tracked),
 		.unreadable = tracked->process.unreadable,
 	};
-	const struct thread_state *state;
 
-	hash_each(state, threads_of(tracked))
-		if (state->suspect)
-			vec_push(&part.suspects, state->now.thread.tid);
-	if (part.suspects.count)
-		qsort(part.suspects.at, part.suspects.count, sizeof(pid_t), by_id);
+	if (tracked->threads)
+		vec_each(tid, &tracked->threads->suspects)
+			vec_push(&part.suspects, *tid);
 	return part;
 }
 
@@ -481,12 +480,26 @@ static bool is_suspect(const struct parts *parts, const struct process *process,
 	return lasted >= LATE_SUSPECT_NS;
 }
 
+static void list_suspects(struct threads_of *own)
+{
+	const struct thread_state *state;
+
+	own->suspects.count = 0;
+	hash_each(state, &own->by_tid)
+		if (state->suspect)
+			vec_push(&own->suspects, state->now.thread.tid);
+	if (own->suspects.count)
+		qsort(own->suspects.at, own->suspects.count, sizeof(pid_t), by_id);
+}
+
 struct thread_needs threads_publish(struct threads *threads, struct tracked *tracked)
 {
 	struct process *process = &tracked->process;
 	struct threads_of *own = tracked->threads;
 	struct thread_needs needs = { 0 };
 	struct thread_state *state;
+	size_t suspects = 0;
+	bool new_suspect = false;
 
 	if (!own)
 		return needs;
@@ -500,6 +513,8 @@ struct thread_needs threads_publish(struct threads *threads, struct tracked *tra
 		needs.look |= suspect && !state->suspect && !activity_is_runnable(thread->activity);
 		needs.names |= state->names_pending && state->answer.activity != ACTIVITY_IDLE &&
 			       !activity_is_runnable(thread->activity);
+		suspects += suspect;
+		new_suspect |= suspect && !state->suspect;
 		state->suspect = suspect;
 		if (!is_held_up(state->answer.activity) ||
 		    process->looked_ns - thread->since_ns < STUCK_NS)
@@ -507,6 +522,8 @@ struct thread_needs threads_publish(struct threads *threads, struct tracked *tra
 		process->stuck.count++;
 		process->stuck.since_ns = MIN(process->stuck.since_ns ?: NEVER, thread->since_ns);
 	}
+	if (new_suspect || suspects != own->suspects.count)
+		list_suspects(own);
 	if (!process->stuck.count && process->activities[ACTIVITY_UNKNOWN])
 		process->stuck.count = -1;
 	return needs;

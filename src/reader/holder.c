@@ -74,7 +74,7 @@ static void name_holder(const struct image *image, struct known_thread *thread,
 		wait->forked_from = find_forker(image, thread, reading->holder_own_tid);
 }
 
-void holder_read_wait(struct image *image, struct known_thread *thread, bool with_peers)
+void holder_read_wait(struct image *image, struct known_thread *thread, struct allowance *peers)
 {
 	struct waiter waiter = {
 		.tid = (pid_t)thread->listed.tid,
@@ -91,8 +91,14 @@ void holder_read_wait(struct image *image, struct known_thread *thread, bool wit
 	thread->wait_ns = clock_now();
 	target_read_wait(image->target, &waiter, &reading);
 	name_holder(image, thread, &reading);
-	if (with_peers)
+	/* Only pipes and sockets are costly enough to be timed. */
+	if (peers && wait_activity(wait->kind) != ACTIVITY_IO) {
 		target_find_peers(image->target, &waiter, wait);
-	thread->with_peers = with_peers;
+	} else if (peers) {
+		allowance_begin(peers);
+		target_find_peers(image->target, &waiter, wait);
+		allowance_end(peers);
+	}
+	thread->with_peers = peers;
 	thread->wait = *wait;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probe/sampler.h"
+#include "proc/allowance.h"
 #include "reader/reader.h"
 #include "stack/target.h"
 
@@ -44,6 +45,7 @@ struct reader {
 	struct walker *walker;
 	struct sampler *sampler; /* loaded at first use, so that the table comes up sooner */
 	struct hash images;	 /* by process id */
+	struct allowance peers;	 /* for finding them: thousands may share one pipe */
 	uint64_t listings;
 };
 

@@ -12,8 +12,11 @@ void reader_name_threads(struct reader *reader, const struct image_key *key, str
 void reader_sample(struct reader *reader, struct tick *tick, reader_enter_fn *enter, void *context);
 void reader_annotate(struct reader *reader, struct tick *tick);
 
-/* Reads the wait of a thread that sleeps into `thread->wait`, with its holder under our ids. */
-void holder_read_wait(struct image *image, struct known_thread *thread, bool with_peers);
+/*
+ * Reads the wait of a thread that sleeps into `thread->wait`, with its holder under our ids. Unless
+ * `peers` is NULL it finds those too, and charges the time to it.
+ */
+void holder_read_wait(struct image *image, struct known_thread *thread, struct allowance *peers);
 /* Whether somebody else can change what this wait says while its thread sleeps. */
 bool holder_can_change(const struct wait *wait);
 

@@ -11,6 +11,7 @@ static struct reader *open_reader(void *context)
 	struct reader *reader = xcalloc(1, sizeof(*reader));
 
 	reader->setup = setup;
+	reader->peers = (struct allowance){ .share = 200, .burst_ns = 400 * NS_PER_MS };
 	reader->walker = walker_new(setup->named, setup->context);
 	return reader;
 }

@@ -11,6 +11,7 @@
 
 /* How old the wait of a thread may get, in a profile, while it keeps coming back to one place. */
 #define WAIT_KEPT_NS (900 * NS_PER_MS)
+#define PEERS_KEPT_NS (60 * NS_PER_S)
 /* A thread that has slept this long is likely to sleep on. */
 #define SETTLED_NS NS_PER_S
 
@@ -144,6 +145,19 @@ static void remember(struct pass *pass, struct known_thread *thread, const struc
 		thread->stack.at[thread->stack.count++] = result->at[i];
 }
 
+static bool may_seek_peers(const struct pass *pass, const struct part *part,
+			   const struct known_thread *thread)
+{
+	return is_suspect(part, thread) &&
+	       (pass->tick->budget_ns == UINT64_MAX || allowance_has_room(&pass->reader->peers));
+}
+
+static void read_holder(struct pass *pass, struct part *part, struct known_thread *thread)
+{
+	holder_read_wait(part->image, thread,
+			 may_seek_peers(pass, part, thread) ? &pass->reader->peers : NULL);
+}
+
 static void note_denial(struct target *target, const struct known_thread *thread)
 {
 	if (is_runnable(&thread->listed))
@@ -197,7 +211,7 @@ static void read_stack(struct pass *pass, struct part *part, struct known_thread
 	thread->name_hash = hash_bytes(name, length);
 	if (!thread->runnable &&
 	    (!pass->tick->every_thread || thread->wait_ns + WAIT_KEPT_NS < pass->tick->time_ns))
-		holder_read_wait(part->image, thread, is_suspect(part, thread));
+		read_holder(pass, part, thread);
 	reading->wait = thread->wait;
 	reading->read_ns = thread->wait_ns;
 }
@@ -207,18 +221,27 @@ static bool wait_is_due(const struct pass *pass, const struct part *part,
 {
 	if (thread->runnable)
 		return false;
-	if (!thread->with_peers && is_suspect(part, thread))
+	if (!thread->with_peers && may_seek_peers(pass, part, thread))
 		return true;
-	return (holder_can_change(&thread->wait) ||
-		(is_suspect(part, thread) && wait_activity(thread->wait.kind) == ACTIVITY_IO)) &&
-	       (!pass->tick->every_thread || thread->wait_ns + WAIT_KEPT_NS < pass->tick->time_ns);
+	if (pass->tick->every_thread && thread->wait_ns + WAIT_KEPT_NS >= pass->tick->time_ns)
+		return false;
+	if (wait_activity(thread->wait.kind) != ACTIVITY_IO)
+		return holder_can_change(&thread->wait);
+
+	/* Peers seldom change under a sleeper, so they are sought at growing intervals. */
+	uint64_t rest_ns =
+		MIN((thread->wait_ns - MIN(thread->wait_ns, thread->read_ns)) / 2, PEERS_KEPT_NS);
+
+	return thread->wait_ns + rest_ns < pass->tick->time_ns &&
+	       (is_suspect(part, thread) ? may_seek_peers(pass, part, thread)
+					 : holder_can_change(&thread->wait));
 }
 
 static void read_wait(struct pass *pass, struct part *part, struct known_thread *thread)
 {
 	if (!enter_part(pass, part))
 		return;
-	holder_read_wait(part->image, thread, is_suspect(part, thread));
+	read_holder(pass, part, thread);
 
 	/* If it woke meanwhile, what was read may belong to a later wait. */
 	if (!is_alive(pass, thread) || has_run(thread))
