@@ -33,11 +33,14 @@ static bool may_plant_probes(const struct options *options)
 	       (options->command != COMMAND_PROFILE && options->settings.latency);
 }
 
-/* CAP_SYS_ADMIN does the work of three newer ones, which a container's runtime may not know. */
+/*
+ * CAP_SYS_ADMIN does the work of three newer ones, which a container's runtime may not know. And
+ * Debian's kernels want it for perf, which serves where BPF does not.
+ */
 static bool admin_stands_in(void)
 {
 	return !loader_has_capability(CAP_BPF) || !loader_has_capability(CAP_PERFMON) ||
-	       !loader_has_capability(CAP_CHECKPOINT_RESTORE);
+	       !loader_has_capability(CAP_CHECKPOINT_RESTORE) || !loader_is_usable();
 }
 
 static uint64_t needed_by(const struct options *options)

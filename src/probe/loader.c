@@ -84,6 +84,14 @@ static bool is_locked_down(void)
 	       strstr(modes, "[confidentiality]");
 }
 
+bool loader_is_usable(void)
+{
+	struct error err;
+
+	return loader_check(&err) && !is_locked_down() &&
+	       libbpf_probe_bpf_map_type(BPF_MAP_TYPE_ARRAY, NULL) > 0;
+}
+
 bool loader_explain(struct error *err)
 {
 	int cause = errno;

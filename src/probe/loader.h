@@ -23,6 +23,8 @@ bool loader_explain(struct error *err);
 bool loader_has_capability(int capability);
 /* Whether we hold what loading tracing programs takes. */
 bool loader_is_privileged(void);
+/* Whether loading is likely to succeed, as far as can be told in a moment. */
+bool loader_is_usable(void);
 
 /* Runs a raw_tp program now: on a CPU, or on this thread if `cpu` is negative. -1 on failure. */
 int loader_run(const struct bpf_program *program, const uint64_t *arguments, size_t count, int cpu);

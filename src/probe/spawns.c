@@ -27,6 +27,7 @@ enum {
 struct spawns {
 	struct spawns_options options;
 	struct spawn_bpf *bpf;
+	struct spawn_bpf *uprobes; /* NULL until they are needed */
 	struct ring_buffer *records, *events;
 	int types_fd;
 	size_t drained;
@@ -103,9 +104,9 @@ static void configure(struct spawn_bpf *bpf, const struct spawns_options *option
 	}
 	bpf->rodata->counting = options->counting;
 	bpf->rodata->probing = options->probing;
-	bpf_program__set_autoload(bpf->progs.on_enter, options->probing);
-	bpf_program__set_autoload(bpf->progs.on_wrapper, options->probing);
-	bpf_program__set_autoload(bpf->progs.on_return, bpf->rodata->probing_returns);
+	bpf_program__set_autoload(bpf->progs.on_enter, false);
+	bpf_program__set_autoload(bpf->progs.on_wrapper, false);
+	bpf_program__set_autoload(bpf->progs.on_return, false);
 	bpf_program__set_autoload(bpf->progs.list_hazards, options->probing);
 	bpf_program__set_autoload(bpf->progs.identify_probe, options->probing);
 	bpf_program__set_autoload(bpf->progs.on_rename, options->counting);
@@ -180,6 +181,45 @@ struct spawns *spawns_open(const struct spawns_options *options, struct error *e
 	return NULL;
 }
 
+/* A second copy of the object, with only those programs, on the maps of the first. */
+static bool share_maps(struct spawn_bpf *uprobes, const struct spawn_bpf *first)
+{
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	*uprobes->rodata = *first->rodata;
+	bpf_object__for_each_program(program, uprobes->obj)
+		bpf_program__set_autoload(program, false);
+	bpf_program__set_autoload(uprobes->progs.on_enter, true);
+	bpf_program__set_autoload(uprobes->progs.on_wrapper, true);
+	bpf_program__set_autoload(uprobes->progs.on_return, first->rodata->probing_returns);
+	bpf_object__for_each_map(map, uprobes->obj)
+		if (map != uprobes->maps.rodata &&
+		    bpf_map__reuse_fd(
+			    map, bpf_object__find_map_fd_by_name(first->obj, bpf_map__name(map))))
+			return false;
+	return true;
+}
+
+struct spawn_bpf *spawns_uprobes(struct spawns *spawns)
+{
+	struct loading loading;
+	struct error err;
+
+	if (spawns->uprobes)
+		return spawns->uprobes;
+	loader_begin(&loading, spawns->types_fd);
+
+	struct spawn_bpf *bpf = spawn_bpf__open_opts(&loading.options);
+
+	if (loader_load(bpf && share_maps(bpf, spawns->bpf) ? bpf->skeleton : NULL, &err))
+		return spawns->uprobes = bpf;
+	error_debug("%s", err.text);
+	spawn_bpf__destroy(bpf);
+	errno = ENOEXEC;
+	return NULL;
+}
+
 void spawns_detach(struct spawns *spawns)
 {
 	struct spawn_bpf *bpf = spawns->bpf;
@@ -200,6 +240,7 @@ void spawns_close(struct spawns *spawns)
 		return;
 	ring_buffer__free(spawns->records);
 	ring_buffer__free(spawns->events);
+	spawn_bpf__destroy(spawns->uprobes);
 	spawn_bpf__destroy(spawns->bpf);
 	if (spawns->types_fd >= 0)
 		close(spawns->types_fd);

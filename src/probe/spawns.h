@@ -83,5 +83,10 @@ bool spawns_sends_mappings(const struct spawns *spawns);
 
 /* For the rest of this folder. */
 struct spawn_bpf *spawns_skeleton(struct spawns *spawns);
+/*
+ * The programs for pthread_create, which take a third of the verifier's time. The first call loads
+ * them, so that the table need not wait for it. NULL, with errno set, on failure.
+ */
+struct spawn_bpf *spawns_uprobes(struct spawns *spawns);
 /* The kernel's types, as types.h trims them for these programs and the sampler's. */
 int spawns_types_fd(const struct spawns *spawns);

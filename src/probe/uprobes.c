@@ -17,12 +17,14 @@ bool uprobes_file_is_mapped(struct spawns *spawns, const struct uprobe_pair *pai
 bool uprobes_plant(struct spawns *spawns, int fd, uint64_t offset, bool wrapper, pid_t tid,
 		   struct uprobe_pair *pair)
 {
-	struct spawn_bpf *bpf = spawns_skeleton(spawns);
+	struct spawn_bpf *bpf = spawns_uprobes(spawns);
 	pid_t task = tid ? tid : -1;
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	*pair = (struct uprobe_pair){ 0 };
+	if (!bpf)
+		return false;
 	/* The return first, so that no call is seen to begin and never to end. */
 	if (bpf->rodata->probing_returns && !wrapper) {
 		pair->leave =
@@ -39,9 +41,9 @@ bool uprobes_plant(struct spawns *spawns, int fd, uint64_t offset, bool wrapper,
 		errno = cause;
 		return false;
 	}
-	bpf->bss->probed_inode = 0;
+	spawns_skeleton(spawns)->bss->probed_inode = 0;
 	uprobes_file_is_mapped(spawns, pair);
-	pair->inode = bpf->bss->probed_inode;
+	pair->inode = spawns_skeleton(spawns)->bss->probed_inode;
 	return true;
 }
 
@@ -74,6 +76,8 @@ static size_t take_hazard(void *context, const void *data, size_t size)
 
 bool uprobes_each_hazard(struct spawns *spawns, hazard_fn *visit, void *context)
 {
+	/* Not between this look and the planting, when every millisecond is a risk. */
+	spawns_uprobes(spawns);
 	return loader_iterate(spawns_skeleton(spawns)->links.list_hazards, take_hazard,
 			      &(struct hazards){ visit, context });
 }

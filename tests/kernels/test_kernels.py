@@ -31,10 +31,12 @@ def test_check_names_the_mechanisms(guest):
 
 
 def test_the_whole_machine_is_counted_exactly(guest):
+    # Every other program here is static, so the first flood is what makes the C library known.
     row = guest.row("""
+        sleep 600 | flood 1 wait >first & first=$!; until_in first ready
         watch
         talk said flood 1000 wait; echo >&3; until_in said '^[0-9]'
-        until_in table '"exited": *1000,'; finish""", "flood")
+        until_in table '"exited": *1000,'; kill $first; finish""", "flood")
     assert (row["spawned"], row["exited"], row["latency_us"]["count"]) == (1000, 1000, 1000)
     assert [(site["start_func"], site["stack"]) for site in row["sites"]] == [
         ("run_job", ["main", "flood", "often"]), ("run_job", ["main", "flood", "seldom"])]

@@ -192,6 +192,21 @@ def redis(start, folder, *settings):
     return server
 
 
+def slow_keys(server, seconds):
+    """Fills a Redis. Returns a function that runs a KEYS of about so many seconds of CPU time."""
+    script = "for i = 1, 100 do redis.call('SET', string.rep('a', 60000) .. i, i) end"
+    subprocess.run([*server.client, "EVAL", script, "0"], check=True)
+
+    # Each byte of the pattern is compared at each byte of each key.
+    def keys(length):
+        before = harness.cpu_seconds(server.pid)
+        subprocess.run([*server.client, "KEYS", "*" + "a" * length + "b"], check=True)
+        return harness.cpu_seconds(server.pid) - before
+
+    length = int(50 * seconds / min(keys(50) for _ in range(3)))
+    return lambda: keys(length)
+
+
 def memcached(start):
     port = free_port()
     return listening(start(need("memcached"), "-u", "root", "-l", "127.0.0.1", "-p", port), port)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (THREADTOP, Watch, build, folded, need, ready, share, thread_states, threadtop,
+from harness import (THREADTOP, Watch, build, folded, need, ready, share, threadtop,
                      wait_for, worker_of)
 from test_limits import cgroup  # noqa: F401
 from test_report_errors import fill, small_disk  # noqa: F401
@@ -53,6 +53,15 @@ def is_probed(pid):
                 os.pread(file.fileno(), end - begin, offset))
 
 
+def has_died(pid):
+    """With all its threads. A listing of those can end early while they exit."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+    return "\nState:\tZ" in status and "\nThreads:\t1\n" in status
+
+
 def kill(child):
     """Returns the BPF objects that it had at its death."""
     child.stop()
@@ -63,7 +72,7 @@ def kill(child):
     if worker != child.pid:
         with suppress(ProcessLookupError):
             os.kill(worker, signal.SIGCONT)
-    wait_for(lambda: set(thread_states(worker)) <= {"Z"}, "the worker to die with the front")
+    wait_for(lambda: has_died(worker), "the worker to die with the front")
     return objects
 
 

@@ -272,22 +272,13 @@ def test_redis_syncs_to_a_slow_disk(disk, cgroup, start, operator):
 
 def test_redis_is_stalled_by_keys(start, operator, tmp_path):
     redis = servers.redis(start, tmp_path)
-    script = "for i = 1, 100 do redis.call('SET', string.rep('a', 60000) .. i, i) end"
-    subprocess.run([*redis.client, "EVAL", script, "0"], check=True)
-
-    # Each byte of the pattern is compared at each byte of each key.
-    def keys(length):
-        before = harness.cpu_seconds(redis.pid)
-        subprocess.run([*redis.client, "KEYS", "*" + "a" * length + "b"], check=True)
-        return harness.cpu_seconds(redis.pid) - before
-
-    for_three_seconds = int(50 * 3.3 / keys(50))
+    stall = servers.slow_keys(redis, 3.3)
     user = operator()
-    keys(for_three_seconds)
+    stall()
     finding = user.finding(redis.pid, "stall", r"event loop stalled \S+s in keysCommand, \S+ ago")
     assert re.search(r"From \d\d:\d\d:\d\d", finding["evidence"])
     assert "SCAN" in finding["remedy"]
-    keys(for_three_seconds)
+    stall()
     user.finding(redis.pid, "stall", r"keysCommand, .*; 2 times in")
 
 

@@ -1,7 +1,6 @@
 """The Timeline tab."""
 
 import re
-import subprocess
 
 import servers
 from harness import build, ready
@@ -73,15 +72,13 @@ def test_zooming_out_keeps_a_short_stall_in_ascii_with_no_colour(terminal, start
 
 def test_each_stall_of_redis_shows_and_opens_on_keys_command(terminal, start, tmp_path):
     redis = servers.redis(start, tmp_path)
-    fill = "for i = 1, 600 do redis.call('SET', string.rep('a', 8000) .. i, 1) end"
-    subprocess.run([*redis.client, "EVAL", fill, "0"], check=True)
+    stall = servers.slow_keys(redis, 3.3)
     ui = terminal("-p", redis.pid)
     ui.wait("6 Timeline")
     ui.keys("6")
     for count in 1, 2:
         ui.wait(r"^redis-server +.*·{4}$")
-        # Each key is compared with the pattern at each of its bytes, for some seconds in all.
-        subprocess.run([*redis.client, "KEYS", "*" + "a" * 200 + "b"], check=True)
+        stall()
         ui.wait(r"^redis-server +.*··$", lambda s: len(stretches(s, "redis-server")) == count)
     screen = ui.keys("p").wait("FROZEN", "^findings .*!")
 
