@@ -11,7 +11,7 @@
 
 /* How old the wait of a thread may get, in a profile, while it keeps coming back to one place. */
 #define WAIT_KEPT_NS (900 * NS_PER_MS)
-#define PEERS_KEPT_NS (60 * NS_PER_S)
+#define LONGEST_REST_NS (30 * NS_PER_S)
 /* A thread that has slept this long is likely to sleep on. */
 #define SETTLED_NS NS_PER_S
 
@@ -183,6 +183,7 @@ static void read_stack(struct pass *pass, struct part *part, struct known_thread
 	if (!target)
 		return;
 	target_set_brief(target, !with_lines);
+	target_spare_libc(target, !pass->tick->every_thread && pass->tick->budget_ns != UINT64_MAX);
 	for (int i = 0; i < WALK_TRIES && outcome == WALK_TORN; i++) {
 		enum sampler_result taken =
 			sampler->ops->take(sampler, &thread->listed, i ? NULL : detail, &raw);
@@ -219,22 +220,24 @@ static void read_stack(struct pass *pass, struct part *part, struct known_thread
 static bool wait_is_due(const struct pass *pass, const struct part *part,
 			const struct known_thread *thread)
 {
+	bool is_io = wait_activity(thread->wait.kind) == ACTIVITY_IO;
+
 	if (thread->runnable)
 		return false;
 	if (!thread->with_peers && may_seek_peers(pass, part, thread))
 		return true;
 	if (pass->tick->every_thread && thread->wait_ns + WAIT_KEPT_NS >= pass->tick->time_ns)
 		return false;
-	if (wait_activity(thread->wait.kind) != ACTIVITY_IO)
-		return holder_can_change(&thread->wait);
+	if (!holder_can_change(&thread->wait) && !(is_io && is_suspect(part, thread)))
+		return false;
+	if (!is_io && (thread->wait.holder_pid || thread->missing_holder))
+		return true;
 
-	/* Peers seldom change under a sleeper, so they are sought at growing intervals. */
-	uint64_t rest_ns =
-		MIN((thread->wait_ns - MIN(thread->wait_ns, thread->read_ns)) / 2, PEERS_KEPT_NS);
+	/* Peers seldom change under a sleeper, and a holder that was not found seldom turns up. */
+	uint64_t unchanged_ns = thread->wait_ns - MIN(thread->wait_ns, thread->read_ns);
 
-	return thread->wait_ns + rest_ns < pass->tick->time_ns &&
-	       (is_suspect(part, thread) ? may_seek_peers(pass, part, thread)
-					 : holder_can_change(&thread->wait));
+	return thread->wait_ns + MIN(unchanged_ns / 2, LONGEST_REST_NS) < pass->tick->time_ns &&
+	       (!is_io || !is_suspect(part, thread) || may_seek_peers(pass, part, thread));
 }
 
 static void read_wait(struct pass *pass, struct part *part, struct known_thread *thread)

@@ -65,6 +65,7 @@ struct target {
 	bool maps_read, sealed;
 	bool attach_due; /* a file has been opened since the runtimes were last looked for */
 	bool brief;	 /* see target_set_brief() */
+	bool spare_libc; /* see target_spare_libc() */
 	bool brief_libc; /* in the latest walk, the C library's frames need only their symbols */
 
 	VEC(struct attachment) runtimes;

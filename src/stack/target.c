@@ -255,6 +255,11 @@ int64_t target_thread_limit(struct target *target)
 	return -1;
 }
 
+void target_spare_libc(struct target *target, bool on)
+{
+	target->spare_libc = on;
+}
+
 void target_set_brief(struct target *target, bool on)
 {
 	target->brief = on;

@@ -119,6 +119,8 @@ int64_t target_thread_limit(struct target *target);
 uint64_t target_musl_stack_size(struct target *target);
 /* While on, native frames are named by their symbols alone, so that no DWARF is loaded. */
 void target_set_brief(struct target *target, bool on);
+/* The same for the C library's frames alone, whose lines no finding quotes. */
+void target_spare_libc(struct target *target, bool on);
 /* What BPF needs to copy an interpreter's frames. False if there is none, or not yet. */
 bool target_plan(struct target *target, struct abi_plan *plan);
 /*

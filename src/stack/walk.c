@@ -373,7 +373,7 @@ static bool is_libc_incidental(const struct target *target, const struct raw_sam
 	vec_each(runtime, &target->runtimes)
 		if (runtime->ops->step || runtime->ops->finish)
 			return true;
-	return sample->kind == RAW_CREATOR;
+	return sample->kind == RAW_CREATOR || target->spare_libc;
 }
 
 static void note_interpreter_limits(struct target *target, const struct raw_sample *sample)

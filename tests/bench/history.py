@@ -74,7 +74,7 @@ def seek(folder: Path) -> None:
     for i in range(WEEK_HOURS):
         os.link(hour, week / f"{i + 1:08}-{began + 3600 * (i - WEEK_HOURS // 2)}.history")
     lines = subprocess.check_output(
-        [THREADTOP, "replay", "-b", "--json", "-n", "900", "-p", "1", "--dir", week])
+        [THREADTOP, "replay", "-b", "--json", "-n", "900", "--dir", week])
     took = []
     for line in lines.splitlines()[::50]:
         before = time.monotonic()

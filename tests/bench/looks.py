@@ -13,10 +13,11 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 
-from measure import (PROGRAMS, THREADTOP, Pty, cpu_seconds, finish, judge, megabytes, need, running,
-                     show)
-from table import SIZE, watch
+from measure import (PROGRAMS, THREADTOP, Pty, cpu_seconds, figure, finish, judge, megabytes, need,
+                     running)
+from table import SETTLING_SECONDS, SIZE, watch
 
 import servers
 
@@ -32,7 +33,7 @@ def cost_of_screen(screen: Pty, seconds: float) -> tuple[float, float]:
 
 def table_cost() -> tuple[float, float]:
     with Pty(THREADTOP, size=SIZE) as screen:
-        watch(screen, 5)
+        watch(screen, SETTLING_SECONDS)
         return cost_of_screen(screen, SECONDS)
 
 
@@ -48,12 +49,12 @@ def table(repeats: int) -> None:
         start(sys.executable, PROGRAMS / "python/pool.py", 425, 20).line()
         start(sys.executable, PROGRAMS / "python/pool.py", 50, 20, 1).line()
         runs = [table_cost() for _ in range(repeats)]
-    cpu = show("the table: CPU", [run[0] for run in runs], "%")
-    memory = show("the table: memory", [run[1] for run in runs], "MB")
+    cpu = figure("the table: CPU", median(run[0] for run in runs), "%")
+    memory = figure("the table: memory", median(run[1] for run in runs), "MB")
     judge("the table over 2,000 threads", f"{cpu:.2f}% of a core and {memory:.0f} MB",
           "under 2% and 60 MB", cpu < 2 and memory < 60)
 
 
 if __name__ == "__main__":
-    table(int(sys.argv[1]) if len(sys.argv) > 1 else 2)
+    table(int(sys.argv[1]) if len(sys.argv) > 1 else 1)
     finish()

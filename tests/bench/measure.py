@@ -105,7 +105,9 @@ def figure(title: str, value: float, unit: str, remark: str = "") -> float:
 
 def show(title: str, values: list[float], unit: str) -> float:
     """Prints the median and the middle half of the values, and returns the median."""
-    low, median, high = statistics.quantiles(values, n=4, method="inclusive")
+    # A single value has no quartiles.
+    low, median, high = statistics.quantiles(values if values[1:] else 2 * values, n=4,
+                                             method="inclusive")
     return figure(title, median, unit, f"({low:.3f} to {high:.3f})")
 
 

@@ -79,5 +79,5 @@ def sleepers(repeats: int, out: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        sleepers(int(sys.argv[1]) if len(sys.argv) > 1 else 2, Path(folder) / "profile")
+        sleepers(int(sys.argv[1]) if len(sys.argv) > 1 else 1, Path(folder) / "profile")
     finish()

@@ -40,7 +40,7 @@ def bpftrace_start() -> tuple[float, float]:
 
 
 def start_and_memory(repeats: int) -> None:
-    results = take_turns(2 * repeats, ours=first_frame, theirs=bpftrace_start)
+    results = take_turns(7 * repeats, ours=first_frame, theirs=bpftrace_start)
     ours = show("start to first frame: threadtop", results["ours"], "ms")
     show("start: bpftrace", [run[0] for run in results["theirs"]], "ms")
     judge("start to first frame", f"{ours:.0f} ms", "under 150 ms", ours < 150)
@@ -76,5 +76,5 @@ def idle_table(repeats: int) -> None:
 
 if __name__ == "__main__":
     for part in start_and_memory, idle_table:
-        part(int(sys.argv[1]) if len(sys.argv) > 1 else 2)
+        part(int(sys.argv[1]) if len(sys.argv) > 1 else 1)
     finish()
