@@ -161,7 +161,7 @@ struct abi_histogram {
 struct abi_activity {
 	struct abi_tally tally;
 	struct abi_histogram latency, lifetime;
-	struct abi_facts facts; /* at a recent spawn, for a process that no census will meet */
+	struct abi_facts facts; /* at a recent spawn, for a process that no listing will meet */
 	struct abi_facts failure_facts;
 	__u64 failure_ns, failure_route;
 	__u32 failure_error;

@@ -11,7 +11,7 @@ const volatile struct abi_scope scope;
 /* Creations and exits that could not be counted. */
 __u64 lost;
 
-/* Those named by PID, and descendants. With a start time of 0, a PID for the census to adopt. */
+/* Those named by PID, and descendants. With a start time of 0, a PID for the listing to adopt. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 16384);

@@ -623,8 +623,8 @@ int BPF_PROG(on_rename, struct task_struct *task, const char *comm)
 }
 
 /* Adopts a process that was named by PID, or that was born before we were watching its parent. */
-static __always_inline bool census_selects(struct task_struct *task,
-					   const struct abi_process_key *key)
+static __always_inline bool listing_selects(struct task_struct *task,
+					    const struct abi_process_key *key)
 {
 	struct task_struct *parent = task->real_parent;
 	struct abi_process_key other = { .pid = key->pid };
@@ -643,13 +643,13 @@ static __always_inline bool census_selects(struct task_struct *task,
 
 /* Lists the processes in scope, at a small part of the cost of reading /proc. */
 SEC("iter/task")
-int census(struct bpf_iter__task *context)
+int list_processes(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 	struct abi_facts facts = {};
 
 	if (!task || task->pid != task->tgid || task->flags & PF_KTHREAD ||
-	    !task_process_key(task, TYPED, &facts.key) || !census_selects(task, &facts.key))
+	    !task_process_key(task, TYPED, &facts.key) || !listing_selects(task, &facts.key))
 		return 0;
 	if (task->exit_state && task->signal->nr_threads > 1) {
 		task = kernel_container(BPF_CORE_READ(task, thread_node.next), struct task_struct,

@@ -99,9 +99,9 @@ static void advise(struct finding_words *words, const struct blame *blame, enum 
 	say_and_free(&words->remedy, remedy_in_code(topic, blame->origin.caller, blame->runtime));
 }
 
-static void describe_zombies(struct finding_words *words, const struct crowd *crowd)
+static void describe_zombies(struct finding_words *words, const struct limit_users *users)
 {
-	const struct holder *reaper = &crowd->reaper;
+	const struct holder *reaper = &users->reaper;
 	char *limit_text = words->text;
 
 	words->text = xasprintf(
@@ -113,8 +113,8 @@ static void describe_zombies(struct finding_words *words, const struct crowd *cr
 		P_("%s task is a zombie: a process that has ended, and counts until it is reaped.",
 		   "%s tasks are zombies: processes that have ended, and count until they are "
 		   "reaped.",
-		   crowd->zombies),
-		COUNT(crowd->zombies));
+		   users->zombies),
+		COUNT(users->zombies));
 	finding_say(&words->remedy,
 		    _("Make %s %d reap its children with waitpid; if it is a container's first "
 		      "process, "
@@ -126,20 +126,20 @@ static void describe_zombies(struct finding_words *words, const struct crowd *cr
 static void describe_use(struct finding_words *words, const struct limit_use *use)
 {
 	const struct limit *limit = &use->limit;
-	const struct crowd *crowd = &use->crowd;
+	const struct limit_users *users = &use->limit_users;
 	char **evidence = &words->evidence;
 
 	if (limit_counts_tasks(limit->kind))
 		finding_say(evidence, _("Tasks in use: %s, of which this process's threads: %s."),
 			    COUNT(limit->used), COUNT(use->threads));
-	if (crowd->zombies && crowd->zombies >= limit->used / 4) {
-		describe_zombies(words, crowd);
+	if (users->zombies && users->zombies >= limit->used / 4) {
+		describe_zombies(words, users);
 		return;
 	}
-	if (crowd->largest.count > use->threads && crowd->largest.pid != use->pid)
-		finding_say(evidence, _("%s %d has the most threads: %s."), crowd->largest.comm,
-			    crowd->largest.pid, COUNT(crowd->largest.count));
-	else if (crowd->kind && !use->alive)
+	if (users->largest.count > use->threads && users->largest.pid != use->pid)
+		finding_say(evidence, _("%s %d has the most threads: %s."), users->largest.comm,
+			    users->largest.pid, COUNT(users->largest.count));
+	else if (users->kind && !use->alive)
 		finding_say(evidence, "%s",
 			    _("The rest were other processes, or zombies that it had not reaped."));
 	if (use->leaks)

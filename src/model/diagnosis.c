@@ -376,7 +376,7 @@ static bool is_settled(const struct process *process, struct diagnosis *diagnosi
 
 	vec_each(site, &process->sites)
 		state = hash_mix(state, hash_bytes(&(*site)->recent, sizeof((*site)->recent)));
-	diagnosis->final_state = hash_mix(state, diagnosis->crowd.kind);
+	diagnosis->final_state = hash_mix(state, diagnosis->limit_users.kind);
 	return diagnosis->final_state == before;
 }
 

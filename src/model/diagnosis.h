@@ -15,7 +15,7 @@ struct holder {
 };
 
 /* Who else uses a limit on tasks that processes share. A zeroed one is unknown. */
-struct crowd {
+struct limit_users {
 	enum limit_kind kind;
 	int64_t used; /* of the limit, when this was found */
 	int64_t zombies;
@@ -55,7 +55,7 @@ struct diagnosis {
 	/* Filled by whoever can read files. */
 	struct limit refused; /* what refused the latest failure; LIMIT_NONE if none did */
 	uint64_t refused_ns;  /* the failure that this is about */
-	struct crowd crowd;
+	struct limit_users limit_users;
 	struct stack_survey survey;
 
 	/* The state of the process when it was last seen alive. */

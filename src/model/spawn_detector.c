@@ -124,8 +124,8 @@ static struct limit_use use_of(const struct process *process, const struct limit
 				 .alive = process->alive,
 				 .leaks = diagnosis->leak.kind };
 
-	if (limit->kind && diagnosis->crowd.kind == limit->kind)
-		use.crowd = diagnosis->crowd;
+	if (limit->kind && diagnosis->limit_users.kind == limit->kind)
+		use.limit_users = diagnosis->limit_users;
 	return use;
 }
 

@@ -19,7 +19,7 @@ struct blame {
 /* A limit, and who uses it up. */
 struct limit_use {
 	struct limit limit;
-	struct crowd crowd; /* zeroed where unknown */
+	struct limit_users limit_users; /* zeroed where unknown */
 	pid_t pid;
 	int64_t threads; /* the process's own */
 	bool alive, leaks;

@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "model/column.h"
-#include "proc/census.h"
 #include "proc/cgroup.h"
+#include "proc/limit_users.h"
 #include "proc/limits.h"
 #include "proc/unit.h"
 #include "util/clock.h"
@@ -15,12 +15,12 @@ enum {
 	MOST_PATHS = 4096,
 	/* What one refresh may ask for, so that thousands of rows cannot hold it up. */
 	SURVEYS_AT_ONCE = 2,
-	CENSUSES_AT_ONCE = 2,
+	SEARCHES_AT_ONCE = 2,
 	USAGES_AT_ONCE = 256,
 	/* Without BPF an idle row's cgroup is read again after so many refreshes. */
 	IDLE_REFRESHES = 32,
-	/* A census is repeated only after so many times as long as the last one took. */
-	CENSUS_REST = 100,
+	/* A search is repeated only after so many times as long as the last one took. */
+	SEARCH_REST = 100,
 };
 
 /* Stands in the cache for a cgroup that we cannot see, or are still looking for. */
@@ -33,15 +33,15 @@ struct headroom {
 	struct machine_limits machine;
 	struct hash cgroup_paths; /* by id; interned */
 
-	/* The latest census, which serves every process under that limit. */
-	struct crowd crowd;
-	uint64_t crowd_key, next_census_ns;
-	bool census_posted;
+	/* The latest search, which serves every process under that limit. */
+	struct limit_users limit_users;
+	uint64_t limit_users_key, next_search_ns;
+	bool search_posted;
 
 	/* Of the present refresh. */
 	struct hash largest; /* by limit_key(), the process with most threads under a near limit */
 	struct hash asked;   /* by process id and kind of job */
-	int surveys, censuses, usages;
+	int surveys, searches, usages;
 };
 
 /* One of the four things that take files to learn. */
@@ -56,7 +56,7 @@ struct headroom_job {
 
 	const char *path;
 	struct stack_survey survey;
-	struct crowd crowd;
+	struct limit_users limit_users;
 	uint64_t took_ns;
 };
 
@@ -269,64 +269,65 @@ static bool answers_for_limit(const struct headroom *headroom, const struct proc
 		hash_get(&headroom->largest, limit_key(limit)) == process);
 }
 
-static void count_crowd(struct job *job, void *mounts)
+static void search_limit_users(struct job *job, void *mounts)
 {
 	struct headroom_job *asked = (struct headroom_job *)job;
-	struct census_filter filter = { .by_user = asked->limit.kind == LIMIT_NPROC,
-					.uid = asked->usage.uid };
+	struct limit_users_filter filter = { .by_user = asked->limit.kind == LIMIT_NPROC,
+					     .uid = asked->usage.uid };
 	uint64_t began_ns = clock_now();
 
 	if (asked->limit.kind == LIMIT_CGROUP_PIDS) {
 		find_path(job, mounts);
 		filter.cgroup = asked->path;
 	}
-	census_crowd(&filter, &asked->crowd);
+	limit_users_find(&filter, &asked->limit_users);
 	asked->took_ns = clock_now() - began_ns;
 }
 
-static void take_crowd(struct job *job, bool ran)
+static void take_limit_users(struct job *job, bool ran)
 {
 	const struct headroom_job *asked = (struct headroom_job *)job;
 	struct headroom *headroom = asked->headroom;
 
-	headroom->census_posted = false;
+	headroom->search_posted = false;
 	if (!ran)
 		return;
-	headroom->crowd = asked->crowd;
-	headroom->crowd.kind = asked->limit.kind;
-	headroom->crowd.used = asked->limit.used;
-	headroom->crowd_key = limit_key(&asked->limit);
-	headroom->next_census_ns = headroom->parts->now() + CENSUS_REST * asked->took_ns;
+	headroom->limit_users = asked->limit_users;
+	headroom->limit_users.kind = asked->limit.kind;
+	headroom->limit_users.used = asked->limit.used;
+	headroom->limit_users_key = limit_key(&asked->limit);
+	headroom->next_search_ns = headroom->parts->now() + SEARCH_REST * asked->took_ns;
 }
 
 /* Looks for who holds a limit on tasks, where the process's own threads do not explain its use. */
-static void find_crowd(struct headroom *headroom, const struct process *process)
+static void find_limit_users(struct headroom *headroom, const struct process *process)
 {
-	static const struct job_ops ops = { count_crowd, take_crowd, NULL };
+	static const struct job_ops ops = { search_limit_users, take_limit_users, NULL };
 	struct diagnosis *diagnosis = process->diagnosis;
 	bool refused = was_refused(process);
 	const struct limit *limit = refused ? &diagnosis->refused : &process->limit;
 	const struct usage *usage = refused ? &process->failure.usage : &process->usage;
-	bool known = diagnosis->crowd.kind == limit->kind;
+	bool known = diagnosis->limit_users.kind == limit->kind;
 
 	if (!process->alive && known)
 		return;
 	if (!limit_counts_tasks(limit->kind) || usage->threads > limit->used * 3 / 4) {
-		diagnosis->crowd = (struct crowd){ 0 };
+		diagnosis->limit_users = (struct limit_users){ 0 };
 		return;
 	}
 
-	bool at_hand = headroom->crowd_key == limit_key(limit);
-	bool reached = limit->used >= limit->max && diagnosis->crowd.used < limit->max;
-	bool urgent = (!known || reached) && !(at_hand && headroom->crowd.used == limit->used);
+	bool at_hand = headroom->limit_users_key == limit_key(limit);
+	bool reached = limit->used >= limit->max && diagnosis->limit_users.used < limit->max;
+	bool urgent =
+		(!known || reached) && !(at_hand && headroom->limit_users.used == limit->used);
 
-	if ((urgent || headroom->parts->now() >= headroom->next_census_ns) &&
-	    !headroom->census_posted && headroom->censuses < CENSUSES_AT_ONCE) {
-		headroom->census_posted = true;
-		headroom->censuses++;
+	if ((urgent || headroom->parts->now() >= headroom->next_search_ns) &&
+	    !headroom->search_posted && headroom->searches < SEARCHES_AT_ONCE) {
+		headroom->search_posted = true;
+		headroom->searches++;
 		post(headroom, &ops, process, usage, limit);
 	} else if (at_hand) {
-		diagnosis->crowd = headroom->crowd;
+		diagnosis->limit_users = headroom->limit_users;
 	}
 }
 
@@ -366,7 +367,7 @@ static void gather_evidence(struct headroom *headroom, struct process *process)
 	process->user = users_name(headroom->users, process->usage.uid);
 	diagnosis_of(process);
 	if (answers_for_limit(headroom, process) || was_refused(process))
-		find_crowd(headroom, process);
+		find_limit_users(headroom, process);
 }
 
 void headroom_begin(struct headroom *headroom, const struct machine_limits *machine)
@@ -374,7 +375,7 @@ void headroom_begin(struct headroom *headroom, const struct machine_limits *mach
 	struct table *table = headroom->parts->table;
 
 	headroom->machine = *machine;
-	headroom->surveys = headroom->censuses = headroom->usages = 0;
+	headroom->surveys = headroom->searches = headroom->usages = 0;
 	hash_free(&headroom->asked, NULL);
 	table->tasks = machine->tasks;
 	table->tasks_max =

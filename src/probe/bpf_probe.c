@@ -31,9 +31,9 @@ static void invite(struct probe *probe, pid_t pid, bool on)
 	spawns_invite(probe_spawns(probe), pid, on);
 }
 
-static bool list_processes(struct probe *probe, census_fn *visit, void *context)
+static bool list_processes(struct probe *probe, process_fn *visit, void *context)
 {
-	return spawns_census(probe_spawns(probe), visit, context);
+	return spawns_list_processes(probe_spawns(probe), visit, context);
 }
 
 static void each_activity(struct probe *probe, activity_fn *visit, void *context)

@@ -55,7 +55,7 @@ struct perf_probe {
 	VEC(struct member *) ended; /* with counts that the collector has yet to take */
 	VEC(struct abi_life_record) news;
 
-	census_fn *visit; /* during a listing */
+	process_fn *visit; /* during a listing */
 	void *context;
 };
 
@@ -357,14 +357,14 @@ static void meet(void *context, const struct abi_facts *listed)
 	perf->visit(perf->context, &facts);
 }
 
-static bool list_processes(struct probe *probe, census_fn *visit, void *context)
+static bool list_processes(struct probe *probe, process_fn *visit, void *context)
 {
 	struct perf_probe *perf = (struct perf_probe *)probe;
 
 	perf->visit = visit;
 	perf->context = context;
 	task_records_drain(perf->records, take_record, perf);
-	return procfs_census(perf->procfs, meet, perf);
+	return procfs_list_processes(perf->procfs, meet, perf);
 }
 
 static void report(struct member *member, activity_fn *visit, void *context)

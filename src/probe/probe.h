@@ -31,7 +31,7 @@ struct probe_ops {
 	 */
 	void (*invite)(struct probe *probe, pid_t pid, bool on);
 	/* False, with errno set, if the listing is not whole. */
-	bool (*list_processes)(struct probe *probe, census_fn *visit, void *context);
+	bool (*list_processes)(struct probe *probe, process_fn *visit, void *context);
 	/* The counts of each process that has any, as of now or of the last listing. */
 	void (*each_activity)(struct probe *probe, activity_fn *visit, void *context);
 	/* For a process that has ended. */

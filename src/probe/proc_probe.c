@@ -17,7 +17,7 @@ struct proc_probe {
 	struct procfs *procfs;
 	uint64_t opened_ns, listings;
 	struct hash changes; /* by PID */
-	census_fn *visit;    /* during a listing */
+	process_fn *visit;   /* during a listing */
 	void *context;
 };
 
@@ -84,14 +84,14 @@ static bool drop_if_gone(void *item, void *listing)
 	return true;
 }
 
-static bool list_processes(struct probe *probe, census_fn *visit, void *context)
+static bool list_processes(struct probe *probe, process_fn *visit, void *context)
 {
 	struct proc_probe *proc = (struct proc_probe *)probe;
 
 	proc->visit = visit;
 	proc->context = context;
 	proc->listings++;
-	if (!procfs_census(proc->procfs, note_change, proc))
+	if (!procfs_list_processes(proc->procfs, note_change, proc))
 		return false;
 	hash_remove_if(&proc->changes, drop_if_gone, &proc->listings);
 	return true;

@@ -38,7 +38,7 @@ enum {
 
 struct known {
 	uint64_t start_ns, layout;
-	uint64_t census; /* the last that met it */
+	uint64_t listing; /* the last that met it */
 	bool member;
 	bool has_image; /* the next two have been read since its last exec */
 	struct abi_image image;
@@ -58,7 +58,7 @@ struct procfs {
 	struct abi_scope scope;
 	const char *cgroup;
 	struct hash invited, known; /* by PID */
-	uint64_t census;
+	uint64_t listing;
 };
 
 struct procfs *procfs_new(const struct abi_scope *scope, const char *cgroup)
@@ -146,11 +146,11 @@ static void remember(struct procfs *procfs, const struct procfs_stat *stat)
 		free(hash_put(&procfs->known, key->pid, known));
 	}
 	if (stat->layout && stat->layout != known->layout) {
-		known->execs += known->census != 0;
+		known->execs += known->listing != 0;
 		known->layout = stat->layout;
 		known->has_image = false;
 	}
-	known->census = procfs->census;
+	known->listing = procfs->listing;
 }
 
 static bool read_process(struct procfs *procfs, DIR *proc, const char *pid, struct abi_facts *facts)
@@ -244,13 +244,13 @@ static const struct abi_facts *with_image(struct procfs *procfs, struct abi_fact
 
 static bool drop_if_gone(void *item, void *context)
 {
-	if (((struct known *)item)->census == ((struct procfs *)context)->census)
+	if (((struct known *)item)->listing == ((struct procfs *)context)->listing)
 		return false;
 	free(item);
 	return true;
 }
 
-bool procfs_census(struct procfs *procfs, census_fn *visit, void *context)
+bool procfs_list_processes(struct procfs *procfs, process_fn *visit, void *context)
 {
 	VEC(struct abi_facts) all = { 0 };
 	struct hash in_cgroup = { 0 };
@@ -259,7 +259,7 @@ bool procfs_census(struct procfs *procfs, census_fn *visit, void *context)
 
 	if (!proc)
 		return false;
-	procfs->census++;
+	procfs->listing++;
 	for (struct dirent *entry; (entry = readdir(proc));)
 		if (read_process(procfs, proc, entry->d_name, &one))
 			vec_push(&all, one);

@@ -10,7 +10,7 @@ struct procfs *procfs_new(const struct abi_scope *scope, const char *cgroup);
 void procfs_free(struct procfs *procfs);
 
 void procfs_invite(struct procfs *procfs, pid_t pid, bool on);
-bool procfs_census(struct procfs *procfs, census_fn *visit, void *context);
+bool procfs_list_processes(struct procfs *procfs, process_fn *visit, void *context);
 bool procfs_is_named(const struct abi_scope *scope, const char *comm);
 
 /* Of a process about which nothing is known. */

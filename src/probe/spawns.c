@@ -320,25 +320,25 @@ bool spawns_invite(struct spawns *spawns, pid_t pid, bool on)
 		    : bpf_map_delete_elem(members, &key));
 }
 
-struct census {
-	census_fn *visit;
+struct listing {
+	process_fn *visit;
 	void *context;
 };
 
 static size_t take_facts(void *context, const void *data, size_t size)
 {
-	struct census *census = context;
+	struct listing *listing = context;
 
 	if (size < sizeof(struct abi_facts))
 		return 0;
-	census->visit(census->context, data);
+	listing->visit(listing->context, data);
 	return sizeof(struct abi_facts);
 }
 
-bool spawns_census(struct spawns *spawns, census_fn *visit, void *context)
+bool spawns_list_processes(struct spawns *spawns, process_fn *visit, void *context)
 {
-	return loader_iterate(spawns->bpf->links.census, take_facts,
-			      &(struct census){ visit, context });
+	return loader_iterate(spawns->bpf->links.list_processes, take_facts,
+			      &(struct listing){ visit, context });
 }
 
 /* Reads a map a batch at a time. */

@@ -47,18 +47,18 @@ void spawns_promise_return(struct spawns *spawns, bool soon);
 void spawns_want_events(struct spawns *spawns, bool on);
 void spawns_want_forks(struct spawns *spawns, bool on);
 uint64_t spawns_lost(const struct spawns *spawns);
-/* Records of forks, execs and exits that found the ring full. A census shows what they held. */
+/* Records of forks, execs and exits that found the ring full. A listing shows what they held. */
 uint64_t spawns_lives_lost(const struct spawns *spawns);
 /* The processes forked by all that are or were in scope. */
 uint64_t spawns_forked(const struct spawns *spawns);
 /* It wraps; compare it with abi_event.lost. */
 uint32_t spawns_events_lost(const struct spawns *spawns);
 
-/* While `on`, a census takes the process of that PID into scope for the rest of its life. */
+/* While `on`, a listing takes the process of that PID into scope for the rest of its life. */
 bool spawns_invite(struct spawns *spawns, pid_t pid, bool on);
 
-typedef void census_fn(void *context, const struct abi_facts *facts);
-bool spawns_census(struct spawns *spawns, census_fn *visit, void *context);
+typedef void process_fn(void *context, const struct abi_facts *facts);
+bool spawns_list_processes(struct spawns *spawns, process_fn *visit, void *context);
 
 typedef void activity_fn(void *context, const struct abi_process_key *key,
 			 const struct abi_activity *activity);

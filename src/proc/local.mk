@@ -2,8 +2,8 @@ libthreadtop_a_SOURCES += \
 	src/proc/allowance.h \
 	src/proc/caller.c \
 	src/proc/caller.h \
-	src/proc/census.c \
-	src/proc/census.h \
+	src/proc/limit_users.c \
+	src/proc/limit_users.h \
 	src/proc/cgroup.c \
 	src/proc/cgroup.h \
 	src/proc/descriptor.c \

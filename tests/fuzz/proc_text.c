@@ -4,9 +4,9 @@
 #include "object/symbols.h"
 #include "probe/proc_thread.h"
 #include "probe/procfs.h"
-#include "proc/census.h"
 #include "proc/cgroup.h"
 #include "proc/descriptor.h"
+#include "proc/limit_users.h"
 #include "proc/limits.h"
 #include "proc/maps.h"
 #include "proc/sockets.h"
@@ -37,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	procfs_parse_stat(text, &(struct procfs_stat){ 0 });
 	proc_thread_parse_status(text, &(struct abi_thread){ 0 });
 	proc_thread_parse_syscall(text, &(struct raw_sample){ 0 });
-	census_parse_status(text, &(struct census_status){ 0 });
+	limit_users_parse_status(text, &(struct limit_user){ 0 });
 	tasks_parse_ids(text, &(struct task_ids){ 0 });
 	unit_title(text);
 

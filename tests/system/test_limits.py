@@ -108,7 +108,7 @@ def test_zombies_hold_the_budget(cgroup, start, children):
     hoard = Hoard(start, join=cgroup("batch") / "cgroup.procs")
     watch = Watch(start, "-p", hoard.pid, *children)
     assert hoard.do(zombies=49, sleepers=1) == 1
-    # A first census may have found the last child still alive.
+    # A first search may have found the last child still alive.
     row = watch.until(hoard.pid, lambda row: "failing" in found(row)
                       and f"49 are zombies of hoard {hoard.pid}" in found(row)["failing"]["text"])
     assert "waitpid" in found(row)["failing"]["remedy"]

@@ -61,7 +61,7 @@ int main(int argc, char **argv)
 	puts("ready");
 	while (!fflush(stdout) && getchar() == '\n') {
 		lister.pids.count = 0;
-		spawns_census(lister.spawns, print_process, &lister);
+		spawns_list_processes(lister.spawns, print_process, &lister);
 		if (lister.pids.count)
 			lister.sampler->ops->list(
 				lister.sampler, &(struct sampler_listing){

@@ -54,7 +54,7 @@ static struct fake_process *fake_find(pid_t pid)
 	return NULL;
 }
 
-static bool fake_list(UNUSED struct probe *probe, census_fn *visit, void *context)
+static bool fake_list(UNUSED struct probe *probe, process_fn *visit, void *context)
 {
 	for (size_t i = 0; i < fake.count && !fake.listing_fails; i++)
 		if (!fake.processes[i].gone)

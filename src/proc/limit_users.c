@@ -1,4 +1,4 @@
-#include "proc/census.h"
+#include "proc/limit_users.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -14,7 +14,7 @@ static const char *value_of(const char *text, const char *label)
 	return line ? line + strlen(label) : NULL;
 }
 
-bool census_parse_status(const char *text, struct census_status *status)
+bool limit_users_parse_status(const char *text, struct limit_user *status)
 {
 	const char *name = value_of(text, "Name:\t"), *state = value_of(text, "\nState:\t");
 	const char *parent = value_of(text, "\nPPid:\t"), *uid = value_of(text, "\nUid:\t");
@@ -31,7 +31,7 @@ bool census_parse_status(const char *text, struct census_status *status)
 	return true;
 }
 
-static bool read_status(pid_t pid, struct census_status *status)
+static bool read_status(pid_t pid, struct limit_user *status)
 {
 	char path[32], *text = NULL;
 	size_t room = 0;
@@ -44,7 +44,8 @@ static bool read_status(pid_t pid, struct census_status *status)
 		return false;
 
 	/* Whole, since up to 65,536 groups are listed before the number of threads. */
-	bool parsed = getdelim(&text, &room, '\0', file) > 0 && census_parse_status(text, status);
+	bool parsed =
+		getdelim(&text, &room, '\0', file) > 0 && limit_users_parse_status(text, status);
 
 	free(text);
 	fclose(file);
@@ -83,41 +84,41 @@ static void count_zombie(struct hash *parents, pid_t pid)
 }
 
 /* Cgroup v1 shows every zombie in the top cgroup, so each goes by its parent's. */
-static void sum_zombies(const struct hash *parents, const char *cgroup, struct crowd *crowd)
+static void sum_zombies(const struct hash *parents, const char *cgroup, struct limit_users *users)
 {
 	const struct holder *parent;
-	struct census_status status;
+	struct limit_user status;
 
 	hash_each(parent, parents) {
 		if (!lies_in(parent->pid, cgroup))
 			continue;
-		crowd->zombies += parent->count;
-		if (parent->count > crowd->reaper.count)
-			crowd->reaper = *parent;
+		users->zombies += parent->count;
+		if (parent->count > users->reaper.count)
+			users->reaper = *parent;
 	}
-	if (crowd->zombies && read_status(crowd->reaper.pid, &status))
-		text_copy(crowd->reaper.comm, sizeof(crowd->reaper.comm), status.comm);
+	if (users->zombies && read_status(users->reaper.pid, &status))
+		text_copy(users->reaper.comm, sizeof(users->reaper.comm), status.comm);
 }
 
-void census_crowd(const struct census_filter *filter, struct crowd *crowd)
+void limit_users_find(const struct limit_users_filter *filter, struct limit_users *users)
 {
 	DIR *proc = opendir("/proc");
 	struct hash parents = { 0 };
-	struct census_status status;
+	struct limit_user status;
 
-	crowd->zombies = 0;
-	crowd->reaper = crowd->largest = (struct holder){ 0 };
+	users->zombies = 0;
+	users->reaper = users->largest = (struct holder){ 0 };
 	for (pid_t pid; (pid = next_pid(proc));) {
 		if (!read_status(pid, &status) || (filter->by_user && status.uid != filter->uid))
 			continue;
 		if (status.zombie) {
 			count_zombie(&parents, status.parent);
-		} else if (status.threads > crowd->largest.count && lies_in(pid, filter->cgroup)) {
-			crowd->largest = (struct holder){ .pid = pid, .count = status.threads };
-			text_copy(crowd->largest.comm, sizeof(crowd->largest.comm), status.comm);
+		} else if (status.threads > users->largest.count && lies_in(pid, filter->cgroup)) {
+			users->largest = (struct holder){ .pid = pid, .count = status.threads };
+			text_copy(users->largest.comm, sizeof(users->largest.comm), status.comm);
 		}
 	}
-	sum_zombies(&parents, filter->cgroup, crowd);
+	sum_zombies(&parents, filter->cgroup, users);
 	hash_free(&parents, free);
 	if (proc)
 		closedir(proc);

@@ -4,16 +4,16 @@
 #include "model/diagnosis.h"
 
 /* Whose tasks a limit counts: those in a cgroup and below it, a user's, or everyone's. */
-struct census_filter {
+struct limit_users_filter {
 	const char *cgroup; /* its path, or NULL */
 	bool by_user;
 	uid_t uid;
 };
 
-/* Sets the zombies and the holders of `crowd`. */
-void census_crowd(const struct census_filter *filter, struct crowd *crowd);
+/* Sets the zombies and the holders of `users`. */
+void limit_users_find(const struct limit_users_filter *filter, struct limit_users *users);
 
-struct census_status {
+struct limit_user {
 	char comm[16];
 	bool zombie;
 	pid_t parent;
@@ -22,4 +22,4 @@ struct census_status {
 };
 
 /* The text of /proc/PID/status. */
-bool census_parse_status(const char *text, struct census_status *status);
+bool limit_users_parse_status(const char *text, struct limit_user *status);
