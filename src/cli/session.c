@@ -16,13 +16,16 @@
 
 /* After this long, start-up says what it is waiting for. */
 #define QUIET_START_NS (2 * NS_PER_S)
+/* With -p the screen waits so long for the probes, so that what it shows is timed from the start.
+ */
+#define FIRST_FRAME_NS (500 * NS_PER_MS)
 /* A signal ends the program within a second, even while a large debug file is being loaded. */
 #define NAMES_AFTER_SIGNAL_NS (600 * NS_PER_MS)
 #define INTERRUPT_CHECK_NS (100 * NS_PER_MS)
 
 struct session {
 	struct monitor *monitor;
-	bool on_screen;
+	bool on_screen, names_pids;
 	struct launch launch;
 	char *cgroup;
 	VEC(const char *) told; /* the notices printed so far */
@@ -124,6 +127,7 @@ struct session *session_open(const struct options *options, struct session_needs
 	struct session *session = xcalloc(1, sizeof(*session));
 
 	session->on_screen = needs.screen;
+	session->names_pids = options->scope.pids.count;
 	catch_signal(SIGCHLD, on_child);
 	if (prepare_scope(session, options, needs.screen, err)) {
 		if (options->scope.command)
@@ -172,6 +176,8 @@ bool session_start(struct session *session, struct error *err)
 {
 	if (!session->on_screen || session->launch.pid)
 		session_await_probes(session);
+	else if (session->names_pids)
+		monitor_await_start(session->monitor, clock_now() + FIRST_FRAME_NS);
 	return launch_release(&session->launch, err);
 }
 

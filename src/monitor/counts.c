@@ -7,8 +7,8 @@
 #include "util/clock.h"
 
 /* What a creation costs its target, as the benchmarks measure it. */
-#define COUNTING_COST_NS 1400.0
-#define PROBING_COST_NS 2700.0
+#define COUNTING_COST_NS 1500.0
+#define PROBING_COST_NS 2500.0
 
 _Static_assert(sizeof(struct tally) == sizeof(struct abi_tally), "one is copied onto the other");
 

@@ -3,8 +3,8 @@
 
 usage: tests/isolate tests/bench/history.py [SECONDS]
 
-Both write once a second. For memory, a refresh interval of 10 ms puts many hours' frames through
-one recorder. The week is made of copies of an hour's file.
+Both write once a second. For memory, a refresh interval of 10 ms puts thousands of frames through
+one recorder. The week is made of copies of that file.
 """
 
 import json

@@ -57,7 +57,8 @@ def test_from_the_debian_package(start, tmp_path: Path) -> None:
     root = tmp_path / "root"
     (root / "var/lib/dpkg").mkdir(parents=True)
     shutil.copy("/var/lib/dpkg/status", root / "var/lib/dpkg")
-    run("dpkg", f"--root={root}", "--log=/dev/null", "--force-script-chrootless", "--install", package)
+    run("dpkg", f"--root={root}", "--log=/dev/null", "--force-script-chrootless", "--install",
+        package)
     does_its_main_job([root / "usr/bin/threadtop"], start, tmp_path)
     assert (root / "usr/share/bash-completion/completions/threadtop").exists()
     unit = (root / "lib/systemd/system/threadtop-record.service").read_text()

@@ -97,6 +97,15 @@ def thread_states(pid):
     return states
 
 
+def has_died(pid):
+    """With all its threads. A listing of those can end early while they exit."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+    return "\nState:\tZ" in status and "\nThreads:\t1\n" in status
+
+
 def sleepers(pid):
     """The context switches of each sleeping thread."""
     found = {}
@@ -133,11 +142,15 @@ class Child(subprocess.Popen):
             wait_for(lambda: set(thread_states(worker)) <= set("TZ"), "the worker to stop")
 
     def end(self):
+        """A worker of threadtop takes a while to die, and its probes go only then."""
+        worker = worker_of(self.pid) if self.returncode is None else self.pid
         try:
             os.killpg(self.pid, signal.SIGKILL)
         except ProcessLookupError:
             pass
         self.wait()
+        if worker != self.pid:
+            wait_for(lambda: has_died(worker), "the worker to die")
 
 
 def threadtop(*args, status=0, **options):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (THREADTOP, Watch, build, folded, need, ready, share, threadtop,
+from harness import (THREADTOP, Watch, build, folded, has_died, need, ready, share, threadtop,
                      wait_for, worker_of)
 from test_limits import cgroup  # noqa: F401
 from test_report_errors import fill, small_disk  # noqa: F401
@@ -51,15 +51,6 @@ def is_probed(pid):
     with open(f"/proc/{pid}/mem", "rb") as memory, open(line[3], "rb") as file:
         return (os.pread(memory.fileno(), end - begin, begin) !=
                 os.pread(file.fileno(), end - begin, offset))
-
-
-def has_died(pid):
-    """With all its threads. A listing of those can end early while they exit."""
-    try:
-        status = Path(f"/proc/{pid}/status").read_text()
-    except (FileNotFoundError, ProcessLookupError):
-        return True
-    return "\nState:\tZ" in status and "\nThreads:\t1\n" in status
 
 
 def kill(child):
@@ -102,7 +93,7 @@ def test_sigkill_leaves_nothing_and_the_target_runs_on(start, tmp_path, mode):
         time.sleep(chance.uniform(0, 0.01))
         objects |= kill(child)
         flood.line()
-        assert not is_probed(flood.pid)
+        wait_for(lambda: not is_probed(flood.pid), "the kernel to remove the probes")
         assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == []
     wait_for(lambda: not still_loaded(objects), "the kernel to free them")
 

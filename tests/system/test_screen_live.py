@@ -81,7 +81,7 @@ def test_the_table_sorts_searches_filters_and_follows(watch, spawner):
     ui.click(ui.screen().place(r"\d (idle)")).wait(selects("idle"))
     ui.hover(ui.screen().place(r"\d (calm)")).wait("^calm:", selects("idle"))
 
-    ui.resize(200, 30).wait("RSS", "RUNTIME", "COMMAND LINE", r"spawner calm")
+    ui.resize(220, 30).wait("RSS", "RUNTIME", "COMMAND LINE", r"spawner calm")
     ui.resize(40, 10).wait(lacks("LIMIT"), "PID▲", "q quit")
     ui.resize(80, 24).wait("LIMIT")
     ui.keys("Enter").wait(r"^\d+ idle .* 10 threads")

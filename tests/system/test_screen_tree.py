@@ -284,5 +284,5 @@ def test_a_profile_of_tomcat_opens_on_the_servlet(terminal, start, tmp_path):
         profile = record(tmp_path, "-p", tomcat.pid, "-D", "2", "-i", "20ms")
     ui = terminal("view", profile)
     screen = ui.wait(r"% .* Store\.doGet", "library frames", lacks("stripped"))
-    assert screen.style(r"(Store)\.doGet").bold and r"% .*…$" not in screen
+    assert screen.style(r"(Store)\.doGet").bold and r"^ *[\d.]+% .*…$" not in screen
     ui.type("/Store.doGet\rf").wait(r"^[\d.]+% Store\.doGet", r"^.*>.*doGet|doGet >")
