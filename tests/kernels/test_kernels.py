@@ -150,5 +150,6 @@ def test_lockdown_is_explained(guest):
     """It cannot be undone, so this comes last."""
     switch = "echo {} >/sys/kernel/security/lockdown; threadtop -b -n 1 -d 0.1"
     assert "PID" in guest.run(switch.format("integrity"))
-    [line] = guest.run(switch.format("confidentiality"), status=1).splitlines()
+    line, lacking, *_ = guest.run(switch.format("confidentiality")).splitlines()
+    assert "without BPF" in lacking
     assert "locked down" in line
