@@ -63,6 +63,7 @@ def stalled(request, guest):
             for name in bystander worker victim; do until_in $name ready; done
             spawn early threadtop -b --json; until_in early processes
             spawn early_screen typist threadtop; until_in early_screen healthy
+            until_in early_screen 'failed [-0-9]' # its probes are in
             touch stall; {jam}
             spawn late_screen typist threadtop; seen late_screen healthy
             spawn late threadtop -b --json -n 3 -d 3; seen late processes
