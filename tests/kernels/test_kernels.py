@@ -31,10 +31,10 @@ def test_check_names_the_mechanisms(guest):
 
 
 def test_the_whole_machine_is_counted_exactly(guest):
-    # Every other program here is static, so the first flood is what makes the C library known.
+    # Every other program here is static, so the C library is probed only once `early` is seen.
     row = guest.row("""
-        sleep 600 | flood 1 wait >first & first=$!; until_in first ready
-        watch
+        cp /bin/flood early; while echo; do sleep 0.5; done | ./early 1 wait >/dev/null & first=$!
+        watch; until_in table '"comm": "early"[^}]*"count": [1-9]'
         talk said flood 1000 wait; echo >&3; until_in said '^[0-9]'
         until_in table '"exited": *1000,'; kill $first; finish""", "flood")
     assert (row["spawned"], row["exited"], row["latency_us"]["count"]) == (1000, 1000, 1000)
@@ -110,7 +110,7 @@ def test_the_limit_that_refused_is_named(guest, kind):
     row = guest.row(f"""
         talk said exhaust; scope="-p $pid"
         {tighten}
-        watch $scope; echo >&3
+        watch $scope; until_in table '"sight": "latency"'; echo >&3
         failed() {{
             while read -r line; do case $line in *'"failing"'*) return; esac; done; false
         }}
