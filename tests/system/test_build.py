@@ -55,6 +55,7 @@ def shell(request, terminal, tmp_path):
     return complete
 
 
+@pytest.mark.root  # outside a PID namespace there are too many PIDs to list
 def test_completion_follows_the_table_of_options(shell):
     table = (SOURCE / "src/cli/flags.c").read_text()
     flags = re.findall(r"""^\t\{ "([a-z-]+)", (?:0|'.'),""", table, re.M)
