@@ -325,7 +325,7 @@ const char *collector_awaits(const struct collector *collector)
 	const struct sampling *recording = ticks_sampling(modules->ticks, CONSUMER_RECORDING);
 
 	if (inspect_is_behind(modules->inspector) &&
-	    (scope_is_finite(&parts->options->scope) ||
+	    (scope_is_finite(&parts->options->scope) || parts->options->scope.cgroup ||
 	     parts->now() < collector->table.started_ns + FIRST_INSPECTIONS_NS))
 		return _("waiting for the files of the processes in scope");
 	if (collector->planter.busy)

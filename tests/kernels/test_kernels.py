@@ -110,7 +110,7 @@ def test_the_limit_that_refused_is_named(guest, kind):
     row = guest.row(f"""
         talk said exhaust; scope="-p $pid"
         {tighten}
-        watch $scope; until_in table '"sight": "latency"'; echo >&3
+        watch $scope; echo >&3
         failed() {{
             while read -r line; do case $line in *'"failing"'*) return; esac; done; false
         }}
