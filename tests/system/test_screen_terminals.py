@@ -54,7 +54,7 @@ def test_other_locales_get_ascii(terminal, start, locale):
     child = start(build("ui/spawner.c"), "zähler", 100)
     child.line()
     ui = terminal("-d", "0.1", "-p", child.pid, env={"LC_ALL": locale})
-    for key, pattern in ("1", r"- \w+"), ("4", r"\dus.*#"), ("Escape", r"z\?+hler.*\dus"), (
+    for key, pattern in ("1", r"- .*main"), ("4", r"\dus.*#"), ("Escape", r"z\?+hler.*\dus"), (
             "s", r"\+- Sort by"):
         assert str(ui.keys(key).wait(pattern)).isascii()
 
