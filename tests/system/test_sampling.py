@@ -13,8 +13,7 @@ def twenty(start):
     return child
 
 
-@pytest.mark.sanitized
-def test_every_thread_is_sampled_and_none_is_disturbed(twenty, tmp_path):
+def assert_sampled_and_undisturbed(twenty, tmp_path):
     before = sleepers(twenty.pid)
     profile = record(tmp_path, "-p", twenty.pid, "-D", "1s")
     assert sleepers(twenty.pid) == before
@@ -25,6 +24,11 @@ def test_every_thread_is_sampled_and_none_is_disturbed(twenty, tmp_path):
     assert [share(stacks, name) for name in ("block_on_pipe", "sleep_long", "spin", "[cut]")] == [
         0.60, 0.25, 0.05, 0]
     assert share(folded(profile, "--state", "running"), "spin") == 1
+
+
+@pytest.mark.sanitized
+def test_every_thread_is_sampled_and_none_is_disturbed(twenty, tmp_path):
+    assert_sampled_and_undisturbed(twenty, tmp_path)
 
 
 def test_the_budget_lengthens_the_interval_and_weights_samples(twenty, tmp_path):

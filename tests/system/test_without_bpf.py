@@ -14,8 +14,9 @@ import harness
 import jvm
 import managed_waits
 from harness import (THREADTOP, Watch, build, by_thread, folded, last_table, need, ready, record,
-                     share, sleepers, threadtop, wait_for)
+                     sleepers, threadtop, wait_for)
 from portable import portable_file
+from test_sampling import assert_sampled_and_undisturbed
 
 pytestmark = pytest.mark.skipif(os.uname().machine != "x86_64", reason="x86-64 only")
 
@@ -116,15 +117,7 @@ def test_what_a_full_ring_lost_is_reported(denied, start):
 @pytest.mark.parametrize("flags", [[], ["-O0", "-fno-omit-frame-pointer"]], ids=["O2", "O0"])
 def test_the_tree_is_true_and_no_thread_is_disturbed(denied, start, tmp_path, flags):
     twenty = parked_twenty(start, build("spawn/twenty.c", *flags))
-    before = sleepers(twenty.pid)
-    profile = record(tmp_path, "-p", twenty.pid, "-D", "1s")
-    assert sleepers(twenty.pid) == before
-    twenty.tell()
-    assert twenty.line() == "0"
-    stacks = folded(profile)
-    assert [share(stacks, name) for name in ("block_on_pipe", "sleep_long", "spin", "[cut]")] == [
-        0.60, 0.25, 0.05, 0]
-    assert share(folded(profile, "--state", "running"), "spin") == 1
+    assert_sampled_and_undisturbed(twenty, tmp_path)
 
 
 def test_no_call_newer_than_linux_4_9_is_needed(under, start, tmp_path):
