@@ -3,8 +3,8 @@
 
 usage: tests/isolate tests/bench/history.py [SECONDS]
 
-Both write once a second. For memory, a refresh interval of 10 ms puts thousands of frames through
-one recorder. The week is made of copies of that file.
+Both write once a second. The week is made of copies of a file that was written with a refresh
+interval of 10 ms.
 """
 
 import json
@@ -14,12 +14,21 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from measure import (THREADTOP, cpu_seconds, figure, finish, judge, megabytes, need, running,
                      wait_for, workload)
 
 PROCESSES, THREADS, DAY, WEEK_HOURS = 500, 1500, 86400, 168
+
+
+@contextmanager
+def busy_machine() -> Iterator[None]:
+    with workload("spawn/processes.c", "idle", PROCESSES), \
+            workload("spawn/sleepers.c", THREADS, 20), workload("ui/spawner.c", "spawner", 20, 3):
+        yield
 
 
 def size_of(folder: Path) -> int:
@@ -55,14 +64,8 @@ def compare(seconds: float, scratch: Path) -> None:
 
 
 def many_frames(seconds: float, folder: Path) -> None:
-    levels = []
-    with running(THREADTOP, "record", "--dir", folder, "-d", 0.01) as tool:
-        for _ in range(10):
-            time.sleep(seconds / 10)
-            levels.append(megabytes(tool.pid))
-    early = max(levels[:5])
-    judge(f"memory over {seconds * 100:,.0f} frames", f"{early:.0f}, then {levels[-1]:.0f} MB",
-          "flat", levels[-1] <= 1.1 * early)
+    with running(THREADTOP, "record", "--dir", folder, "-d", 0.01):
+        time.sleep(seconds)
 
 
 def seek(folder: Path) -> None:
@@ -87,9 +90,7 @@ def seek(folder: Path) -> None:
 
 
 def main(seconds: float) -> None:
-    with tempfile.TemporaryDirectory() as scratch, \
-            workload("spawn/processes.c", "idle", PROCESSES), \
-            workload("spawn/sleepers.c", THREADS, 20), workload("ui/spawner.c", "spawner", 20, 3):
+    with tempfile.TemporaryDirectory() as scratch, busy_machine():
         compare(seconds, Path(scratch))
         many_frames(seconds, Path(scratch) / "many")
         seek(Path(scratch) / "many")

@@ -58,17 +58,20 @@ StartServers 2
 """
 
 
+@contextlib.contextmanager
+def open_folder():
+    """One that servers which drop their privilege can use."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as path:
+        shutil.chown(path, NOBODY["user"])
+        os.chmod(path, 0o750)
+        yield Path(path)
+
+
 @pytest.fixture
 def folders():
-    """folders() makes a folder that servers which drop their privilege can use."""
+    """folders() makes an open_folder() that lasts until the test ends."""
     with contextlib.ExitStack() as stack:
-        def make():
-            path = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-            shutil.chown(path, NOBODY["user"])
-            os.chmod(path, 0o750)
-            return Path(path)
-
-        yield make
+        yield lambda: stack.enter_context(open_folder())
 
 
 def free_port():
@@ -192,7 +195,7 @@ def redis(start, folder, *settings):
     return server
 
 
-def slow_keys(server, seconds):
+def slow_keys(server):
     """Fills a Redis. Returns a function that runs a KEYS of about so many seconds of CPU time."""
     script = "for i = 1, 100 do redis.call('SET', string.rep('a', 60000) .. i, i) end"
     subprocess.run([*server.client, "EVAL", script, "0"], check=True)
@@ -203,8 +206,8 @@ def slow_keys(server, seconds):
         subprocess.run([*server.client, "KEYS", "*" + "a" * length + "b"], check=True)
         return harness.cpu_seconds(server.pid) - before
 
-    length = int(50 * seconds / min(keys(50) for _ in range(3)))
-    return lambda: keys(length)
+    bytes_a_second = 50 / min(keys(50) for _ in range(3))
+    return lambda seconds: keys(int(bytes_a_second * seconds))
 
 
 def memcached(start):

@@ -211,6 +211,11 @@ def lacks(pattern):
     return lambda screen: pattern not in screen
 
 
+def says(pattern):
+    """For a screen whose text has the pattern, on one line or wrapped."""
+    return lambda screen: re.search(pattern, " ".join(line.strip() for line in screen.lines))
+
+
 def selects(pattern):
     return lambda screen: re.search(pattern, screen.selected)
 

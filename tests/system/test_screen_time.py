@@ -1,6 +1,7 @@
 """The Timeline tab."""
 
 import re
+import time
 
 import servers
 from harness import build, ready
@@ -72,14 +73,16 @@ def test_zooming_out_keeps_a_short_stall_in_ascii_with_no_colour(terminal, start
 
 def test_each_stall_of_redis_shows_and_opens_on_keys_command(terminal, start, tmp_path):
     redis = servers.redis(start, tmp_path)
-    stall = servers.slow_keys(redis, 3.3)
+    stall = servers.slow_keys(redis)
     ui = terminal("-p", redis.pid)
     ui.wait("6 Timeline")
-    ui.keys("6")
-    for count in 1, 2:
-        ui.wait(r"^redis-server +.*·{4}$")
-        stall()
-        ui.wait(r"^redis-server +.*··$", lambda s: len(stretches(s, "redis-server")) == count)
+    ui.keys("6").wait(r"^redis-server +.*·{4}$")
+    # A client that comes every 20 s. Its last KEYS is long enough for a finding on any machine.
+    began = time.monotonic()
+    for earlier, seconds in enumerate([2, 2, 3.3]):
+        time.sleep(max(0, began + 20 * earlier - time.monotonic()))
+        stall(seconds)
+        ui.wait(r"^redis-server +.*··$", lambda s: len(stretches(s, "redis-server")) == earlier + 1)
     screen = ui.keys("p").wait("FROZEN", "^findings .*!")
 
     for place in stretches(screen, "redis-server"):
