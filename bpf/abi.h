@@ -139,6 +139,7 @@ struct abi_facts {
 	/* The ids in use in that namespace, and its own pid_max, which came in Linux 6.14. */
 	__s32 namespace_pids, namespace_pid_max;
 	__u32 padding2;
+	__u64 cpu_ns; /* in a listing, if it has one thread; else 0 */
 	__s64 rss_pages, mapped_pages, map_count;
 	__s64 user_tasks;
 	__s64 nproc_max, address_space_max;

@@ -81,6 +81,7 @@ struct rlimit {
 };
 
 struct signal_struct {
+	__u64 sum_sched_runtime;
 	atomic_t live;
 	int nr_threads;
 	unsigned int flags;

@@ -658,6 +658,10 @@ int list_processes(struct bpf_iter__task *context)
 	} else {
 		facts_read(task, TYPED, &facts.key, &facts);
 	}
+	/* Most processes have one thread, and this spares a system call for each. */
+	if (facts.tasks == 1)
+		facts.cpu_ns = BPF_CORE_READ(task, se.sum_exec_runtime) +
+			       BPF_CORE_READ(task, signal, sum_sched_runtime);
 	/* Only here: a thread that creates another is not made to visit every CPU. */
 	if (facts.mapped_pages >= 0)
 		facts.rss_pages += rss_remainder((__u64)BPF_CORE_READ(task, mm));

@@ -53,6 +53,7 @@ bool detectors_run(struct detectors *detectors, struct table *table)
 	vec_each(process, &table->processes)
 		look_drop_stale(&look, *process);
 	hash_free(&look.explained, NULL);
+	hash_free(&look.in_handler, NULL);
 	wait_graph_free(graph);
 	return look.urgent;
 }

@@ -15,7 +15,6 @@ struct thread {
 	const char *name; /* the runtime's, else the kernel's; equal pointers within one list */
 	char state;	  /* as ps shows it: R, S, D, T, t */
 	enum activity activity;
-	struct wait wait;
 	const char *note;	   /* "holds the GIL", translated and interned; or NULL */
 	const struct stack *stack; /* of its latest sample; NULL if there is none */
 
@@ -34,6 +33,8 @@ struct thread {
 	uint64_t start_ns;
 	pid_t creator;			   /* 0 where its creation was not seen */
 	const struct stack *creator_stack; /* or NULL */
+
+	struct wait wait;
 };
 
 /* Goroutines, virtual threads, greenlets or tasks that have no thread, and are alike. */

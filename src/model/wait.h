@@ -52,35 +52,39 @@ enum {
 	WAIT_MOST_PEERS = 4,
 };
 
-/* Ids are those of our PID namespace. Text comes from the target, so is not safe to print. */
+/*
+ * Ids are those of our PID namespace. Text comes from the target, so is not safe to print. It lies
+ * last, since loops over all threads read only the rest.
+ */
 struct wait {
 	enum wait_kind kind;
+	bool shared;  /* `id` means the same in every process, as a file's or a pipe's does */
+	bool endless; /* the program is known to have set no time limit */
 	/* The system call, "GIL" or "GVL"; interned. NULL where there is none, as in a fault. */
 	const char *call;
 	/* The same for all threads of a process that wait for one thing; 0 where unknown. */
 	uint64_t id;
-	bool shared;	  /* `id` means the same in every process, as a file's or a pipe's does */
-	bool endless;	  /* the program is known to have set no time limit */
-	char object[160]; /* a lock's class or address, or a path; may be empty */
 
 	/* Who holds the lock, or is waited for. A process that holds it as a whole has no `tid`. */
 	pid_t holder_pid, holder_tid;
-	bool probable;	      /* the holder is inferred, so can never make a deadlock */
-	bool holder_gone;     /* it has ended, or was left behind by a fork */
-	char holder_name[64]; /* of one with no thread: ended, or an unmounted virtual thread */
+	bool probable;	  /* the holder is inferred, so can never make a deadlock */
+	bool holder_gone; /* it has ended, or was left behind by a fork */
 	/* If it was left behind, the process in which it lives; or 0. */
 	pid_t forked_from;
 
-	char peer[112]; /* "10.0.0.7:25", or a Unix socket's path; may be empty */
-	char local[56]; /* this end's address, for finding the thread that serves it */
 	/* Local processes with the other end of a pipe or socket, or the children waited for. */
-	pid_t peer_pids[WAIT_MOST_PEERS];
 	unsigned int peer_count;
+	pid_t peer_pids[WAIT_MOST_PEERS];
 	bool all_peers; /* nobody else could end the wait */
 
 	/* Where only the runtime knows the descriptor: it, and its events as for poll(); or 0. */
-	int fd;
 	short fd_events;
+	int fd;
+
+	char object[160];     /* a lock's class or address, or a path; may be empty */
+	char holder_name[64]; /* of one with no thread: ended, or an unmounted virtual thread */
+	char peer[112];	      /* "10.0.0.7:25", or a Unix socket's path; may be empty */
+	char local[56];	      /* this end's address, for finding the thread that serves it */
 };
 
 /* "mutex", "monitor", "file-lock", ...; NULL for WAIT_NONE. */

@@ -248,6 +248,9 @@ static void take_status(struct collector *collector)
 	changed |= notices_update(collector->parts, &collector->troubles, &collector->planter);
 	changed |= details_take_news(modules->details);
 	if (collector->judged != looks_judged(modules->looks)) {
+		/* Throttling shows between two readings, so the first is not left to a refresh. */
+		if (!collector->judged)
+			quotas_update(collector->parts, modules->processes);
 		changed |= !collector->judged;
 		collector->judged = looks_judged(modules->looks);
 		keep_findings(collector);

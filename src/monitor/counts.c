@@ -190,8 +190,9 @@ bool counts_take_moved(struct tracked *tracked)
 static void measure_cpu(struct probe *probe, struct tracked *tracked, uint64_t now_ns)
 {
 	struct counts_of *own = state_of(tracked);
-	uint64_t used = probe->ops->cpu_time(probe, tracked->process.pid);
+	uint64_t used = tracked->listed_cpu_ns ?: probe->ops->cpu_time(probe, tracked->process.pid);
 
+	tracked->listed_cpu_ns = 0;
 	if (used && own->cpu_read_ns && used >= own->cpu_ns && now_ns > own->cpu_read_ns)
 		tracked->process.cpu_percent =
 			100.0 * (double)(used - own->cpu_ns) / (double)(now_ns - own->cpu_read_ns);

@@ -37,6 +37,7 @@ struct ticket {
 struct creations_of {
 	struct hash tickets;
 	size_t unnamed;
+	bool to_name; /* it is in that list */
 };
 
 struct unwind_job {
@@ -62,7 +63,8 @@ struct creations {
 	struct hash unposted; /* an unwind_job for each process that has stacks waiting */
 	size_t pending, pending_bytes;
 	VEC(struct spent_ticket) spent;
-	uint64_t naming_ns; /* when to name threads next; 0 if none waits */
+	uint64_t naming_ns;    /* when to name threads next; 0 if none waits */
+	VEC(uint64_t) to_name; /* ids of the processes that may have unnamed threads */
 };
 
 struct creations *creations_new(const struct parts *parts, struct processes *processes,
@@ -97,6 +99,7 @@ void creations_free(struct creations *creations)
 	hash_free(&creations->unposted, free);
 	stack_pool_free(&creations->stacks);
 	vec_free(&creations->spent);
+	vec_free(&creations->to_name);
 	free(creations);
 }
 
@@ -187,6 +190,14 @@ static void count_outcome(struct creations *creations, struct tracked *tracked,
 		count_exit(creations, tracked, ticket);
 }
 
+static void plan_naming(struct creations *creations, struct tracked *tracked)
+{
+	if (!tracked->creations->to_name)
+		vec_push(&creations->to_name, tracked->process.id);
+	tracked->creations->to_name = true;
+	creations->naming_ns = creations->naming_ns ?: creations->parts->now() + NAMING_NS;
+}
+
 /* Unless `unwound`, the reader's answer is missing or cannot be believed. */
 static void resolve(struct creations *creations, struct tracked *tracked,
 		    const struct creator *creator, bool unwound)
@@ -211,8 +222,8 @@ static void resolve(struct creations *creations, struct tracked *tracked,
 	if (walked)
 		ticket->share->site->stack_size = creator->stack_size;
 	count_outcome(creations, tracked, ticket, creator->outcome);
-	if (!ticket->named && !creations->naming_ns)
-		creations->naming_ns = creations->parts->now() + NAMING_NS;
+	if (tracked->creations->unnamed)
+		plan_naming(creations, tracked);
 }
 
 static void run_unwinding(struct job *job, void *reader)
@@ -499,25 +510,36 @@ static void name_threads(struct creations *creations, struct tracked *tracked, u
 	jobs_post(creations->parts->reads, &job->job);
 }
 
+static void name_all(struct creations *creations, uint64_t now_ns)
+{
+	size_t kept = 0;
+
+	vec_each(id, &creations->to_name) {
+		struct tracked *tracked = processes_by_id(creations->processes, *id);
+		struct creations_of *own = tracked ? tracked->creations : NULL;
+
+		if (!own)
+			continue;
+		own->to_name = own->unnamed && !tracked->exit_seen;
+		if (!own->to_name)
+			continue;
+		name_threads(creations, tracked, now_ns);
+		creations->to_name.at[kept++] = *id;
+	}
+	creations->to_name.count = kept;
+	creations->naming_ns = kept ? now_ns + 5 * NAMING_NS : 0;
+}
+
 uint64_t creations_run(struct creations *creations)
 {
 	uint64_t now = creations->parts->now();
-	struct tracked *tracked;
 	struct job *job;
 
 	hash_each(job, &creations->unposted)
 		jobs_post(creations->parts->reads, job);
 	hash_free(&creations->unposted, NULL);
-
-	if (!creations->naming_ns || now < creations->naming_ns)
-		return creations->naming_ns ?: NEVER;
-	creations->naming_ns = 0;
-	hash_each(tracked, processes_all(creations->processes)) {
-		if (!tracked->creations || !tracked->creations->unnamed || tracked->exit_seen)
-			continue;
-		name_threads(creations, tracked, now);
-		creations->naming_ns = now + 5 * NAMING_NS;
-	}
+	if (creations->naming_ns && now >= creations->naming_ns)
+		name_all(creations, now);
 	return creations->naming_ns ?: NEVER;
 }
 

@@ -248,6 +248,7 @@ static void meet(struct processes *processes, const struct abi_facts *facts)
 	tracked->leader_exited |= facts->leader_exited;
 	tracked->mmap_locked = facts->mmap_locked;
 	tracked->forbidden = facts->forbidden;
+	tracked->listed_cpu_ns = facts->cpu_ns;
 	tracked->forked = MAX(tracked->forked, facts->forked);
 	fill_row(processes, tracked, facts);
 	if (!facts->image.inode)

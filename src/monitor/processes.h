@@ -8,16 +8,17 @@ struct tracked {
 	struct process process; /* first, so that a row leads back here */
 	struct abi_process_key key;
 	struct abi_image image;
-	uint32_t execs;	     /* that we know of */
-	bool pinned;	     /* the user named it, so its row stays */
-	bool exit_seen;	     /* its last thread has begun to exit */
-	bool leader_exited;  /* its main thread has, and others go on */
-	uint64_t ran_ns;     /* when its CPU time was last seen to have grown */
-	bool forbidden;	     /* we may not read its memory */
-	bool mmap_locked;    /* at the last listing, which may be mere chance */
-	bool out_of_scope;   /* it turned out to be a namesake of what was asked for */
-	uint64_t forked;     /* as the kernel last counted */
-	struct listing *own; /* private to processes.c */
+	uint32_t execs;		/* that we know of */
+	bool pinned;		/* the user named it, so its row stays */
+	bool exit_seen;		/* its last thread has begun to exit */
+	bool leader_exited;	/* its main thread has, and others go on */
+	uint64_t ran_ns;	/* when its CPU time was last seen to have grown */
+	uint64_t listed_cpu_ns; /* its CPU time, if the last listing told that; else 0 */
+	bool forbidden;		/* we may not read its memory */
+	bool mmap_locked;	/* at the last listing, which may be mere chance */
+	bool out_of_scope;	/* it turned out to be a namesake of what was asked for */
+	uint64_t forked;	/* as the kernel last counted */
+	struct listing *own;	/* private to processes.c */
 
 	unsigned int holds; /* while it has any it does not end: creations await their stacks */
 

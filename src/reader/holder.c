@@ -74,6 +74,19 @@ static void name_holder(const struct image *image, struct known_thread *thread,
 		wait->forked_from = find_forker(image, thread, reading->holder_own_tid);
 }
 
+/* Only pipes and sockets are costly enough to be timed. */
+static void find_peers(struct target *target, const struct waiter *waiter, struct wait *wait,
+		       struct allowance *allowance)
+{
+	bool timed = wait_activity(wait->kind) == ACTIVITY_IO;
+
+	if (timed)
+		allowance_begin(allowance);
+	target_find_peers(target, waiter, wait);
+	if (timed)
+		allowance_end(allowance);
+}
+
 void holder_read_wait(struct image *image, struct known_thread *thread, struct allowance *peers)
 {
 	struct waiter waiter = {
@@ -91,14 +104,8 @@ void holder_read_wait(struct image *image, struct known_thread *thread, struct a
 	thread->wait_ns = clock_now();
 	target_read_wait(image->target, &waiter, &reading);
 	name_holder(image, thread, &reading);
-	/* Only pipes and sockets are costly enough to be timed. */
-	if (peers && wait_activity(wait->kind) != ACTIVITY_IO) {
-		target_find_peers(image->target, &waiter, wait);
-	} else if (peers) {
-		allowance_begin(peers);
-		target_find_peers(image->target, &waiter, wait);
-		allowance_end(peers);
-	}
+	if (peers)
+		find_peers(image->target, &waiter, wait, peers);
 	thread->with_peers = peers;
 	thread->wait = *wait;
 }

@@ -20,12 +20,12 @@ struct known_thread {
 	uint64_t switches; /* UINT64_MAX where it was on a CPU, or must be read again */
 	bool runnable, with_lines, with_kernel, with_peers;
 	pid_t own_tid;
+	uint64_t missing_holder; /* the holder that its last reading named, and no thread was */
+	struct wait wait;
 	struct abi_registers registers;
 	VEC(const struct location *) stack;
 	const char *call;
 	uint64_t name_hash;
-	struct wait wait;
-	uint64_t missing_holder; /* the holder that its last reading named, and no thread was */
 };
 
 struct image {

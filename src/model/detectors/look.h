@@ -18,6 +18,7 @@ struct look {
 
 	/* The nodes that a graver finding has accounted for, by thread id. */
 	struct hash explained;
+	struct hash in_handler; /* what `stuck` has found out of each stack, by its address */
 	struct hash *memos;
 	struct hash *loop_frames;	 /* what loops_find() remembers */
 	const struct detector *detector; /* the one that is running */

@@ -67,6 +67,22 @@ static bool kind_means_work(enum wait_kind kind)
 	       (wait_activity(kind) == ACTIVITY_LOCK && kind != WAIT_GIL && kind != WAIT_GVL);
 }
 
+/* A pool's threads share one stack, so the answer is kept for this look. */
+static bool is_in_handler(struct look *look, const struct stack *stack)
+{
+	static char yes, no;
+	char *answer = hash_get(&look->in_handler, (uintptr_t)stack);
+
+	if (!answer) {
+		answer =
+			idle_is_in_request(look->idle_rules, stack) || loops_find(look, stack).found
+				? &yes
+				: &no;
+		hash_put(&look->in_handler, (uintptr_t)stack, answer);
+	}
+	return answer == &yes;
+}
+
 static bool is_at_work(struct look *look, const struct wait_node *node)
 {
 	const struct thread *thread = node->thread;
@@ -81,9 +97,7 @@ static bool is_at_work(struct look *look, const struct wait_node *node)
 		return true;
 	if (kind_means_work(wait->kind))
 		return true;
-	return (idle_is_in_request(look->idle_rules, thread->stack) ||
-		loops_find(look, thread->stack).found) &&
-	       !loops_were_inherited(look, node);
+	return is_in_handler(look, thread->stack) && !loops_were_inherited(look, node);
 }
 
 static bool is_stuck(struct look *look, const struct wait_node *node)
