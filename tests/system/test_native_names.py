@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import native
-from harness import build, folded, line_of, need, record, threadtop
+from harness import Watch, build, folded, line_of, need, ready, record, threadtop
 
 WAIT = f"hidden (plugin.c:{line_of('native/plugin.c', 'line: wait')})"
 
@@ -230,6 +230,28 @@ def test_dwarf_too_large_for_memory(start, tmp_path, program):
         file.write((1 << 50).to_bytes(8, "little"))  # the size that it claims once inflated
     stack, said = look(start, tmp_path, program)
     assert "hidden" in stack and f"{program} needs more memory than is free" in said
+
+
+def test_large_dwarf_is_not_loaded_again_after_a_quiet_spell(start, tmp_path):
+    def creates_at(mark):
+        line = line_of("native/two_sites.c", mark)
+        child.tell()
+        watch.until(child.pid, lambda row: line in [site["line"] for site in row["sites"]], 20)
+
+    shutil.copy(build("native/two_sites.c"), tmp_path / "app")
+    shell(tmp_path, "objcopy --only-keep-debug app app.debug; truncate -s 200M padding; "
+          "objcopy --add-section .debug_addr=padding app.debug; "
+          "objcopy --compress-debug-sections=zlib app.debug; "
+          "objcopy --strip-debug --add-gnu-debuglink=app.debug app")
+    child = ready(start, tmp_path / "app")
+    watch = Watch(start, "-p", child.pid)
+    creates_at("line: first")
+
+    # A second load would find no file. Small tables are dropped after a second; this is three.
+    (tmp_path / "app.debug").unlink()
+    for _ in range(30):
+        watch.next()
+    creates_at("line: second")
 
 
 def test_dwarf_whose_siblings_are_children(start, tmp_path):
