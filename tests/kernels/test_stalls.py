@@ -11,6 +11,8 @@ pytestmark = pytest.mark.timeout(900)
 
 # spawn NAME PROGRAM... starts a program whose output is NAME, whose input is written to NAME.in,
 # and whose exit status appears in NAME.status. seen FILE PATTERN fails once the stall has run out.
+# until_probes COUNT asks the kernel, since the screen comes up while its probes are still going in,
+# and a lock that is taken just then stops every fork: the window that the manual describes.
 TOOLS = """
 spawn() {
     name=$1; shift; rm -f $name $name.*; mkfifo $name.in
@@ -20,6 +22,9 @@ spawn() {
     ) >/dev/null 2>&1 &
     until_in $name.pid .
 }
+until_probes() {
+    until [ "$(ls -l /proc/[0-9]*/fd 2>&1 | grep -c perf_event)" = "$1" ]; do sleep 0.1; done
+}
 seen() {
     until grep -qs "$2" "$1"; do
         [ -e stall ] || { echo "no $2 in $1 while the stall lasted"; false; }
@@ -28,12 +33,13 @@ seen() {
 }
 """
 
+# How the victim starts, how it is made to stall, and how many C libraries are then in use.
 STALLS = {
     # The program and its C library are both on the mount.
     "mount": ("spawn victim env LD_LIBRARY_PATH=mnt mnt/flood 3 wait",
-              "echo >victim.in"),
+              "echo >victim.in", 2),
     "mmap lock": ("spawn victim stall_lock mnt/unread",
-                  "echo >victim.in; seen /proc/$(cat victim.pid)/stat ') D'"),
+                  "echo >victim.in; seen /proc/$(cat victim.pid)/stat ') D'", 1),
 }
 
 
@@ -55,7 +61,7 @@ def guest(request):
 @pytest.fixture(scope="module", params=STALLS)
 def stalled(request, guest):
     """One table and one screen start before the stall, and one of each during it."""
-    victim, jam = STALLS[request.param]
+    victim, jam, libraries = STALLS[request.param]
     guest.kind = request.param
     try:
         guest.run(TOOLS + f"""
@@ -63,7 +69,7 @@ def stalled(request, guest):
             for name in bystander worker victim; do until_in $name ready; done
             spawn early threadtop -b --json; until_in early processes
             spawn early_screen typist threadtop; until_in early_screen healthy
-            until_in early_screen 'failed [-0-9]' # its probes are in
+            until_probes {4 * libraries} # an entry and a return for each of the two
             touch stall; {jam}
             spawn late_screen typist threadtop; seen late_screen healthy
             spawn late threadtop -b --json -n 3 -d 3; seen late processes

@@ -177,10 +177,11 @@ def test_postgresql_forks_for_each_connection(stage, user):
     user.terminal.wait(r"forks [1-9][\d.]*/s", postgres.says)
 
 
-def test_a_process_is_starved_by_another(stage, user):
+def test_a_process_is_starved_by_others(stage, user):
     cpu = str(min(os.sched_getaffinity(0)))
-    hog = stage.start(need("taskset"), "-c", cpu, "sha256sum", "/dev/zero")
-    victim = stage.start("taskset", "-c", cpu, "nice", "md5sum", "/dev/zero")
+    # Two against one, since with autogroups nice has no effect from one session to another.
+    hog, _, victim = (stage.start(need("taskset"), "-c", cpu, program, "/dev/zero")
+                      for program in ("sha256sum", "sha1sum", "md5sum"))
     user.arrive()
     row = user.watch.until(victim.pid, lambda row: any(
         finding["id"] == "starved" and hog.pid in finding["pids"] for finding in row["findings"]))
