@@ -226,9 +226,13 @@ void transfer_figures(struct transfer *transfer, History__Figures *message, stru
 		message->cpu_percent = roundf(message->cpu_percent * 10) / 10;
 }
 
+/* Both take NULL for their source. */
 static History__Histogram *save_histogram(struct transfer *transfer,
 					  const struct histogram *histogram)
 {
+	if (!histogram)
+		return NULL;
+
 	History__Histogram *message = transfer_new(transfer, &history__histogram__descriptor);
 	uint64_t pairs[2 * ABI_BUCKETS];
 
@@ -249,6 +253,8 @@ static History__Histogram *save_histogram(struct transfer *transfer,
 
 static void load_histogram(const History__Histogram *message, struct histogram *histogram)
 {
+	if (!message)
+		return;
 	histogram->sum_ns = message->sum_ns;
 	histogram->max_ns = message->max_ns;
 	for (size_t i = 0; i + 1 < message->n_buckets; i += 2) {
@@ -259,15 +265,6 @@ static void load_histogram(const History__Histogram *message, struct histogram *
 		histogram->buckets[message->buckets[i]] = count;
 		histogram->count += count;
 	}
-}
-
-static void move_histogram(struct transfer *transfer, History__Histogram **field,
-			   struct histogram *histogram)
-{
-	if (transfer->saving && histogram)
-		*field = save_histogram(transfer, histogram);
-	else if (!transfer->saving && *field)
-		load_histogram(*field, histogram);
 }
 
 static void move_site(struct transfer *transfer, History__Site *message, struct site *site)
@@ -282,13 +279,36 @@ static void move_site(struct transfer *transfer, History__Site *message, struct 
 	TALLY(recent, site->recent);
 	NUMBER(alive, site->alive);
 	REAL(rate, site->rate);
-	if (!transfer->saving) {
-		site->stack = site->stack ?: &no_stack;
-		site->latency = message->latency ? xcalloc(1, sizeof(*site->latency)) : NULL;
-		site->lifetime = message->lifetime ? xcalloc(1, sizeof(*site->lifetime)) : NULL;
+	if (transfer->saving) {
+		message->latency = save_histogram(transfer, site->latency);
+		message->lifetime = save_histogram(transfer, site->lifetime);
+		return;
 	}
-	move_histogram(transfer, &message->latency, site->latency);
-	move_histogram(transfer, &message->lifetime, site->lifetime);
+	site->stack = site->stack ?: &no_stack;
+	if (message->latency)
+		load_histogram(message->latency, shared_edit(site->latency));
+	if (message->lifetime)
+		load_histogram(message->lifetime, shared_edit(site->lifetime));
+}
+
+static void move_durations(struct transfer *transfer, History__Spawns *message,
+			   struct process *process)
+{
+	if (transfer->saving && process->durations) {
+		const struct durations *durations = process->durations;
+
+		message->latency = save_histogram(transfer, &durations->latency);
+		message->lifetime = save_histogram(transfer, &durations->lifetime);
+		message->total_latency = save_histogram(transfer, &durations->total_latency);
+		message->total_lifetime = save_histogram(transfer, &durations->total_lifetime);
+	} else if (!transfer->saving && message->latency) {
+		struct durations *durations = shared_edit(process->durations);
+
+		load_histogram(message->latency, &durations->latency);
+		load_histogram(message->lifetime, &durations->lifetime);
+		load_histogram(message->total_latency, &durations->total_latency);
+		load_histogram(message->total_lifetime, &durations->total_lifetime);
+	}
 }
 
 static void move_sites(struct transfer *transfer, History__Spawns *message, struct process *process)
@@ -316,8 +336,6 @@ void transfer_spawns(struct transfer *transfer, History__Spawns *message, struct
 		process->findings = (finding_vec){ 0 };
 		process_clear_counts(process);
 		process->findings = findings;
-		if (message->latency)
-			process->durations = xcalloc(1, sizeof(*process->durations));
 	}
 	TALLY(total, process->total);
 	TALLY(recent, process->recent);
@@ -329,14 +347,7 @@ void transfer_spawns(struct transfer *transfer, History__Spawns *message, struct
 	NUMBER(failure_stack_size, process->failure.stack_size);
 	if (process->durations || !transfer->saving)
 		move_trend(transfer, &message->trend, &message->n_trend, &process->trend);
-	if (process->durations) {
-		move_histogram(transfer, &message->latency, &process->durations->latency);
-		move_histogram(transfer, &message->lifetime, &process->durations->lifetime);
-		move_histogram(transfer, &message->total_latency,
-			       &process->durations->total_latency);
-		move_histogram(transfer, &message->total_lifetime,
-			       &process->durations->total_lifetime);
-	}
+	move_durations(transfer, message, process);
 	move_sites(transfer, message, process);
 }
 

@@ -12,6 +12,17 @@ void histogram_add(struct histogram *histogram, uint64_t ns, uint64_t count)
 	histogram->max_ns = MAX(histogram->max_ns, ns);
 }
 
+void histogram_merge(struct histogram *sum, const struct histogram *more)
+{
+	if (!more)
+		return;
+	sum->count += more->count;
+	sum->sum_ns += more->sum_ns;
+	sum->max_ns = MAX(sum->max_ns, more->max_ns);
+	for (size_t i = 0; i < ABI_BUCKETS; i++)
+		sum->buckets[i] += more->buckets[i];
+}
+
 uint64_t histogram_bucket_start(unsigned int bucket)
 {
 	if (bucket < 16)

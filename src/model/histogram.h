@@ -16,6 +16,8 @@ struct histogram {
 };
 
 void histogram_add(struct histogram *histogram, uint64_t ns, uint64_t count);
+/* `more` may be NULL. */
+void histogram_merge(struct histogram *sum, const struct histogram *more);
 /* `fraction` is 0.5 for the median. -1 for an empty histogram, or for NULL. */
 int64_t histogram_percentile(const struct histogram *histogram, double fraction);
 /* The smallest duration in a bucket; that of the next is its end. */

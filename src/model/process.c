@@ -35,11 +35,11 @@ void process_clear_counts(struct process *process)
 	vec_each(site, &process->sites)
 		site_free(*site);
 	vec_free(&process->sites);
-	if (process->durations)
-		window_free(process->durations->window);
-	free(process->durations);
+	window_free(process->window);
+	shared_release(process->durations);
 	free(process->diagnosis);
 	findings_clear(&process->findings);
+	process->window = NULL;
 	process->durations = NULL;
 	process->diagnosis = NULL;
 	process->total = process->recent = (struct tally){ 0 };
@@ -55,17 +55,12 @@ void process_release(struct process *process)
 	thread_list_release(process->thread_list);
 }
 
-static void *duplicate(const void *data, size_t size)
-{
-	return data ? xmemdup(data, size) : NULL;
-}
-
 static struct site *copy_site(const struct site *site)
 {
-	struct site *copy = duplicate(site, sizeof(*site));
+	struct site *copy = xmemdup(site, sizeof(*site));
 
-	copy->latency = duplicate(site->latency, sizeof(*site->latency));
-	copy->lifetime = duplicate(site->lifetime, sizeof(*site->lifetime));
+	shared_hold(copy->latency);
+	shared_hold(copy->lifetime);
 	copy->window = NULL;
 	copy->trend = NULL;
 	return copy;
@@ -73,13 +68,12 @@ static struct site *copy_site(const struct site *site)
 
 struct process *process_copy(const struct process *process)
 {
-	struct process *copy = duplicate(process, sizeof(*process));
+	struct process *copy = xmemdup(process, sizeof(*process));
 
 	copy->command_line = process->command_line ? xstrdup(process->command_line) : NULL;
 	copy->diagnosis = NULL;
-	copy->durations = duplicate(process->durations, sizeof(*process->durations));
-	if (copy->durations)
-		copy->durations->window = NULL;
+	copy->window = NULL;
+	shared_hold(copy->durations);
 	memset(&copy->sites, 0, sizeof(copy->sites));
 	vec_each(site, &process->sites)
 		vec_push(&copy->sites, copy_site(*site));

@@ -9,6 +9,7 @@
 #include "model/site.h"
 #include "model/thread.h"
 #include "model/usage.h"
+#include "util/shared.h"
 
 enum {
 	TREND_LENGTH = 16,
@@ -23,7 +24,6 @@ struct trend {
 struct durations {
 	struct histogram latency, lifetime;		/* within the window */
 	struct histogram total_latency, total_lifetime; /* since watching began */
-	struct window *window;
 };
 
 /* The latest creation that failed, and how things stood at that instant. */
@@ -85,7 +85,8 @@ struct process {
 	uint64_t recent_ns;  /* how long `recent` covers */
 	double spawn_rate, exit_rate, fail_rate; /* a second, over the last refresh */
 	struct trend trend;
-	struct durations *durations; /* or NULL */
+	const struct durations *durations; /* shared with its copies; or NULL */
+	struct window *window;
 	struct failure failure;
 	VEC(struct site *) sites; /* most spawns first */
 

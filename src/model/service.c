@@ -34,15 +34,6 @@ void service_members(const struct table *table, uint64_t service, process_vec *m
 /* For figures that are negative where unknown. */
 #define ADD_KNOWN(sum, more) ((sum) = (more) < 0 ? (sum) : MAX(sum, 0) + (more))
 
-static void add_histogram(struct histogram *sum, const struct histogram *more)
-{
-	sum->count += more->count;
-	sum->sum_ns += more->sum_ns;
-	sum->max_ns = MAX(sum->max_ns, more->max_ns);
-	for (size_t i = 0; i < ABI_BUCKETS; i++)
-		sum->buckets[i] += more->buckets[i];
-}
-
 static void add_spawns(struct process *sum, const struct process *more)
 {
 	tally_add(&sum->total, &more->total);
@@ -56,12 +47,13 @@ static void add_spawns(struct process *sum, const struct process *more)
 		ADD_KNOWN(sum->trend.rate[i], more->trend.rate[i]);
 	if (!more->durations)
 		return;
-	if (!sum->durations)
-		sum->durations = xcalloc(1, sizeof(*sum->durations));
-	add_histogram(&sum->durations->latency, &more->durations->latency);
-	add_histogram(&sum->durations->lifetime, &more->durations->lifetime);
-	add_histogram(&sum->durations->total_latency, &more->durations->total_latency);
-	add_histogram(&sum->durations->total_lifetime, &more->durations->total_lifetime);
+
+	struct durations *durations = shared_edit(sum->durations);
+
+	histogram_merge(&durations->latency, &more->durations->latency);
+	histogram_merge(&durations->lifetime, &more->durations->lifetime);
+	histogram_merge(&durations->total_latency, &more->durations->total_latency);
+	histogram_merge(&durations->total_lifetime, &more->durations->total_lifetime);
 }
 
 static void add_threads(struct process *sum, const struct process *more)

@@ -5,6 +5,7 @@
 
 #include "model/window.h"
 #include "util/intern.h"
+#include "util/shared.h"
 #include "util/text.h"
 #include "util/vec.h"
 
@@ -53,8 +54,8 @@ struct site *site_new(const struct location *start, const struct stack *stack)
 void site_free(struct site *site)
 {
 	window_free(site->window);
-	free(site->latency);
-	free(site->lifetime);
+	shared_release(site->latency);
+	shared_release(site->lifetime);
 	free(site->trend);
 	free(site);
 }

@@ -21,8 +21,8 @@ struct site {
 	uint64_t alive;
 	uint64_t reused; /* ended threads whose stack a later one took, so they were joined */
 	double rate;	 /* spawns a second over the last refresh */
-	struct histogram *latency;  /* since watching began; NULL while empty */
-	struct histogram *lifetime; /* the same */
+	/* Since watching began, and shared with its copies; NULL while empty. */
+	const struct histogram *latency, *lifetime;
 
 	struct window *window;
 	struct tally windowed; /* how much of `total` the window has been given */

@@ -84,12 +84,12 @@ static void take_growth(struct histogram *growth, struct histogram *total,
 
 static void advance(struct table *table, struct process *process, const struct window_sums *more)
 {
-	struct durations *durations = process->durations;
+	struct durations *durations = shared_edit(process->durations);
 	struct window_sums sums = { &process->recent, &durations->latency, &durations->lifetime };
 
 	tally_add(&process->total, more->tally);
 	tally_add(&table->total, more->tally);
-	window_advance(&durations->window, &sums, more, table->time_ns, table_window_start(table));
+	window_advance(&process->window, &sums, more, table->time_ns, table_window_start(table));
 }
 
 static void take_activity(void *context, const struct abi_process_key *key,
@@ -107,19 +107,16 @@ static void take_activity(void *context, const struct abi_process_key *key,
 	if (tracked->out_of_scope ||
 	    !memcmp(now, own->counted, offsetof(struct abi_activity, facts)))
 		return;
-	if (!process->durations)
-		process->durations = xcalloc(1, sizeof(*process->durations));
 
+	struct durations *durations = shared_edit(process->durations);
 	struct tally more, before;
 	struct histogram latency, lifetime;
 
 	memcpy(&more, &now->tally, sizeof(more));
 	memcpy(&before, &own->counted->tally, sizeof(before));
 	tally_subtract(&more, &before);
-	take_growth(&latency, &process->durations->total_latency, &now->latency,
-		    &own->counted->latency);
-	take_growth(&lifetime, &process->durations->total_lifetime, &now->lifetime,
-		    &own->counted->lifetime);
+	take_growth(&latency, &durations->total_latency, &now->latency, &own->counted->latency);
+	take_growth(&lifetime, &durations->total_lifetime, &now->lifetime, &own->counted->lifetime);
 	advance(counts->parts->table, process, &(struct window_sums){ &more, &latency, &lifetime });
 	if (more.failed)
 		process->failure = (struct failure){ .error = (int)now->failure_error,

@@ -127,13 +127,6 @@ void creations_forget(struct tracked *tracked)
 	tracked->creations = NULL;
 }
 
-static void add_duration(struct histogram **histogram, uint64_t ns, uint64_t weight)
-{
-	if (!*histogram)
-		*histogram = xcalloc(1, sizeof(**histogram));
-	histogram_add(*histogram, ns, weight);
-}
-
 /* With NULL, there was no thread to have one. */
 static void name(struct tracked *tracked, struct ticket *ticket, const char *text)
 {
@@ -159,7 +152,8 @@ static void count_exit(struct creations *creations, struct tracked *tracked, str
 	if (ticket->lifetime_ns < ABI_SHORT_LIFE_NS)
 		share->sampled.short_lived += ticket->weight;
 	if (ticket->lifetime_ns != UINT64_MAX)
-		add_duration(&share->site->lifetime, ticket->lifetime_ns, ticket->weight);
+		histogram_add(shared_edit(share->site->lifetime), ticket->lifetime_ns,
+			      ticket->weight);
 	name(tracked, ticket, ticket->comm);
 	spend(creations, tracked, ticket);
 }
@@ -185,7 +179,7 @@ static void count_outcome(struct creations *creations, struct tracked *tracked,
 		return;
 	}
 	if (outcome->latency_ns >= 0)
-		add_duration(&site->latency, outcome->latency_ns, ticket->weight);
+		histogram_add(shared_edit(site->latency), outcome->latency_ns, ticket->weight);
 	if (ticket->ended)
 		count_exit(creations, tracked, ticket);
 }

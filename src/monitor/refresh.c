@@ -12,6 +12,7 @@
 enum {
 	GATHERINGS = 3,	      /* a cgroup's use, then its path, then who else is in it */
 	TRIM_AFTER_ROWS = 64, /* dropped at once: their memory lies amid the heap, which keeps it */
+	TRIM_REFRESHES = 3,   /* since snapshots hold on to those rows a little longer */
 };
 
 enum stage {
@@ -23,6 +24,7 @@ enum stage {
 struct refresh {
 	struct refresh_steps steps;
 	int listing_error;
+	int trims_left;
 
 	enum stage stage;
 	enum refresh_kind kind;
@@ -94,7 +96,11 @@ static void retire(struct refresh *refresh)
 
 	processes_retire(steps->processes, refresh->kind == REFRESH_REGULAR, refresh->kept);
 	if (before - processes_all(steps->processes)->count >= TRIM_AFTER_ROWS)
+		refresh->trims_left = TRIM_REFRESHES;
+	if (refresh->trims_left) {
+		refresh->trims_left--;
 		malloc_trim(0);
+	}
 	table->ended |= scope_is_finite(&steps->parts->options->scope) &&
 			processes_none_listed(steps->processes) &&
 			!processes_any_alive(steps->processes, false);

@@ -45,16 +45,6 @@ static struct path path_of(const struct site *site)
 	return path;
 }
 
-static void add_histogram(struct histogram *sum, const struct histogram *more)
-{
-	if (!more)
-		return;
-	sum->count += more->count;
-	sum->max_ns = MAX(sum->max_ns, more->max_ns);
-	for (size_t i = 0; i < ABI_BUCKETS; i++)
-		sum->buckets[i] += more->buckets[i];
-}
-
 static struct site_node sum_up(const struct path *paths, size_t count, size_t step)
 {
 	struct histogram latency = { 0 }, lifetime = { 0 };
@@ -75,8 +65,8 @@ static struct site_node sum_up(const struct path *paths, size_t count, size_t st
 		node.rate += site->rate;
 		node.error = site->error ? site->error : node.error;
 		node.estimated |= site->estimated;
-		add_histogram(&latency, site->latency);
-		add_histogram(&lifetime, site->lifetime);
+		histogram_merge(&latency, site->latency);
+		histogram_merge(&lifetime, site->lifetime);
 	}
 	node.latency_p50 = histogram_percentile(&latency, 0.5);
 	node.latency_p99 = histogram_percentile(&latency, 0.99);

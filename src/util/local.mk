@@ -13,6 +13,8 @@ libthreadtop_a_SOURCES += \
 	src/util/intern.c \
 	src/util/intern.h \
 	src/util/macros.h \
+	src/util/shared.c \
+	src/util/shared.h \
 	src/util/text.c \
 	src/util/text.h \
 	src/util/thread.c \

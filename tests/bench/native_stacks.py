@@ -102,7 +102,9 @@ def listens(port: int) -> bool:
 
 
 def sample(folder: Path, pid: int, seconds: str, interval: str) -> list[native.Sample]:
-    return native.samples(harness.record(folder, "-p", pid, "-D", seconds, "-i", interval))
+    """Those of threads, without parked goroutines."""
+    profile = harness.record(folder, "-p", pid, "-D", seconds, "-i", interval)
+    return [each for each in native.samples(profile) if "tid" in each.labels]
 
 
 def show_worst(found: list[native.Sample]) -> None:

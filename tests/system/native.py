@@ -120,7 +120,7 @@ def eu_stacks(pid):
 def parked(found):
     """{tid: stack} for the threads that waited in one place throughout."""
     seen = defaultdict(set)
-    for sample in found:
+    for sample in (each for each in found if "tid" in each.labels):  # a goroutine has none
         seen[sample.labels["tid"]].add(sample.stack if sample.labels["state"] == "waiting" else ())
     return {tid: stack for tid, (stack, *others) in seen.items() if stack and not others}
 

@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "util/intern.h"
+#include "util/shared.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -82,6 +83,25 @@ static void quantities_are_short(UNUSED void **state)
 	assert_string_equal(units_grouped(1070712).text, "1,070,712");
 }
 
+static void a_shared_block_is_copied_only_to_be_written(UNUSED void **state)
+{
+	const int *ours = NULL;
+	int *first = shared_edit(ours);
+
+	assert_int_equal(*first, 0);
+	*first = 1;
+	assert_ptr_equal(shared_edit(ours), first);
+
+	const int *theirs = shared_hold(ours);
+	int *second = shared_edit(ours);
+
+	*second += 1;
+	assert_int_equal(*ours, 2);
+	assert_int_equal(*theirs, 1);
+	shared_release(ours);
+	shared_release(theirs);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -90,6 +110,7 @@ int main(void)
 		cmocka_unit_test(escapes_and_bad_bytes_are_replaced),
 		cmocka_unit_test(times_are_read),
 		cmocka_unit_test(quantities_are_short),
+		cmocka_unit_test(a_shared_block_is_copied_only_to_be_written),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
