@@ -25,9 +25,15 @@ PROCESSES, THREADS, DAY, WEEK_HOURS = 500, 1500, 86400, 168
 
 
 @contextmanager
-def busy_machine() -> Iterator[None]:
+def quiet_machine() -> Iterator[None]:
     with workload("spawn/processes.c", "idle", PROCESSES), \
-            workload("spawn/sleepers.c", THREADS, 20), workload("ui/spawner.c", "spawner", 20, 3):
+            workload("spawn/sleepers.c", THREADS, 20):
+        yield
+
+
+@contextmanager
+def busy_machine() -> Iterator[None]:
+    with quiet_machine(), workload("ui/spawner.c", "spawner", 20, 3):
         yield
 
 
@@ -90,6 +96,9 @@ def seek(folder: Path) -> None:
 
 
 def main(seconds: float) -> None:
+    with tempfile.TemporaryDirectory() as scratch, quiet_machine():
+        cpu, _, _ = steady_cost(seconds, Path(scratch), THREADTOP, "record", "--dir", scratch)
+        figure("record, with no creations: CPU", cpu, "%")
     with tempfile.TemporaryDirectory() as scratch, busy_machine():
         compare(seconds, Path(scratch))
         many_frames(seconds, Path(scratch) / "many")
