@@ -381,6 +381,7 @@ static void close_tab(struct view *view)
 
 static const struct view_ops ops = {
 	.summary_lines = 2,
+	.regroups = true,
 	.arrange = arrange,
 	.matches = matches,
 	.leaves = leaves,

@@ -121,16 +121,41 @@ static void rest_cursor(struct view *view)
 	view->top = view->cursor - MIN(view->cursor, (size_t)view->height / 2);
 }
 
+/* The count of rows if it has none. */
+static size_t row_of_selection(struct view *view)
+{
+	size_t row = 0;
+
+	while (row < view->rows.count && id_of(view, view->rows.at[row]) != view->selected_id)
+		row++;
+	return row;
+}
+
+/* Opens the nodes above the selected one, unless it has gone or the filter hides it. */
+static void reveal_selection(struct view *view)
+{
+	for (size_t item = 1; item < view->items; item++) {
+		if (id_of(view, item) == view->selected_id && outline_allows(view->outline, item)) {
+			outline_reveal(view->outline, item);
+			outline_rows(view->outline, &view->rows);
+			return;
+		}
+	}
+}
+
 static void find_selection(struct view *view)
 {
-	size_t offset = view->cursor - MIN(view->top, view->cursor), row = 0;
+	size_t offset = view->cursor - MIN(view->top, view->cursor);
 
 	if (!view->moved) {
 		rest_cursor(view);
 		return;
 	}
-	while (row < view->rows.count && id_of(view, view->rows.at[row]) != view->selected_id)
-		row++;
+	if (view->ops->regroups && row_of_selection(view) == view->rows.count)
+		reveal_selection(view);
+
+	size_t row = row_of_selection(view);
+
 	put_cursor(view, row < view->rows.count ? row : view->cursor);
 	/* A list that shows its beginning keeps doing so; elsewhere the cursor holds its line. */
 	if (view->top)

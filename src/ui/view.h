@@ -29,6 +29,7 @@ struct legend {
 struct view_ops {
 	bool no_cursor; /* moving scrolls */
 	bool from_end;	/* stays on the last row until the user moves, not on the first */
+	bool regroups;	/* its nodes move from one parent to another, and the cursor follows */
 	bool rewinds;	/* it shows whatever time the source is at */
 	int summary_lines;
 	const struct legend *legend; /* ends with a zeroed entry; or NULL */

@@ -106,6 +106,29 @@ def test_one_of_several_interpreters_is_found_and_named(terminal, start, tmp_pat
     assert str(path) in ui.tmux("capture-pane", "-p", "-J", "-S", "-")
 
 
+SHIFTING = """
+import threading
+def pack(): first.wait(); ship()
+def ship(): threading.Event().wait()
+first = threading.Event()
+for number in 1, 2, 3:
+    threading.Thread(target=pack, name=f"packer-{number}", daemon=True).start()
+print("ready", flush=True)
+input(); first.set(); input()
+"""
+
+
+def test_the_cursor_stays_on_a_thread_whose_group_moves_on(terminal, start, tmp_path):
+    (tmp_path / "shifting.py").write_text(SHIFTING)
+    child = ready(start, sys.executable, tmp_path / "shifting.py")
+    ui = terminal("-p", child.pid)
+    ui.wait("3 Threads")
+    ui.keys("3").wait("packer-# ×3 .* pack:")
+    ui.type("/packer-2\r").wait(selects("packer-2 .* pack:"))
+    child.tell()
+    ui.wait("▾ packer-# ×3 .* ship:", selects("packer-2 .* ship:"), timeout=20)
+
+
 def test_a_saved_profile_has_its_findings_and_threads(terminal, office, tmp_path):
     child = office("hang")
     ui = terminal("view", record(tmp_path, "-p", child.pid, "-D", "3"))
