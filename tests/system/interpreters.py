@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import harness
 
@@ -55,8 +54,4 @@ def dump_of(pid, *args, seconds=2):
 
 
 def wait_until_asleep(pid):
-    def asleep():
-        stats = (path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/stat"))
-        return all(stat.rsplit(")", 1)[1].split()[0] == "S" for stat in stats)
-
-    harness.wait_for(asleep, "all threads to sleep")
+    harness.wait_for(lambda: set(harness.thread_states(pid)) == {"S"}, "all threads to sleep")

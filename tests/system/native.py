@@ -209,11 +209,7 @@ def build_rust(*flags, source="native/names.rs"):
 
 
 def wait_until_asleep(pid):
-    def states():
-        return {path.read_text().rpartition(") ")[2][0]
-                for path in Path(f"/proc/{pid}/task").glob("*/stat")}
-
-    harness.wait_for(lambda: states() <= {"S", "Z"}, "every thread to sleep")
+    harness.wait_for(lambda: set(harness.thread_states(pid)) <= {"S", "Z"}, "every thread to sleep")
 
 
 def glance(folder, pid, *settings):

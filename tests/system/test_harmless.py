@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import THREADTOP, Watch, build, last_table, need, ready, threadtop, wait_for
+from harness import (THREADTOP, Watch, build, last_table, need, ready, thread_states, threadtop,
+                     wait_for)
 from probed import Debugger, is_probed, pairs, unmounts, volume_with_libc
 
 
@@ -79,8 +80,7 @@ def links(watch):
 @contextmanager
 def stopped(watch):
     os.killpg(watch.child.pid, signal.SIGSTOP)
-    wait_for(lambda: all(") T " in task.read_text() for pid in group_of(watch)
-                         for task in Path(f"/proc/{pid}/task").glob("*/stat")))
+    wait_for(lambda: all(set(thread_states(pid)) == {"T"} for pid in group_of(watch)))
     yield
     os.killpg(watch.child.pid, signal.SIGCONT)
 
