@@ -37,7 +37,6 @@ struct ticket {
 struct creations_of {
 	struct hash tickets;
 	size_t unnamed;
-	bool to_name; /* it is in that list */
 };
 
 struct unwind_job {
@@ -63,8 +62,8 @@ struct creations {
 	struct hash unposted; /* an unwind_job for each process that has stacks waiting */
 	size_t pending, pending_bytes;
 	VEC(struct spent_ticket) spent;
-	uint64_t naming_ns;    /* when to name threads next; 0 if none waits */
-	VEC(uint64_t) to_name; /* ids of the processes that may have unnamed threads */
+	uint64_t naming_ns;  /* when to name threads next; 0 if none waits */
+	struct hash to_name; /* the set of ids of the processes that may have unnamed threads */
 };
 
 struct creations *creations_new(const struct parts *parts, struct processes *processes,
@@ -99,7 +98,7 @@ void creations_free(struct creations *creations)
 	hash_free(&creations->unposted, free);
 	stack_pool_free(&creations->stacks);
 	vec_free(&creations->spent);
-	vec_free(&creations->to_name);
+	hash_free(&creations->to_name, NULL);
 	free(creations);
 }
 
@@ -184,11 +183,9 @@ static void count_outcome(struct creations *creations, struct tracked *tracked,
 		count_exit(creations, tracked, ticket);
 }
 
-static void plan_naming(struct creations *creations, struct tracked *tracked)
+static void plan_naming(struct creations *creations, uint64_t process_id)
 {
-	if (!tracked->creations->to_name)
-		vec_push(&creations->to_name, tracked->process.id);
-	tracked->creations->to_name = true;
+	hash_put(&creations->to_name, process_id, (void *)process_id);
 	creations->naming_ns = creations->naming_ns ?: creations->parts->now() + NAMING_NS;
 }
 
@@ -217,7 +214,7 @@ static void resolve(struct creations *creations, struct tracked *tracked,
 		ticket->share->site->stack_size = creator->stack_size;
 	count_outcome(creations, tracked, ticket, creator->outcome);
 	if (tracked->creations->unnamed)
-		plan_naming(creations, tracked);
+		plan_naming(creations, tracked->process.id);
 }
 
 static void run_unwinding(struct job *job, void *reader)
@@ -504,24 +501,16 @@ static void name_threads(struct creations *creations, struct tracked *tracked, u
 	jobs_post(creations->parts->reads, &job->job);
 }
 
-static void name_all(struct creations *creations, uint64_t now_ns)
+/* Returns true where there is nothing left to name. */
+static bool name_or_drop(void *process_id, void *context)
 {
-	size_t kept = 0;
+	struct creations *creations = context;
+	struct tracked *tracked = processes_by_id(creations->processes, (uintptr_t)process_id);
 
-	vec_each(id, &creations->to_name) {
-		struct tracked *tracked = processes_by_id(creations->processes, *id);
-		struct creations_of *own = tracked ? tracked->creations : NULL;
-
-		if (!own)
-			continue;
-		own->to_name = own->unnamed && !tracked->exit_seen;
-		if (!own->to_name)
-			continue;
-		name_threads(creations, tracked, now_ns);
-		creations->to_name.at[kept++] = *id;
-	}
-	creations->to_name.count = kept;
-	creations->naming_ns = kept ? now_ns + 5 * NAMING_NS : 0;
+	if (!tracked || !tracked->creations || !tracked->creations->unnamed || tracked->exit_seen)
+		return true;
+	name_threads(creations, tracked, creations->parts->now());
+	return false;
 }
 
 uint64_t creations_run(struct creations *creations)
@@ -532,8 +521,10 @@ uint64_t creations_run(struct creations *creations)
 	hash_each(job, &creations->unposted)
 		jobs_post(creations->parts->reads, job);
 	hash_free(&creations->unposted, NULL);
-	if (creations->naming_ns && now >= creations->naming_ns)
-		name_all(creations, now);
+	if (creations->naming_ns && now >= creations->naming_ns) {
+		hash_remove_if(&creations->to_name, name_or_drop, creations);
+		creations->naming_ns = creations->to_name.count ? now + 5 * NAMING_NS : 0;
+	}
 	return creations->naming_ns ?: NEVER;
 }
 
