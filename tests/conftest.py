@@ -2,7 +2,7 @@
 
 import os
 import signal
-import subprocess
+from contextlib import ExitStack
 
 import pytest
 
@@ -41,14 +41,5 @@ def private_home(tmp_path, monkeypatch):
 @pytest.fixture
 def start():
     """start(PROGRAM, ARG...) gives a harness.Child, which is killed when the test ends."""
-    children = []
-
-    def start_child(*command, **options):
-        options.setdefault("stdin", subprocess.PIPE)
-        options.setdefault("stdout", subprocess.PIPE)
-        children.append(harness.Child([str(word) for word in command], **options))
-        return children[-1]
-
-    yield start_child
-    for child in reversed(children):
-        child.end()
+    with ExitStack() as stack:
+        yield lambda *command, **options: stack.enter_context(harness.running(*command, **options))

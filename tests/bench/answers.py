@@ -8,7 +8,6 @@ The bare threadtop is then started at 80x24, and after it `threadtop -b --json`.
 """
 
 import json
-import re
 import sys
 import time
 
@@ -40,10 +39,7 @@ def on_the_screen(incident: Incident) -> float:
 
 
 def has_answer(incident: Incident, row: dict) -> bool:
-    if not incident.finding:
-        return bool(row["fork_rate"])
-    return any(finding["id"] == incident.finding and re.search(incident.says, finding["text"])
-               for finding in row["findings"])
+    return bool(incident.found_in(row) if incident.finding else row["fork_rate"])
 
 
 def in_json(incident: Incident) -> float:

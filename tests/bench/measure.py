@@ -13,21 +13,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "system"))
 from harness import (  # noqa: E402, F401
-    PROGRAMS, THREADTOP, Child, build, cpu_seconds, need, wait_for, worker_of)
+    PROGRAMS, THREADTOP, Child, build, cpu_seconds, need, running, wait_for, worker_of)
 from terminal import Pty  # noqa: E402, F401
 
 RUNTIMES = Path(os.environ.get("THREADTOP_RUNTIMES", Path.home() / ".cache/threadtop/runtimes"))
 MISSED: list[str] = []
-
-
-@contextmanager
-def running(*command: object, **options) -> Iterator[Child]:
-    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, **options}
-    child = Child([str(word) for word in command], **options)
-    try:
-        yield child
-    finally:
-        child.end()
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -78,13 +78,18 @@ def wait_for(condition, what="a condition", timeout=60):
     return value
 
 
+def children_of(pid):
+    """Those that its main thread forked."""
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 def worker_of(pid):
     """The process that does the work of the threadtop with this PID; for any other, `pid`."""
     with suppress(OSError):
-        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+        for child in children_of(pid):
             if Path(f"/proc/{pid}/comm").read_text() == Path(f"/proc/{child}/comm").read_text() \
                     == "threadtop\n":
-                return int(child)
+                return child
     return pid
 
 
@@ -151,6 +156,17 @@ class Child(subprocess.Popen):
         self.wait()
         if worker != self.pid:
             wait_for(lambda: has_died(worker), "the worker to die")
+
+
+@contextmanager
+def running(*command, **options):
+    """A Child with pipes for its input and output, which is killed afterwards."""
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, **options}
+    child = Child([str(word) for word in command], **options)
+    try:
+        yield child
+    finally:
+        child.end()
 
 
 def threadtop(*args, status=0, **options):

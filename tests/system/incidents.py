@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import socket
 import subprocess
 import uuid
@@ -11,7 +12,7 @@ from types import SimpleNamespace
 import harness
 import jvm
 import servers
-from harness import Child, need, ready, wait_for
+from harness import children_of, need, ready, wait_for
 from servers import SOURCES
 
 CGROUPS = Path("/sys/fs/cgroup")
@@ -21,10 +22,7 @@ class Stage(contextlib.ExitStack):
     """Owns an incident's processes, connections, folders, cgroups and disks."""
 
     def start(self, *command, **options):
-        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, **options}
-        child = Child([str(word) for word in command], **options)
-        self.callback(child.end)
-        return child
+        return self.enter_context(harness.running(*command, **options))
 
     def keep(self, connections):
         return [self.enter_context(each) for each in connections]
@@ -61,6 +59,11 @@ class Stage(contextlib.ExitStack):
 class Incident(SimpleNamespace):
     """The process `pid` should get the `finding`, with a line that has the pattern `says`."""
 
+    def found_in(self, row):
+        """The first such finding of a row of JSON, or None."""
+        return next((finding for finding in row["findings"] if finding["id"] == self.finding
+                     and re.search(self.says, finding["text"])), None)
+
 
 def remove_cgroup(folder):
     for pid in (folder / "cgroup.procs").read_text().split():
@@ -73,10 +76,6 @@ def remove_cgroup(folder):
 
 def line_of(source, mark):
     return harness.line_of(f"hangs/{source}", ("// " if source.endswith(".java") else "# ") + mark)
-
-
-def children_of(pid):
-    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def opposite_orders(stage, beforehand=lambda: None):

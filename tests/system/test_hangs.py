@@ -32,14 +32,10 @@ class Operator:
 
     def finding(self, incident):
         """The first finding that fits the incident."""
-        def fitting(row):
-            return next((finding for finding in row["findings"] if finding["id"] == incident.finding
-                         and re.search(incident.says, finding["text"])), None)
-
         self.arrive()
-        self.row = self.watch.until(incident.pid, fitting, timeout=90)
+        self.row = self.watch.until(incident.pid, incident.found_in, timeout=90)
         self.terminal.wait(says(incident.says), rf"^! .*{re.escape(self.row['comm'])}")
-        return fitting(self.row)
+        return incident.found_in(self.row)
 
     def opens_on(self, function):
         """Enter opens the guilty process, whose screen has the function outside its finding."""

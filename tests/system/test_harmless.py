@@ -5,12 +5,11 @@ import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
-from harness import (THREADTOP, Watch, build, last_table, need, ready, thread_states, threadtop,
-                     wait_for)
+from harness import (THREADTOP, Watch, build, children_of, last_table, need, ready, thread_states,
+                     threadtop, wait_for)
 from probed import Debugger, is_probed, pairs, unmounts, volume_with_libc
 
 
@@ -69,8 +68,7 @@ def test_a_library_is_probed_again_when_it_comes_back_into_use(start, tmp_path):
 
 def group_of(watch):
     """threadtop's processes."""
-    children = Path(f"/proc/{watch.child.pid}/task/{watch.child.pid}/children").read_text()
-    return [watch.child.pid, *map(int, children.split())]
+    return [watch.child.pid, *children_of(watch.child.pid)]
 
 
 def links(watch):

@@ -13,7 +13,7 @@ import pytest
 
 import harness
 import native
-from harness import build, need, ready
+from harness import build, children_of, need, ready
 
 Wait = namedtuple("Wait", "tid kind id shared endless object peer local holder holder_pointer "
                           "holder_pid holder_tid probable gone all_peers peers")
@@ -41,16 +41,12 @@ def read_waits(pid):
     return harness.wait_for(look, "the threads to settle")
 
 
-def children(pid):
-    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
 def start_locks(start, program, *prefix, **options):
     """Returns the process, the id of its owner thread as it knows it, and its children."""
     child = start(*prefix, program, **options)
     owner = int(child.line().split()[0])
-    pid = children(child.pid)[0] if prefix else child.pid
-    return pid, owner, children(pid)
+    pid = children_of(child.pid)[0] if prefix else child.pid
+    return pid, owner, children_of(pid)
 
 
 def kinds_and_holders(waits):
@@ -106,7 +102,7 @@ def test_musl_has_holders_only_where_it_keeps_them(start, flags):
 
 def test_rusts_locks_have_no_holder(start):
     child = ready(start, *CONTAINER, native.build_rust(source="native/locks.rs"))
-    assert kinds_and_holders(read_waits(children(child.pid)[0])) == {
+    assert kinds_and_holders(read_waits(children_of(child.pid)[0])) == {
         "locks": ("futex", 0), "mutex": ("mutex", 0), "reader": ("rwlock", 0),
         "writer": ("rwlock", 0)}
 
@@ -154,7 +150,7 @@ def test_waits_on_descriptors(start, tmp_path):
     assert_kinds(waits)
 
     many = waits.pop("any_child")
-    assert len(many.peers) == 4 and many.peers < set(children(child.pid)) and not many.all_peers
+    assert len(many.peers) == 4 and many.peers < set(children_of(child.pid)) and not many.all_peers
     assert {name: wait.peers for name, wait in waits.items() if wait.peers} == {
         name: {peer} for name, peer in account["peers"].items() if peer}
     assert all(wait.all_peers for wait in waits.values() if wait.peers)
@@ -190,11 +186,11 @@ def test_calls_that_go_on_after_a_stop(start, tmp_path):
 def test_peers_in_a_container(start, tmp_path):
     script = f'{need("ip")} link set lo up && exec "$@"'
     child, account = start_descriptors(start, tmp_path, *CONTAINER, "--net", "sh", "-c", script, "")
-    [pid] = children(child.pid)
+    [pid] = children_of(child.pid)
     waits = read_waits(pid)
     assert_kinds(waits)
     own_ids = {each: int(Path(f"/proc/{each}/status").read_text().split("NSpid:")[1].split()[1])
-               for each in children(pid)}
+               for each in children_of(pid)}
     for name, peer in account["peers"].items():
         assert not peer or [own_ids[each] for each in waits[name].peers] == [peer], name
 
