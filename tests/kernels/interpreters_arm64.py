@@ -84,7 +84,7 @@ def test_waits_holders_and_the_deadlock(booted, script):
 
 @pytest.mark.parametrize("script, leaf, is_possible", [
     ("busy.py 3", "heavy_leaf", lambda stack: stack in test_python.possible_paths(3)),
-    ("busy.rb 0 100", "Object#heavy_step", lambda stack: test_ruby.possible_in_busy(stack, 0)),
+    ("busy.rb 0 500", "Object#heavy_step", lambda stack: test_ruby.possible_in_busy(stack, 0)),
 ], ids=["python", "ruby"])
 def test_busy_program_shows_only_paths_that_it_takes(booted, script, leaf, is_possible):
     _, stacks = sample(booted, script, "-D 10 -i 20ms")

@@ -150,7 +150,8 @@ def test_extension_frames_lie_between_rubys(start, tmp_path, series, flags):
 
 def possible_in_busy(stack, depth):
     base = ("<main>", *["Object#work"] * (depth + 1), "Kernel#loop", "block in Object#work")
-    paths = [(*base, "Integer#*")]
+    paths = [(*base, call) for call in ["Process.clock_gettime", "Integer#*", "Integer#+",
+                                        "Integer#-", "Integer#>"]]
     for side in "Object#heavy", "Object#light":
         loop = (*base, side, "Integer#times")
         step = (*loop, f"block in {side}", f"{side}_step")
@@ -174,7 +175,7 @@ def sample_busy(tmp_path, child, stacks):
     ("debian", [], 0), ("3.2", [], 0), ("3.4", YJIT, 0), ("4.0", [], 300), ("2.5", [], 0),
 ], ids=["debian", "3.2", "3.4-yjit", "4.0-deep", "2.5"])
 def test_busy_program_splits_70_to_30(start, tmp_path, series, flags, depth):
-    child = ready(start, interpreter(series), *flags, PROGRAMS / "busy.rb", depth, 100)
+    child = ready(start, interpreter(series), *flags, PROGRAMS / "busy.rb", depth, 5000)
     stacks, dropped = Counter(), 0
 
     def error():
@@ -191,7 +192,7 @@ def test_busy_program_splits_70_to_30(start, tmp_path, series, flags, depth):
 
 def test_frame_that_compiled_code_is_pushing_is_not_shown(start, tmp_path):
     """The calls alternate so fast that an unfinished frame often holds the other side's method."""
-    child = ready(start, interpreter("debian"), *YJIT, PROGRAMS / "busy.rb", 0, 1)
+    child = ready(start, interpreter("debian"), *YJIT, PROGRAMS / "busy.rb", 0, 5)
     stacks = Counter()
     while stacks.total() < 1000:
         sample_busy(tmp_path, child, stacks)
@@ -199,7 +200,7 @@ def test_frame_that_compiled_code_is_pushing_is_not_shown(start, tmp_path):
 
 
 def test_running_stack_too_deep_to_copy_says_so(start, tmp_path):
-    child = ready(start, interpreter("debian"), PROGRAMS / "busy.rb", 900, 100)
+    child = ready(start, interpreter("debian"), PROGRAMS / "busy.rb", 900, 500)
     stacks = folded(record(tmp_path, "-p", child.pid, "-D", "0.3", "-i", "5ms"))
     assert stacks
     for stack in stacks:

@@ -1,7 +1,8 @@
 # Spends 70% of its time under `heavy` and 30% under `light`, in calls that last some nanoseconds.
 # They do the same work through methods of their own, so a stack that mixes them never happened.
-# The arguments are how many frames lie beneath, and the rounds in one tenth of the work.
-DEPTH, TENTH = ARGV.map { |word| Integer(word) }
+# Equal work is not equal time: in some processes one side is a fifth slower, so the clock decides
+# whose turn it is. The arguments are how many frames lie beneath, and the rounds in one turn.
+DEPTH, ROUNDS = ARGV.map { |word| Integer(word) }
 
 def heavy_leaf(value); value + 1; end
 def heavy_step(value); heavy_leaf(value).abs; end
@@ -16,9 +17,13 @@ def work(depth)
 
   puts "ready"
   $stdout.flush
+  lead = 0 # of heavy over its share
+  began = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
   loop do
-    heavy(7 * TENTH)
-    light(3 * TENTH)
+    lead > 0 ? light(ROUNDS) : heavy(ROUNDS)
+    ended = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+    lead += (ended - began) * (lead > 0 ? -7 : 3)
+    began = ended
   end
 end
 
