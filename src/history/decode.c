@@ -19,7 +19,7 @@ struct loaded {
 	uint32_t looked_age_s, trend_unknown;
 
 	bool keeps_threads;
-	struct hash threads; /* each a struct thread, with its name behind it */
+	struct hash threads; /* each a struct thread, with its text behind it */
 	VEC(struct parked_group) parked;
 	uint64_t parked_ns;
 	const struct thread_list *list; /* made from those when it is first needed; or NULL */
@@ -164,11 +164,18 @@ static void load_findings(const History__Findings *message, finding_vec *finding
 
 static void load_thread(struct decoder *decoder, History__Thread *message, struct hash *threads)
 {
-	size_t size = strlen(message->name) + 1;
-	struct thread *thread = xcalloc(1, sizeof(*thread) + size);
+	struct thread borrowing = { 0 };
 
-	transfer_thread(&decoder->transfer, message, thread);
-	thread->name = memcpy(thread + 1, message->name, size);
+	transfer_thread(&decoder->transfer, message, &borrowing);
+
+	size_t name_size = strlen(borrowing.name) + 1;
+	struct thread *thread =
+		xmalloc(sizeof(*thread) + name_size + wait_text_size(&borrowing.wait));
+	char *text = (char *)(thread + 1);
+
+	*thread = borrowing;
+	thread->name = memcpy(text, borrowing.name, name_size);
+	wait_move_text(&thread->wait, text + name_size);
 	free(hash_put(threads, (uint32_t)thread->tid, thread));
 }
 

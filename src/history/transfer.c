@@ -16,6 +16,9 @@
 	(transfer->saving ? (void)(message->field = (value))                                       \
 			  : (void)((value) = sane(message->field)))
 #define INTERNED(field, value) move_interned(transfer, &message->field, &(value))
+#define BORROWED(field, value)                                                                     \
+	(transfer->saving ? (void)(message->field = (char *)(value))                               \
+			  : (void)((value) = message->field))
 #define CHARS(field, array) move_chars(transfer, &message->field, array, sizeof(array))
 #define KIND(field, value, name_of, parse)                                                         \
 	(transfer->saving ? (void)(message->field = (char *)(name_of(value) ?: ""))                \
@@ -358,15 +361,15 @@ static void move_wait(struct transfer *transfer, History__Wait *message, struct 
 	NUMBER(id, wait->id);
 	NUMBER(shared, wait->shared);
 	NUMBER(endless, wait->endless);
-	CHARS(object, wait->object);
+	BORROWED(object, wait->object);
 	NUMBER(holder_pid, wait->holder_pid);
 	NUMBER(holder_tid, wait->holder_tid);
 	NUMBER(probable, wait->probable);
 	NUMBER(holder_gone, wait->holder_gone);
-	CHARS(holder_name, wait->holder_name);
+	BORROWED(holder_name, wait->holder_name);
 	NUMBER(forked_from, wait->forked_from);
-	CHARS(peer, wait->peer);
-	CHARS(local, wait->local);
+	BORROWED(peer, wait->peer);
+	BORROWED(local, wait->local);
 	move_array(transfer, (void **)&message->peer_pids, &message->n_peer_pids, wait->peer_pids,
 		   sizeof(pid_t), transfer->saving ? wait->peer_count : WAIT_MOST_PEERS);
 	if (!transfer->saving)

@@ -39,7 +39,7 @@ void transfer_figures(struct transfer *transfer, History__Figures *message,
 /* Loading replaces the process's counts and sites. */
 void transfer_spawns(struct transfer *transfer, History__Spawns *message, struct process *process);
 
-/* A loaded thread borrows its name from the message. */
+/* A loaded thread borrows its name and the text of its wait from the message. */
 void transfer_thread(struct transfer *transfer, History__Thread *message, struct thread *thread);
 void transfer_parked(struct transfer *transfer, History__Parked *message,
 		     struct parked_group *group);

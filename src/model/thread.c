@@ -41,6 +41,7 @@ void thread_list_add(struct thread_list *list, const struct thread *thread)
 	copy.name = keep_name(list, thread->name ? thread->name : "");
 	copy.stack = keep_stack(list, thread->stack);
 	copy.creator_stack = keep_stack(list, thread->creator_stack);
+	wait_move_text(&copy.wait, arena_alloc(&list->storage, wait_text_size(&copy.wait)));
 	vec_push(&list->threads, copy);
 }
 

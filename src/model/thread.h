@@ -1,5 +1,5 @@
 /*
- * The threads of one process at one look. A list owns its threads' names and stacks. Once it is
+ * The threads of one process at one look. A list owns its threads' text and stacks. Once it is
  * built it never changes, so snapshots and threads share it by counting references.
  */
 #pragma once
@@ -65,7 +65,7 @@ struct thread_list {
 
 /* With one reference. */
 struct thread_list *thread_list_new(void);
-/* These copy the name and the stacks. Add threads in any order, then call thread_list_finish(). */
+/* These copy the text and the stacks. Add threads in any order, then call thread_list_finish(). */
 void thread_list_add(struct thread_list *list, const struct thread *thread);
 void thread_list_add_parked(struct thread_list *list, const struct parked_group *group);
 void thread_list_finish(struct thread_list *list);

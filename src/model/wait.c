@@ -1,6 +1,10 @@
 #include "model/wait.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#include "util/alloc.h"
+#include "util/text.h"
 
 static const struct {
 	const char *name;
@@ -52,4 +56,39 @@ enum wait_kind wait_kind_parse(const char *name)
 enum activity wait_activity(enum wait_kind kind)
 {
 	return kinds[kind].activity;
+}
+
+/* Most waits lack most texts, so an empty one takes no room. */
+static size_t size_of_text(const char *text)
+{
+	return text && *text ? strnlen(text, WAIT_TEXT_BYTES - 1) + 1 : 0;
+}
+
+size_t wait_text_size(const struct wait *wait)
+{
+	return size_of_text(wait->object) + size_of_text(wait->holder_name) +
+	       size_of_text(wait->peer) + size_of_text(wait->local);
+}
+
+void wait_move_text(struct wait *wait, char *room)
+{
+	const char **texts[] = { &wait->object, &wait->holder_name, &wait->peer, &wait->local };
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		size_t size = size_of_text(*texts[i]);
+
+		if (size)
+			text_copy(room, size, *texts[i]);
+		*texts[i] = size ? room : "";
+		room += size;
+	}
+}
+
+void wait_keep_text(struct wait *wait, char **block)
+{
+	char *room = xmalloc(wait_text_size(wait));
+
+	wait_move_text(wait, room);
+	free(*block);
+	*block = room;
 }

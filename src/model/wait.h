@@ -1,6 +1,7 @@
-/* What a sleeping thread waits for, and who can end that wait. A plain value. */
+/* What a sleeping thread waits for, and who can end that wait. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -50,12 +51,10 @@ enum wait_kind {
 
 enum {
 	WAIT_MOST_PEERS = 4,
+	WAIT_TEXT_BYTES = 160, /* the most of each text, with its terminator */
 };
 
-/*
- * Ids are those of our PID namespace. Text comes from the target, so is not safe to print. It lies
- * last, since loops over all threads read only the rest.
- */
+/* Ids are those of our PID namespace. */
 struct wait {
 	enum wait_kind kind;
 	bool shared;  /* `id` means the same in every process, as a file's or a pipe's does */
@@ -81,11 +80,22 @@ struct wait {
 	short fd_events;
 	int fd;
 
-	char object[160];     /* a lock's class or address, or a path; may be empty */
-	char holder_name[64]; /* of one with no thread: ended, or an unmounted virtual thread */
-	char peer[112];	      /* "10.0.0.7:25", or a Unix socket's path; may be empty */
-	char local[56];	      /* this end's address, for finding the thread that serves it */
+	/*
+	 * Text is borrowed, and comes from the target, so is not safe to print. Where there is none
+	 * it is "" once wait_move_text() has been called, as in a thread list, and may be NULL
+	 * before.
+	 */
+	const char *object;	 /* a lock's class or address, or a path */
+	const char *holder_name; /* of one with no thread: ended, or an unmounted virtual thread */
+	const char *peer;	 /* "10.0.0.7:25", or a Unix socket's path */
+	const char *local;	 /* this end's address, for finding the thread that serves it */
 };
+
+size_t wait_text_size(const struct wait *wait);
+/* Copies the text into `room`, which has that size, and points the wait at it. */
+void wait_move_text(struct wait *wait, char *room);
+/* The same, into a new block that replaces `*block`. The caller frees the last one. */
+void wait_keep_text(struct wait *wait, char **block);
 
 /* "mutex", "monitor", "file-lock", ...; NULL for WAIT_NONE. */
 const char *wait_kind_name(enum wait_kind kind);

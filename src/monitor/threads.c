@@ -18,6 +18,7 @@
 
 struct thread_state {
 	struct thread_now now; /* first; its name and stack are owned */
+	char *wait_text;       /* which its wait borrows */
 	struct abi_thread listed;
 	uint64_t listed_ns;
 	uint64_t tick; /* the last that held it */
@@ -69,6 +70,7 @@ static void free_state(void *item)
 		return;
 	free((void *)state->now.thread.name);
 	free((void *)state->now.thread.stack);
+	free(state->wait_text);
 	free(state);
 }
 
@@ -234,6 +236,7 @@ static void take_reading(struct thread_state *state, const struct thread_reading
 
 	state->now.version += reading->stack || reading->wait.kind != thread->wait.kind;
 	thread->wait = reading->wait;
+	wait_keep_text(&thread->wait, &state->wait_text);
 	thread->read_ns = reading->read_ns;
 	state->has_looped |= thread->wait.kind == WAIT_EVENTS;
 	if (!reading->stack)

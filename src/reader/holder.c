@@ -75,14 +75,14 @@ static void name_holder(const struct image *image, struct known_thread *thread,
 }
 
 /* Only pipes and sockets are costly enough to be timed. */
-static void find_peers(struct target *target, const struct waiter *waiter, struct wait *wait,
-		       struct allowance *allowance)
+static void find_peers(struct target *target, const struct waiter *waiter,
+		       struct wait_reading *reading, struct allowance *allowance)
 {
-	bool timed = wait_activity(wait->kind) == ACTIVITY_IO;
+	bool timed = wait_activity(reading->wait.kind) == ACTIVITY_IO;
 
 	if (timed)
 		allowance_begin(allowance);
-	target_find_peers(target, waiter, wait);
+	target_find_peers(target, waiter, reading);
 	if (timed)
 		allowance_end(allowance);
 }
@@ -99,13 +99,13 @@ void holder_read_wait(struct image *image, struct known_thread *thread, struct a
 		.call = thread->call,
 	};
 	struct wait_reading reading;
-	struct wait *wait = &reading.wait;
 
 	thread->wait_ns = clock_now();
 	target_read_wait(image->target, &waiter, &reading);
 	name_holder(image, thread, &reading);
 	if (peers)
-		find_peers(image->target, &waiter, wait, peers);
+		find_peers(image->target, &waiter, &reading, peers);
 	thread->with_peers = peers;
-	thread->wait = *wait;
+	thread->wait = wait_of_reading(&reading);
+	wait_keep_text(&thread->wait, &thread->wait_text);
 }

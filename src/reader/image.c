@@ -12,8 +12,10 @@ void image_free_thread(void *item)
 {
 	struct known_thread *thread = item;
 
-	if (thread)
-		vec_free(&thread->stack);
+	if (!thread)
+		return;
+	vec_free(&thread->stack);
+	free(thread->wait_text);
 	free(thread);
 }
 

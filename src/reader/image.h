@@ -22,6 +22,7 @@ struct known_thread {
 	pid_t own_tid;
 	uint64_t missing_holder; /* the holder that its last reading named, and no thread was */
 	struct wait wait;
+	char *wait_text; /* which that borrows */
 	struct abi_registers registers;
 	VEC(const struct location *) stack;
 	const char *call;

@@ -114,6 +114,15 @@ static struct thread_reading *new_reading(struct pass *pass, struct known_thread
 	return reading;
 }
 
+static void report_wait(struct pass *pass, const struct known_thread *thread,
+			struct thread_reading *reading)
+{
+	reading->wait = thread->wait;
+	wait_move_text(&reading->wait,
+		       arena_alloc(&pass->tick->storage, wait_text_size(&thread->wait)));
+	reading->read_ns = thread->wait_ns;
+}
+
 static bool is_in_same_place(const struct known_thread *thread, const struct raw_sample *raw,
 			     const struct walk_result *result)
 {
@@ -213,8 +222,7 @@ static void read_stack(struct pass *pass, struct part *part, struct known_thread
 	if (!thread->runnable &&
 	    (!pass->tick->every_thread || thread->wait_ns + WAIT_KEPT_NS < pass->tick->time_ns))
 		read_holder(pass, part, thread);
-	reading->wait = thread->wait;
-	reading->read_ns = thread->wait_ns;
+	report_wait(pass, thread, reading);
 }
 
 static bool wait_is_due(const struct pass *pass, const struct part *part,
@@ -249,11 +257,7 @@ static void read_wait(struct pass *pass, struct part *part, struct known_thread 
 	/* If it woke meanwhile, what was read may belong to a later wait. */
 	if (!is_alive(pass, thread) || has_run(thread))
 		return;
-
-	struct thread_reading *reading = new_reading(pass, thread, THREAD_NEW_WAIT);
-
-	reading->wait = thread->wait;
-	reading->read_ns = thread->wait_ns;
+	report_wait(pass, thread, new_reading(pass, thread, THREAD_NEW_WAIT));
 }
 
 static bool was_renamed(struct pass *pass, struct part *part, const struct known_thread *thread)

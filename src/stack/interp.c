@@ -64,5 +64,5 @@ void interp_rename_wait(struct wait_reading *reading, enum wait_kind kind, const
 	*reading = (struct wait_reading){
 		.wait = { .kind = kind, .call = reading->wait.call, .id = id, .endless = endless },
 	};
-	text_copy(reading->wait.object, sizeof(reading->wait.object), object);
+	text_copy(reading->object, sizeof(reading->object), object);
 }

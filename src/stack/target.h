@@ -80,10 +80,14 @@ struct waiter {
  * the caller turns into `holder_tid` or `holder_gone`.
  */
 struct wait_reading {
-	struct wait wait;
+	struct wait wait;		/* without its text, which is below */
 	pid_t holder_own_tid;		/* in the target's PID namespace; or 0 */
 	uint64_t holder_thread_pointer; /* or 0 */
+	char object[WAIT_TEXT_BYTES], holder_name[64], peer[112], local[56];
 };
+
+/* Its wait, which borrows its text. */
+struct wait wait_of_reading(const struct wait_reading *reading);
 
 /* Reads what it waits for, as of now: a lock changes hands while its waiters sleep. Cheap. */
 void target_read_wait(struct target *target, const struct waiter *waiter,
@@ -93,7 +97,8 @@ void target_read_wait(struct target *target, const struct waiter *waiter,
  * memory, and settles a WAIT_OTHER on a new socket. That takes a search of the machine, which the
  * walker's targets share: ask only for waits that have lasted a second.
  */
-void target_find_peers(struct target *target, const struct waiter *waiter, struct wait *wait);
+void target_find_peers(struct target *target, const struct waiter *waiter,
+		       struct wait_reading *reading);
 
 /* Stacks that have no thread: goroutines, virtual threads, greenlets, tasks. Lent for the call. */
 struct parked {
@@ -153,6 +158,6 @@ const struct rule *target_rule(struct target *target, uint64_t address);
 uint64_t target_function_start(struct target *target, uint64_t address);
 /* Reads the wait as that of a poll() on one descriptor. Leaves `call` and `endless` alone. */
 void target_read_descriptor(struct target *target, pid_t tid, int fd, short events,
-			    struct wait *wait);
+			    struct wait_reading *reading);
 /* Adds a line in English, as from note_make(), for target_note(); unless it is there. */
 void target_add_note(struct target *target, const char *line);

@@ -229,3 +229,14 @@ void target_read_wait(struct target *target, const struct waiter *waiter,
 		if (runtime->ops->read_wait)
 			runtime->ops->read_wait(runtime->state, waiter, reading);
 }
+
+struct wait wait_of_reading(const struct wait_reading *reading)
+{
+	struct wait wait = reading->wait;
+
+	wait.object = reading->object;
+	wait.holder_name = reading->holder_name;
+	wait.peer = reading->peer;
+	wait.local = reading->local;
+	return wait;
+}

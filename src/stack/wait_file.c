@@ -11,15 +11,16 @@
 #include "util/text.h"
 
 /* Of a long path, the end says the most. */
-static void set_path(struct wait *wait, const char *path)
+static void set_path(struct wait_reading *reading, const char *path)
 {
 	static const char gap[] = "...";
-	size_t length = strlen(path), room = sizeof(wait->object) - sizeof(gap);
+	size_t length = strlen(path), room = sizeof(reading->object) - sizeof(gap);
 
-	if (length < sizeof(wait->object))
-		text_copy(wait->object, sizeof(wait->object), path);
+	if (length < sizeof(reading->object))
+		text_copy(reading->object, sizeof(reading->object), path);
 	else
-		snprintf(wait->object, sizeof(wait->object), "%s%s", gap, path + length - room);
+		snprintf(reading->object, sizeof(reading->object), "%s%s", gap,
+			 path + length - room);
 }
 
 /* Containers mount a file in different places, and its device is not to be had cheaply. */
@@ -33,7 +34,7 @@ void wait_name_file(struct wait_probe *probe)
 
 	const char *name = info.inode ? text_basename(descriptor->name) : descriptor->name;
 
-	set_path(wait, descriptor->name);
+	set_path(&probe->reading, descriptor->name);
 	wait->id = hash_mix(hash_bytes(name, strlen(name)), info.inode);
 	wait->shared = true;
 }
@@ -44,7 +45,7 @@ void wait_on_path(struct wait_probe *probe, uint64_t path)
 	char text[sizeof(probe->descriptor.name)];
 
 	if (memory_string(probe->target->memory, path, text, sizeof(text)))
-		set_path(wait, text);
+		set_path(&probe->reading, text);
 	/* Opening a FIFO waits for its other end. */
 	if (probe->waiter->uninterruptible ||
 	    !(wait_channel_has(probe, "partner") || wait_channel_has(probe, "fifo")))
@@ -201,7 +202,7 @@ void wait_in_fault(struct wait_probe *probe)
 		char path[sizeof(probe->descriptor.name)];
 
 		if (maps_read_path(probe->waiter->tid, mapping, path, sizeof(path)))
-			set_path(wait, path);
+			set_path(&probe->reading, path);
 		wait->id = hash_mix(mapping->device, mapping->inode);
 		wait->shared = true;
 	}

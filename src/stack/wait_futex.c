@@ -61,10 +61,11 @@ static void set_kind(const struct futex *futex, enum wait_kind kind)
 /* The threads that wait for one lock may sleep on different words of it. */
 static void set_object(const struct futex *futex, uint64_t address)
 {
-	struct wait *wait = &futex->probe->reading.wait;
+	struct wait_reading *reading = &futex->probe->reading;
+	struct wait *wait = &reading->wait;
 	const struct mapping *mapping = maps_find(&futex->probe->target->maps, address);
 
-	snprintf(wait->object, sizeof(wait->object), "0x%" PRIx64, address);
+	snprintf(reading->object, sizeof(reading->object), "0x%" PRIx64, address);
 	wait->id = address;
 	wait->shared = !futex->private && mapping && mapping->shared;
 	if (wait->shared)

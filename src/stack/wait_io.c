@@ -16,21 +16,22 @@ enum {
 	MOST_SELECTED = 1 << 14,
 };
 
-static void name_socket(struct wait *wait, const struct socket *socket)
+static void name_socket(struct wait_reading *reading, const struct socket *socket)
 {
 	const char *protocol = socket->protocol == SOCKET_TCP ? "tcp" : "udp";
 
 	if (socket->path) {
-		snprintf(wait->object, sizeof(wait->object), "unix %s", socket->path);
+		snprintf(reading->object, sizeof(reading->object), "unix %s", socket->path);
 		if (socket->role == SOCKET_CLIENT)
-			text_copy(wait->peer, sizeof(wait->peer), socket->path);
+			text_copy(reading->peer, sizeof(reading->peer), socket->path);
 	} else if (socket->local.port) {
-		text_copy(wait->local, sizeof(wait->local), sockets_spell(&socket->local).text);
+		text_copy(reading->local, sizeof(reading->local),
+			  sockets_spell(&socket->local).text);
 		if (socket->peer.port)
-			text_copy(wait->peer, sizeof(wait->peer),
+			text_copy(reading->peer, sizeof(reading->peer),
 				  sockets_spell(&socket->peer).text);
-		snprintf(wait->object, sizeof(wait->object), "%s %s%s%.60s", protocol, wait->local,
-			 socket->peer.port ? "->" : "", wait->peer);
+		snprintf(reading->object, sizeof(reading->object), "%s %s%s%.60s", protocol,
+			 reading->local, socket->peer.port ? "->" : "", reading->peer);
 	}
 }
 
@@ -39,7 +40,7 @@ static void name_descriptor(struct wait_probe *probe)
 	const struct descriptor *descriptor = &probe->descriptor;
 	struct wait *wait = &probe->reading.wait;
 
-	text_copy(wait->object, sizeof(wait->object), descriptor->name);
+	text_copy(probe->reading.object, sizeof(probe->reading.object), descriptor->name);
 	wait->shared = descriptor->inode;
 	wait->id = wait->shared ? hash_mix(descriptor->type, descriptor->inode) : 0;
 }
@@ -52,7 +53,7 @@ static bool find_socket(struct wait_probe *probe)
 	    !sockets_find(probe->target->walker->sockets, probe->waiter->tid, descriptor->fd,
 			  descriptor->inode, probe->urgent, &probe->socket))
 		return false;
-	name_socket(&probe->reading.wait, &probe->socket);
+	name_socket(&probe->reading, &probe->socket);
 	return true;
 }
 
@@ -126,8 +127,9 @@ void wait_on_polled(struct wait_probe *probe, int fd, short events)
 }
 
 void target_read_descriptor(struct target *target, pid_t tid, int fd, short events,
-			    struct wait *wait)
+			    struct wait_reading *reading)
 {
+	const struct wait *wait = &reading->wait;
 	struct waiter waiter = { .tid = tid };
 	struct wait_probe probe = { .target = target, .waiter = &waiter };
 
@@ -135,7 +137,7 @@ void target_read_descriptor(struct target *target, pid_t tid, int fd, short even
 		.call = wait->call, .endless = wait->endless, .fd = fd, .fd_events = events
 	};
 	wait_on_polled(&probe, fd, events);
-	*wait = probe.reading.wait;
+	*reading = probe.reading;
 }
 
 void wait_in_accept(struct wait_probe *probe)
@@ -144,18 +146,18 @@ void wait_in_accept(struct wait_probe *probe)
 	probe->reading.wait.kind = WAIT_ACCEPT;
 }
 
-static void name_unix_peer(struct wait *wait, const struct sockaddr_un *address)
+static void name_unix_peer(struct wait_reading *reading, const struct sockaddr_un *address)
 {
 	bool abstract = !address->sun_path[0];
 
-	snprintf(wait->peer, sizeof(wait->peer), "%s%.*s", abstract ? "@" : "",
+	snprintf(reading->peer, sizeof(reading->peer), "%s%.*s", abstract ? "@" : "",
 		 (int)sizeof(address->sun_path) - abstract, address->sun_path + abstract);
-	snprintf(wait->object, sizeof(wait->object), "unix %s", wait->peer);
+	snprintf(reading->object, sizeof(reading->object), "unix %s", reading->peer);
 }
 
 void wait_in_connect(struct wait_probe *probe)
 {
-	struct wait *wait = &probe->reading.wait;
+	struct wait_reading *reading = &probe->reading;
 	struct endpoint peer;
 	union {
 		struct sockaddr_un local;
@@ -164,12 +166,12 @@ void wait_in_connect(struct wait_probe *probe)
 	} address = { 0 };
 
 	wait_on_descriptor(probe, (int)probe->arguments[0], DIRECTION_OUT);
-	wait->kind = WAIT_CONNECT;
+	reading->wait.kind = WAIT_CONNECT;
 	if (!memory_read_now(probe->target->memory, probe->arguments[1], &address,
 			     MIN((uint32_t)probe->arguments[2], sizeof(address))))
 		return;
 	if (address.local.sun_family == AF_UNIX) {
-		name_unix_peer(wait, &address.local);
+		name_unix_peer(reading, &address.local);
 		return;
 	}
 	if (address.v4.sin_family == AF_INET)
@@ -178,7 +180,7 @@ void wait_in_connect(struct wait_probe *probe)
 		peer = (struct endpoint){ address.v6.sin6_addr, ntohs(address.v6.sin6_port) };
 	else
 		return;
-	text_copy(wait->peer, sizeof(wait->peer), sockets_spell(&peer).text);
+	text_copy(reading->peer, sizeof(reading->peer), sockets_spell(&peer).text);
 }
 
 /* pipe() gives the end for writing the next number that is free. */

@@ -129,7 +129,7 @@ static uint64_t find_other_end(struct search *search)
 	pid_t tid = probe->waiter->tid;
 
 	if (probe->socket.protocol == SOCKET_UNIX && probe->reading.wait.kind == WAIT_CONNECT)
-		return sockets_find_listener(sockets, tid, probe->reading.wait.peer);
+		return sockets_find_listener(sockets, tid, probe->reading.peer);
 	if (probe->socket.protocol != SOCKET_TCP || !probe->socket.peer.port)
 		return probe->socket.peer_inode;
 
@@ -244,21 +244,23 @@ static void find_shared_owner(struct search *search)
 	}
 }
 
-void target_find_peers(struct target *target, const struct waiter *waiter, struct wait *wait)
+void target_find_peers(struct target *target, const struct waiter *waiter,
+		       struct wait_reading *reading)
 {
+	struct wait *wait = &reading->wait;
 	struct wait_probe probe = { .target = target, .waiter = waiter, .urgent = true };
 	struct search search = { &probe, wait, .openers = target->walker->openers };
 	const struct wait *read = &probe.reading.wait;
 
 	if (wait->fd_events) {
-		probe.reading.wait = *wait;
+		probe.reading = *reading;
 		wait_on_polled(&probe, wait->fd, wait->fd_events);
 	} else {
 		wait_read(&probe);
 	}
 	/* The socket may have been too new for the tables. */
 	if (wait->kind == WAIT_OTHER && probe.descriptor.type == DESCRIPTOR_SOCKET)
-		*wait = *read;
+		*reading = probe.reading;
 	if (wait->kind != read->kind && wait->id != read->id)
 		return;
 	wait->peer_count = 0;

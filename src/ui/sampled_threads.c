@@ -37,9 +37,9 @@ static struct thread thread_of(const struct summary *summary, uint64_t interval_
 	};
 
 	if (labels->peer && *labels->peer == '/')
-		text_copy(thread.wait.object, sizeof(thread.wait.object), labels->peer);
-	else if (labels->peer)
-		text_copy(thread.wait.peer, sizeof(thread.wait.peer), labels->peer);
+		thread.wait.object = labels->peer;
+	else
+		thread.wait.peer = labels->peer;
 	return thread;
 }
 

@@ -35,8 +35,8 @@ static void print_wait(pid_t tid, const struct wait_reading *reading)
 	file_read(name, sizeof(name), "/proc/%d/comm", tid);
 	name[strcspn(name, "\n")] = '\0';
 	printf("%s\t%d\t%s\t%" PRIu64 "\t%d\t%d\t%s\t%s\t%s\t", name, tid,
-	       wait_kind_name(wait->kind), wait->id, wait->shared, wait->endless, wait->object,
-	       wait->peer, wait->local);
+	       wait_kind_name(wait->kind), wait->id, wait->shared, wait->endless, reading->object,
+	       reading->peer, reading->local);
 	printf("%d\t%" PRIu64 "\t%d\t%d\t%d\t%d\t%d\t", reading->holder_own_tid,
 	       reading->holder_thread_pointer, wait->holder_pid, wait->holder_tid, wait->probable,
 	       wait->holder_gone, wait->all_peers);
@@ -66,7 +66,7 @@ static void look_at(struct walker *walker, struct target *target, pid_t tid)
 				 .call = result.wait };
 
 	target_read_wait(target, &waiter, &reading);
-	target_find_peers(target, &waiter, &reading.wait);
+	target_find_peers(target, &waiter, &reading);
 	print_wait(tid, &reading);
 }
 

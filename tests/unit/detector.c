@@ -291,7 +291,7 @@ static void only_threads_at_work_are_stuck(UNUSED void **state)
 	waiter(103, WAIT_PIPE_READ, 99, "unknown");
 	towards(waiter(104, WAIT_PIPE_WRITE, 99, "unknown"), 200);
 	waiter(200, WAIT_TERMINAL, 99, "pager");
-	strcpy(waiter(105, WAIT_CONNECT, 0, "dial@a.c:3")->wait.peer, "10.0.0.7:25");
+	waiter(105, WAIT_CONNECT, 0, "dial@a.c:3")->wait.peer = "10.0.0.7:25";
 	assert_string_equal(look(9), "");
 	assert_string_equal(look(1), "1 stuck 10s connecting to 10.0.0.7:25, in dial:3");
 	waiter(106, WAIT_SLEEP, 20, "ap_process_request;nap@a.c:8");
@@ -306,7 +306,7 @@ static void state_d_is_stuck_after_three_seconds(UNUSED void **state)
 
 	thread->state = 'D';
 	thread->wait.call = "fsync";
-	strcpy(thread->wait.object, "/data/log");
+	thread->wait.object = "/data/log";
 	assert_string_equal(look(2), "");
 	assert_string_equal(look(1), "1 stuck 3.0s in state D, fsync of log, in flush");
 }

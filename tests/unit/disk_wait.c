@@ -12,7 +12,7 @@
 static char path[] = "/tmp/threadtop-disk-wait-XXXXXX";
 static int fd;
 
-static struct wait read_wait(struct abi_registers registers)
+static struct wait_reading read_wait(struct abi_registers registers)
 {
 	struct walker *walker = walker_new(NULL, NULL);
 	struct target *target = target_open(walker, getpid());
@@ -24,13 +24,13 @@ static struct wait read_wait(struct abi_registers registers)
 	target_read_wait(target, &waiter, &reading);
 	target_close(target);
 	walker_free(walker);
-	return reading.wait;
+	return reading;
 }
 
-static void assert_waits_for(struct wait wait, const char *file)
+static void assert_waits_for(struct wait_reading reading, const char *file)
 {
-	assert_int_equal(wait.kind, WAIT_FILE);
-	assert_string_equal(wait.object, file);
+	assert_int_equal(reading.wait.kind, WAIT_FILE);
+	assert_string_equal(reading.object, file);
 }
 
 static void calls_name_their_file(UNUSED void **state)
@@ -44,7 +44,8 @@ static void calls_name_their_file(UNUSED void **state)
 	assert_waits_for(read_wait((struct abi_registers){
 				 .syscall = SYS_openat, .arguments = { 0, (uint64_t) "/mnt/a" } }),
 			 "/mnt/a");
-	assert_int_equal(read_wait((struct abi_registers){ .syscall = SYS_mmap }).kind, WAIT_OTHER);
+	assert_int_equal(read_wait((struct abi_registers){ .syscall = SYS_mmap }).wait.kind,
+			 WAIT_OTHER);
 }
 
 static void a_fault_names_its_file_only_if_that_is_plain(UNUSED void **state)

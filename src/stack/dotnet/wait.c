@@ -102,7 +102,8 @@ static const struct rule *find_rule(const struct waiter *waiter)
 	return found;
 }
 
-static void name_object(const struct clr_wait_reader *reader, uint64_t object, struct wait *wait)
+static void name_object(const struct clr_wait_reader *reader, uint64_t object,
+			struct wait_reading *reading)
 {
 	/* The collector marks an object in the low bits of this pointer. */
 	uint64_t type = clr_pointer(reader->clr, object, 0) & ~UINT64_C(7);
@@ -112,7 +113,7 @@ static void name_object(const struct clr_wait_reader *reader, uint64_t object, s
 		row && image.bytes.size ? assembly_get(reader->assemblies, &image) : NULL;
 
 	if (assembly)
-		names_type(&assembly->metadata, row, wait->object, sizeof(wait->object));
+		names_type(&assembly->metadata, row, reading->object, sizeof(reading->object));
 }
 
 /* The monitor's entry in the table of SyncBlocks, if the number at that offset leads to it; or 0.
@@ -191,7 +192,7 @@ static void read_monitor(const struct clr_wait_reader *reader, const struct moni
 	reading->wait.kind = entering ? WAIT_MONITOR : WAIT_CONDITION;
 	reading->wait.id = monitor + record->kind;
 	reading->wait.endless = record->timeout == NO_TIMEOUT;
-	name_object(reader, clr_pointer(clr, entry, 8), &reading->wait);
+	name_object(reader, clr_pointer(clr, entry, 8), reading);
 	if (!entering || !(clr_field(clr, monitor, MONITOR_STATE, 4) & IS_LOCKED))
 		return;
 	if (has_os_id)
@@ -221,8 +222,8 @@ static void read_lock(const struct clr_wait_reader *reader, const struct waiter 
 		return;
 	reading->wait.endless = record.timeout == NO_TIMEOUT;
 	/* The collector may be moving it. */
-	name_object(reader, record.object, &reading->wait);
-	if (strcmp(reading->wait.object, THREADING "Lock") != 0)
+	name_object(reader, record.object, reading);
+	if (strcmp(reading->object, THREADING "Lock") != 0)
 		return;
 
 	uint64_t event = clr_pointer(clr, record.object, LOCK_EVENT);
@@ -252,7 +253,7 @@ void clr_wait_read(const struct clr_wait_reader *reader, const struct waiter *wa
 
 	if (rule && found.wait.kind != WAIT_MONITOR) {
 		found.wait.kind = rule->kind;
-		text_copy(found.wait.object, sizeof(found.wait.object),
+		text_copy(found.object, sizeof(found.object),
 			  rule->kind == WAIT_SLEEP ? "" : rule->type);
 	}
 	/* It has just been given the lock. */

@@ -78,7 +78,7 @@ struct owner {
 struct blocker_class {
 	enum wait_kind kind;  /* WAIT_NONE if no rule knows it */
 	uint32_t owner_field; /* or 0 */
-	char name[sizeof(((struct wait *)NULL)->object)];
+	char name[WAIT_TEXT_BYTES];
 };
 
 void java_waits_open(struct java_waits *waits, struct java_threads *threads)
@@ -150,16 +150,16 @@ static const struct rule *find_call_rule(const struct location *const *at, size_
 	return NULL;
 }
 
-static void apply_call_rule(const struct rule *call, struct wait *wait)
+static void apply_call_rule(const struct rule *call, struct wait_reading *reading)
 {
-	if (call && wait->kind == WAIT_CONDITION) {
-		wait->kind = call->kind;
-		text_copy(wait->object, sizeof(wait->object), call->shown);
+	if (call && reading->wait.kind == WAIT_CONDITION) {
+		reading->wait.kind = call->kind;
+		text_copy(reading->object, sizeof(reading->object), call->shown);
 	}
 }
 
 /* Static synchronized methods lock a java.lang.Class, which is shown as in "Ledger.class". */
-static void name_object(const struct java_heap *heap, uint64_t object, struct wait *wait)
+static void name_object(const struct java_heap *heap, uint64_t object, struct wait_reading *reading)
 {
 	const struct java_vm *vm = heap->vm;
 	uint64_t class = java_heap_class_of(heap, object);
@@ -170,7 +170,7 @@ static void name_object(const struct java_heap *heap, uint64_t object, struct wa
 		class = memory_u64(vm->memory,
 				   object + memory_u32(vm->memory, vm->layout.mirror_class_at));
 	if (object && java_heap_class_name(vm, class, name))
-		snprintf(wait->object, sizeof(wait->object), "%.150s%s", name,
+		snprintf(reading->object, sizeof(reading->object), "%.150s%s", name,
 			 is_class ? ".class" : "");
 }
 
@@ -191,7 +191,8 @@ static uint64_t runner_of(const struct java_threads *threads, uint64_t object)
 
 /* For a holder that has no thread of the kernel's. A virtual one is spelled as its toString()
  * begins. */
-static void name_holder(const struct java_waits *waits, uint64_t object, struct wait *wait)
+static void name_holder(const struct java_waits *waits, uint64_t object,
+			struct wait_reading *reading)
 {
 	const struct java_heap *heap = waits->threads->heap;
 	uint64_t string = java_heap_follow(heap, object + waits->threads->name_field);
@@ -201,10 +202,11 @@ static void name_holder(const struct java_waits *waits, uint64_t object, struct 
 	if (string)
 		java_heap_string(heap, string, name);
 	if (java_heap_get(heap, object, "scheduler"))
-		snprintf(wait->holder_name, sizeof(wait->holder_name), "VirtualThread[#%u%s%.36s]",
+		snprintf(reading->holder_name, sizeof(reading->holder_name),
+			 "VirtualThread[#%u%s%.36s]",
 			 memory_u32(heap->vm->memory, object + id_field), *name ? "," : "", name);
 	else
-		text_copy(wait->holder_name, sizeof(wait->holder_name), name);
+		text_copy(reading->holder_name, sizeof(reading->holder_name), name);
 }
 
 static const struct owner *owner_of(struct java_waits *waits, uint64_t monitor)
@@ -235,10 +237,10 @@ static void read_entering(struct java_waits *waits, uint64_t monitor, struct wai
 	reading->wait.kind = WAIT_MONITOR;
 	reading->wait.id = monitor;
 	reading->wait.endless = true;
-	name_object(heap, java_monitor_object(heap, monitor), &reading->wait);
+	name_object(heap, java_monitor_object(heap, monitor), reading);
 	reading->holder_own_tid = owner->tid;
 	if (owner->unmounted)
-		name_holder(waits, owner->unmounted, &reading->wait);
+		name_holder(waits, owner->unmounted, reading);
 }
 
 /* Thread.join() is a wait() on the other thread. */
@@ -250,7 +252,7 @@ static void read_object_wait(struct java_waits *waits, uint64_t monitor, const s
 
 	reading->wait.kind = WAIT_CONDITION;
 	reading->wait.id = monitor + 1; /* apart from the threads that wait to enter it */
-	name_object(threads->heap, object, &reading->wait);
+	name_object(threads->heap, object, reading);
 	if (call && call->kind == WAIT_JOIN &&
 	    java_heap_is_instance(threads->heap, object, threads->class))
 		reading->holder_own_tid = java_threads_tid(threads, runner_of(threads, object));
@@ -318,7 +320,7 @@ static void read_lock_owner(struct java_waits *waits, uint64_t field, struct wai
 	if (reading->holder_own_tid || !is_unchanged(threads->heap, field))
 		return;
 	reading->wait.holder_gone = has_ended(waits, owner);
-	name_holder(waits, owner, &reading->wait);
+	name_holder(waits, owner, reading);
 }
 
 /* What a java.lang.Thread is parked on. */
@@ -363,7 +365,7 @@ static void read_park(struct java_waits *waits, uint64_t object, const struct wa
 		return;
 	wait->id =
 		java_identity_of(&waits->identities, waits->threads->heap, blocker.object, place);
-	text_copy(wait->object, sizeof(wait->object), blocker.class->name);
+	text_copy(reading->object, sizeof(reading->object), blocker.class->name);
 	if (blocker.class->owner_field)
 		read_lock_owner(waits, blocker.object + blocker.class->owner_field, reading);
 }
@@ -407,7 +409,7 @@ void java_waits_read(struct java_waits *waits, const struct waiter *waiter,
 		found.wait.kind = WAIT_SLEEP;
 	else
 		return;
-	apply_call_rule(call, &found.wait);
+	apply_call_rule(call, &found);
 	/* It has just been given the lock. */
 	if (found.holder_own_tid == waiter->own_tid && found.wait.kind != WAIT_JOIN)
 		found.holder_own_tid = 0;

@@ -362,7 +362,7 @@ static void read_thread_wait(struct ruby *ruby, uint64_t thread, const struct wa
 
 	if (!ruby_wait_read(&ruby->index, thread, waiter, reading) &&
 	    ruby_thread_watches(&ruby->vm, thread, &fd, &events))
-		target_read_descriptor(ruby->target, waiter->tid, fd, events, &reading->wait);
+		target_read_descriptor(ruby->target, waiter->tid, fd, events, reading);
 }
 
 static void read_wait(void *state, const struct waiter *waiter, struct wait_reading *reading)
