@@ -83,6 +83,12 @@ def children_of(pid):
     return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
+def child_of(pid):
+    """Its only child, once it has one."""
+    [child] = wait_for(lambda: children_of(pid), "a child")
+    return child
+
+
 def worker_of(pid):
     """The process that does the work of the threadtop with this PID; for any other, `pid`."""
     with suppress(OSError):
@@ -93,13 +99,24 @@ def worker_of(pid):
     return pid
 
 
+def thread_files(pid, name):
+    """The text of that file of /proc for each thread, but for those that end meanwhile."""
+    texts = []
+    with suppress(FileNotFoundError, ProcessLookupError):
+        for task in sorted(Path(f"/proc/{pid}/task").iterdir()):
+            with suppress(FileNotFoundError, ProcessLookupError):
+                texts.append((task / name).read_text())
+    return texts
+
+
 def thread_states(pid):
     """The letter of each thread's state, as ps shows it."""
-    states = []
-    for path in Path(f"/proc/{pid}/task").glob("*/stat"):
-        with suppress(OSError):
-            states.append(path.read_text().rpartition(") ")[2][0])
-    return states
+    return [text.rpartition(") ")[2][0] for text in thread_files(pid, "stat")]
+
+
+def wait_until_asleep(pid):
+    """A main thread that has ended before the others stays as a zombie."""
+    wait_for(lambda: set(thread_states(pid)) - {"Z"} == {"S"}, "every thread to sleep")
 
 
 def has_died(pid):
@@ -114,8 +131,8 @@ def has_died(pid):
 def sleepers(pid):
     """The context switches of each sleeping thread."""
     found = {}
-    for status in Path(f"/proc/{pid}/task").glob("*/status"):
-        fields = dict(line.split(":\t", 1) for line in status.read_text().splitlines())
+    for status in thread_files(pid, "status"):
+        fields = dict(line.split(":\t", 1) for line in status.splitlines())
         if fields["State"].startswith("S"):
             found[fields["Pid"]] = (fields["voluntary_ctxt_switches"],
                                     fields["nonvoluntary_ctxt_switches"])

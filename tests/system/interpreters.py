@@ -51,7 +51,3 @@ def dump_of(pid, *args, seconds=2):
     """A finding may need the default of two seconds."""
     table = json.loads(harness.threadtop("dump", "--json", "-D", seconds, "-p", pid, *args).stdout)
     return Threads(*(row for row in table["processes"] if row["pid"] == pid))
-
-
-def wait_until_asleep(pid):
-    harness.wait_for(lambda: set(harness.thread_states(pid)) == {"S"}, "all threads to sleep")

@@ -208,12 +208,8 @@ def build_rust(*flags, source="native/names.rs"):
                           lambda out: subprocess.run([*command, "-o", out], check=True))
 
 
-def wait_until_asleep(pid):
-    harness.wait_for(lambda: set(harness.thread_states(pid)) <= {"S", "Z"}, "every thread to sleep")
-
-
 def glance(folder, pid, *settings):
     """The stacks of a process that is about to sleep, as lines of folded text."""
-    wait_until_asleep(pid)
+    harness.wait_until_asleep(pid)
     profile = harness.record(folder, "-p", pid, "-D", "0.1", "-i", "20ms")
     return [";".join(stack) for stack in harness.folded(profile, *settings)]

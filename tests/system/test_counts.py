@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import THREADTOP, Watch, build, last_table, line_of, need, threadtop
+from harness import THREADTOP, Watch, build, child_of, last_table, line_of, need, threadtop
 
 
 @pytest.fixture
@@ -168,7 +168,7 @@ def test_pids_are_those_of_our_namespace(start, flood):
     earlier = os.listdir("/proc")  # an earlier test's processes may still be ending
     watch = Watch(start)
     nested = waiting(start, need("unshare"), "--pid", "--fork", "--kill-child", flood, 10)
-    pid = int(Path(f"/proc/{nested.pid}/task/{nested.pid}/children").read_text())
+    pid = child_of(nested.pid)
     burst(nested)
     assert watch.until(pid, lambda row: row["exited"] == 10)["comm"] == "flood"
     assert {row["pid"] for row in watch.last["processes"] if row["alive"]} <= {

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -137,7 +136,7 @@ def test_in_a_container(start, tmp_path):
     child = start("unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script, "sh",
                   tmp_path / "app", dll.parent, dotnet.root(9) / "dotnet", env=dotnet.environment())
     truth = read_truth(child)
-    pid = int(Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text())
+    pid = harness.child_of(child.pid)
     check_against(truth, sample(tmp_path, pid)[0])
 
 

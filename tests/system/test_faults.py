@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (THREADTOP, Watch, build, folded, has_died, need, ready, share, threadtop,
-                     wait_for, worker_of)
+from harness import (THREADTOP, Watch, build, folded, has_died, need, ready, share, thread_files,
+                     threadtop, wait_for, worker_of)
 from test_limits import cgroup  # noqa: F401
 from test_report_errors import fill, small_disk  # noqa: F401
 
@@ -82,9 +82,7 @@ def test_sigkill_leaves_nothing_and_the_target_runs_on(start, tmp_path, mode):
     flood = ready(start, build("spawn/flood.c"), 300, "wait")
     chance, objects = random.Random(len(mode)), set()
     moments = [lambda pid: True, bpf_objects, lambda pid: "link" in dict(bpf_objects(pid)),
-               lambda pid: "collector\n" in (
-                   path.read_text()
-                   for path in Path(f"/proc/{worker_of(pid)}/task").glob("*/comm"))]
+               lambda pid: "collector\n" in thread_files(worker_of(pid), "comm")]
     for has_come in moments:
         child = start(THREADTOP, *mode, "-p", flood.pid, cwd=tmp_path,
                       env=os.environ | {"TMPDIR": str(tmp_path)})

@@ -216,8 +216,7 @@ def test_in_a_container(start, tmp_path):
     child = start(harness.need("unshare"), "--pid", "--fork", "--mount-proc", "sh", "-c",
                   f'mount --bind {home} {inside} && exec {inside}/bin/java "$@"', "sh", *words)
     assert child.line() == "ready"
-    with open(f"/proc/{child.pid}/task/{child.pid}/children") as children:
-        assert_equals_jstack(tmp_path, DEBIAN, int(children.read()))
+    assert_equals_jstack(tmp_path, DEBIAN, harness.child_of(child.pid))
 
 
 @pytest.mark.parametrize("flags, reason", [([], "not HotSpot"),

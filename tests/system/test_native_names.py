@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import native
-from harness import Watch, build, folded, line_of, need, ready, record, threadtop
+from harness import Watch, build, folded, line_of, need, ready, record, threadtop, wait_until_asleep
 
 WAIT = f"hidden (plugin.c:{line_of('native/plugin.c', 'line: wait')})"
 
@@ -38,7 +38,7 @@ def look(start, tmp_path, *command, **options):
     """The one stack of the command, with lines, and what threadtop had to say."""
     child = start(*command)
     assert child.line() == "in"
-    native.wait_until_asleep(child.pid)
+    wait_until_asleep(child.pid)
     path = tmp_path / "profile"
     said = threadtop("profile", "-p", child.pid, "-D", "0.1", "-i", "20ms", "-o", path, timeout=60,
                      **options).stderr

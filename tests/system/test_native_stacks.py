@@ -1,12 +1,12 @@
 """Native stacks reach their thread's base, by the calls that were really made."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 import native
-from harness import PROGRAMS, build, folded, need, ready, record, runtime, wait_for
+from harness import (PROGRAMS, build, child_of, folded, need, ready, record, runtime, wait_for,
+                     wait_until_asleep)
 
 PATHS = {
     "in_read": "in_read;inlined_outer;inlined_inner;.*read",
@@ -52,7 +52,7 @@ def test_code_without_any_rules(start, tmp_path, flag, outer):
 
 def test_parked_threads_equal_eu_stack(start, tmp_path):
     child = ready(start, build("native/parked.c"))
-    native.wait_until_asleep(child.pid)
+    wait_until_asleep(child.pid)
     pairs = native.compare_with_eu_stack(tmp_path, child.pid)
     assert len(pairs) == 11  # all but the one that is too deep
     for ours, theirs in pairs.values():
@@ -90,7 +90,7 @@ def test_compiled_code(start, tmp_path, arguments, outer):
     script = 'exec 3<"$0" && mount -t tmpfs tmp /tmp && exec /proc/self/fd/3 "$@"'
     child = ready(start, "unshare", "-mpf", "--mount-proc", "sh", "-c", script,
                   build("native/compiled.c"), *arguments)
-    inner = int(Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text())
+    inner = child_of(child.pid)
     [stack] = native.glance(tmp_path, inner)
     assert re.fullmatch(f"{outer};made here;called_back;park;pause", stack)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import native
-from harness import THREADTOP, build, folded, threadtop, wait_for
+from harness import THREADTOP, build, child_of, folded, threadtop, wait_for, wait_until_asleep
 from terminal import terminal  # noqa: F401
 
 
@@ -59,8 +59,8 @@ def test_forked_child_loads_its_own(start, tmp_path):
     child.line()
     child.tell()
     child.line()
-    forked = int(Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text())
-    native.wait_until_asleep(forked)
+    forked = child_of(child.pid)
+    wait_until_asleep(forked)
     path = tmp_path / "profile"
     threadtop("profile", "-p", child.pid, "--children", "-D", "0.1", "-i", "20ms", "-o", path)
     assert {stack[stack.index("main") + 1] for stack in folded(path)} == {"wait4", "enter"}
@@ -139,7 +139,7 @@ def test_corrupt_and_huge_files(start, tmp_path):
         path.chmod(0o755)
         child = start(path)
         child.line()
-        native.wait_until_asleep(child.pid)
+        wait_until_asleep(child.pid)
         pids.append(str(child.pid))
     profiler = subprocess.Popen([THREADTOP, "profile", "-p", ",".join(pids), "-D", "0.2", "-i",
                                  "50ms", "-o", tmp_path / "profile"])
@@ -156,7 +156,7 @@ def test_library_truncated_while_mapped(start, tmp_path):
     child.line()
     child.tell()
     child.line()
-    native.wait_until_asleep(child.pid)
+    wait_until_asleep(child.pid)
     os.truncate(plugin, 100)
     [stack] = native.glance(tmp_path, child.pid)
     assert re.match(r"\[cut\];plugin\+0x\w+;.*read$", stack)

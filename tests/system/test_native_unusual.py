@@ -68,7 +68,7 @@ def test_musls_stack_size_is_the_programs(start, limit):
 
 def test_verbose_says_why_a_stack_was_cut(start, tmp_path):
     child = ready(start, build("native/parked.c"))
-    native.wait_until_asleep(child.pid)
+    harness.wait_until_asleep(child.pid)
     said = threadtop("profile", "--verbose", "-p", child.pid, "-D", "0.1", "-i", "20ms",
                      "-o", tmp_path / "profile").stderr
     assert re.findall(r"was cut after .*: (.*)", said) == ["it has too many frames"]

@@ -28,7 +28,7 @@ def read_waits(pid):
                           set(map(int, peers.split())))
 
     def calls():
-        return [path.read_text() for path in sorted(Path(f"/proc/{pid}/task").glob("*/syscall"))]
+        return harness.thread_files(pid, "syscall")
 
     def look():
         before = calls()
@@ -221,7 +221,7 @@ def test_a_peer_in_another_network_namespace(start):
 
 def test_dump_shows_what_threads_wait_on(start):
     child = ready(start, build("native/parked.c"))
-    native.wait_until_asleep(child.pid)
+    harness.wait_until_asleep(child.pid)
 
     def dumped():
         said = harness.threadtop("dump", "--json", "-D", "0.3", "-p", child.pid).stdout

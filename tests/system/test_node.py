@@ -11,7 +11,7 @@ import pytest
 
 import native
 from harness import (PROGRAMS, Watch, cpu_seconds, folded, line_of, made, need, ready, record,
-                     runtime, share, threadtop)
+                     runtime, share, threadtop, wait_until_asleep)
 
 RELEASES = [None, "node-18", "node-22", "node-24", "node-25", "node-26"]
 OPTIMISED = ("maglev", "turbofan")
@@ -51,7 +51,7 @@ def script_frames(sample):
 def test_frames_are_those_of_error_stack(start, tmp_path, release, tier, deoptimise):
     child = start(node(release), *TIERS[tier], env=os.environ | {"DEOPTIMISE": deoptimise})
     reports = [json.loads(child.line()) for _ in ("main", "worker")]
-    native.wait_until_asleep(child.pid)
+    wait_until_asleep(child.pid)
     samples = native.samples(record(tmp_path, "-p", child.pid, "-D", "0.1", "-i", "50ms"))
     in_script = {sample.labels["tid"]: sample for sample in samples if script_frames(sample)}
 

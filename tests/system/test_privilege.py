@@ -6,11 +6,10 @@ import re
 import shutil
 import subprocess
 import tempfile
-from pathlib import Path
 
 import pytest
 
-from harness import THREADTOP, build, folded, need, worker_of
+from harness import THREADTOP, build, folded, need, thread_files, worker_of
 
 NUMBERS = {"dac_override": 1, "dac_read_search": 2, "fowner": 3, "kill": 5, "setgid": 6,
            "setuid": 7, "sys_ptrace": 19, "sys_admin": 21, "syslog": 34, "perfmon": 38, "bpf": 39,
@@ -44,7 +43,7 @@ def run(*command):
 
 def masks(pid):
     """Every value of the permitted and effective sets among a process's threads."""
-    statuses = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")]
+    statuses = thread_files(pid, "status")
     return {int(mask, 16) for text in statuses for mask in re.findall(r"Cap(?:Prm|Eff):(.*)", text)}
 
 

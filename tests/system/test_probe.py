@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import build, folded, made, need, ready, record, share, wait_for
+from harness import build, child_of, folded, made, need, ready, record, share, wait_for
 
 
 class Lister:
@@ -139,7 +139,7 @@ def test_an_exec_of_the_same_program_shows(start):
 def test_the_pid_namespace_is_known(start):
     nested = ready(start, need("unshare"), "--pid", "--fork", "--kill-child",
                    build("spawn/states.c"))
-    pid = int(Path(f"/proc/{nested.pid}/task/{nested.pid}/children").read_text())
+    pid = child_of(nested.pid)
     row = Lister(start).process(pid)
     assert (row["own_pid"], row["namespace_pids"], row["mmap_locked"]) == (1, 1, 0)
     assert row["pid_namespace"] == os.stat(f"/proc/{pid}/ns/pid").st_ino

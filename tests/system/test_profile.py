@@ -27,12 +27,8 @@ def wait_until_sampling(recorder, before=0):
     """Sampling has begun once the reader has woken for a good many ticks."""
     def wakings():
         assert recorder.poll() is None
-        tasks = Path(f"/proc/{harness.worker_of(recorder.pid)}/task")
-        try:
-            texts = [text for path in tasks.glob("*/status")
-                     if "Name:\treader" in (text := path.read_text())]
-        except OSError:
-            return 0
+        texts = [text for text in harness.thread_files(harness.worker_of(recorder.pid), "status")
+                 if "Name:\treader" in text]
         return sum(int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", text)[1]) for text in texts)
 
     harness.wait_for(lambda: wakings() > before + 150, "samples")

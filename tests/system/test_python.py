@@ -73,8 +73,7 @@ def test_container(start, tmp_path):
     inside = f"mount -t tmpfs none /mnt && cp {DEBIAN} /mnt/app && exec /mnt/app $0"
     child = start("unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", inside,
                   SCRIPTS / "parked.py")
-    children = Path(f"/proc/{child.pid}/task/{child.pid}/children")
-    assert_stacks_equal_pythons(tmp_path, child, int(harness.wait_for(children.read_text)))
+    assert_stacks_equal_pythons(tmp_path, child, harness.child_of(child.pid))
 
 
 def build_host(linkage):

@@ -6,7 +6,7 @@ import os
 import pytest
 
 import harness
-from interpreters import dump_of, wait_until_asleep
+from interpreters import dump_of
 from test_python import OLDER, SCRIPTS, VERSIONS, python, run
 
 
@@ -14,7 +14,7 @@ from test_python import OLDER, SCRIPTS, VERSIONS, python, run
 def test_waits_holders_and_the_deadlock(start, version):
     child = start(python(version), SCRIPTS / "waits.py")
     expected = json.loads(child.line())
-    wait_until_asleep(child.pid)
+    harness.wait_until_asleep(child.pid)
     dump = dump_of(child.pid, seconds=0.6)
     assert {name: dump.wait(name) for name in expected} == expected
     assert {name for name in expected if dump.threads[name]["wait"].get("probable")} == {
@@ -26,7 +26,7 @@ def test_waits_holders_and_the_deadlock(start, version):
 @pytest.mark.parametrize("version", ["2.7", "3.6", "debian", "3.15"])
 def test_deadlock_between_the_gil_and_a_c_mutex(start, version):
     child = run(start, version, "gil_and_mutex.py")
-    wait_until_asleep(child.pid)
+    harness.wait_until_asleep(child.pid)
     dump = dump_of(child.pid)
     assert dump.wait("has_mutex") == ["gil", None, "has_gil"]
     assert dump.wait("has_gil")[::2] == ["mutex", "has_mutex"]
@@ -37,7 +37,7 @@ def test_deadlock_between_the_gil_and_a_c_mutex(start, version):
 def test_holder_that_is_gone(start, version, how):
     pid = int(start(python(version), "-Wignore", SCRIPTS / "orphans.py", how).line())
     harness.wait_for(lambda: len(os.listdir(f"/proc/{pid}/task")) == 1, "the holder to end")
-    wait_until_asleep(pid)
+    harness.wait_until_asleep(pid)
     dump = dump_of(pid)
     name, = dump.threads
     assert dump.wait(name) == ["lock", "threading.RLock", None]

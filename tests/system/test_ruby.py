@@ -99,8 +99,7 @@ def test_library_under_another_name(start, tmp_path):
 def test_ruby_in_another_pid_namespace(start, tmp_path):
     child = start(harness.need("unshare"), "--pid", "--fork", "--mount-proc", interpreter("debian"),
                   PROGRAMS / "parked.rb")
-    children = Path(f"/proc/{child.pid}/task/{child.pid}/children")
-    assert_backtraces_match(tmp_path, child, int(harness.wait_for(children.read_text)))
+    assert_backtraces_match(tmp_path, child, harness.child_of(child.pid))
 
 
 @pytest.mark.parametrize("claimed, reason", [

@@ -6,8 +6,8 @@ import socket
 
 import pytest
 
-from harness import build, ready
-from interpreters import dump_of, wait_until_asleep
+from harness import build, ready, wait_until_asleep
+from interpreters import dump_of
 from test_ruby import OLDER, PROGRAMS, SERIES, interpreter
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import THREADTOP, build, need, threadtop, wait_for
+from harness import THREADTOP, build, child_of, need, threadtop, wait_for
 from terminal import Pty, Screen, lacks, selects
 
 
@@ -81,10 +81,6 @@ def modes(ui):
         return termios.tcgetattr(descriptor)
     finally:
         os.close(descriptor)
-
-
-def child_of(pid):
-    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
 
 
 def test_every_way_out_leaves_the_terminal_sane(terminal, profile):

@@ -4,11 +4,11 @@ import os
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, Watch, build, cached, last_table, line_of, need, ready, runtime
+from harness import (PROGRAMS, Watch, build, cached, child_of, last_table, line_of, need, ready,
+                     runtime)
 
 
 def with_old_glibc():
@@ -89,7 +89,7 @@ def test_a_container_with_its_own_libc_replaced_on_disk(start, root, by_pid):
     [libc] = root.glob("**/libc.so.6")
     libc.unlink()
     libc.write_text("an upgrade")
-    pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
+    pid = child_of(outer.pid)
     watch = Watch(start, *(["-p", pid] if by_pid else []))
     outer.tell()
     row = watch.until(pid, lambda row: row["exited"] == 4
