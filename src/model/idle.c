@@ -26,7 +26,7 @@ struct idle_rules {
 	/* By the address of a frame list. A location that is renamed gets a new one. */
 	struct hash matches;
 	rule_set for_kind[WAIT_KIND_COUNT];
-	rule_set direct, no_request, native, by_thread;
+	rule_set direct, no_request, native, own_call, by_thread;
 };
 
 static rule_set bit(size_t rule)
@@ -46,6 +46,7 @@ struct idle_rules *idle_rules_new(const struct idle_rules *model)
 		rules->direct |= rule->conditions & IDLE_DIRECT ? bit(i) : 0;
 		rules->no_request |= rule->conditions & IDLE_NO_REQUEST ? bit(i) : 0;
 		rules->native |= rule->conditions & IDLE_NATIVE ? bit(i) : 0;
+		rules->own_call |= rule->conditions & IDLE_OWN_CALL ? bit(i) : 0;
 		rules->by_thread |= rule->threads ? bit(i) : 0;
 	}
 	for (size_t i = 0; model && i < model->added.count; i++)
@@ -131,9 +132,21 @@ static const struct match *match_location(struct idle_rules *rules, const struct
 static struct match match_stack(struct idle_rules *rules, const struct stack *stack)
 {
 	struct match match = { 0 };
+	const char *module = NULL;
+	int modules = 0; /* that the calls have passed through; the first is the C library */
 
-	for (uint32_t i = 0; stack && i < stack->depth; i++)
-		extend(rules, &match, match_location(rules, stack->at[i]));
+	for (uint32_t i = 0; stack && i < stack->depth; i++) {
+		const struct frame_list *frames = stack->at[i]->frames;
+		struct match outer = *match_location(rules, stack->at[i]);
+
+		if (frames->at[0].kind != FRAME_KERNEL && frames->at[0].module != module) {
+			module = frames->at[0].module;
+			modules++;
+		}
+		if (modules > 2)
+			outer.rules &= ~rules->own_call;
+		extend(rules, &match, &outer);
+	}
 	return match;
 }
 

@@ -28,6 +28,7 @@
 #define DIRECT .conditions = IDLE_DIRECT
 #define NO_REQUEST .conditions = IDLE_NO_REQUEST
 #define NATIVE .conditions = IDLE_NATIVE
+#define OWN_CALL .conditions = IDLE_OWN_CALL
 
 /* Python and Ruby rules go by file and the end of the name: older versions keep no class name. */
 const struct idle_rule idle_known[] = {
@@ -53,6 +54,11 @@ const struct idle_rule idle_known[] = {
 	REFINE(K(CONDITION), LOCK, NATIVE,
 	       NAMES("handler::ha_index_*", "handler::ha_rnd_*", "handler::ha_*_row")),
 
+	/* An event loop that has a single connection looks as if it read that. */
+	REFINE(READING, EVENTS, OWN_CALL,
+	       NAMES("g_main_loop_run", "g_main_context_iteration", "event_base_loop"),
+	       MODULES("*/libglib-2.0.so*", "*/libevent*")),
+
 	/* Workers that wait for a task, and timers for their time. */
 	IDLE(RESTING | K(POOL), DIRECT,
 	     NAMES("java.util.concurrent.ThreadPoolExecutor.getTask",
@@ -70,8 +76,15 @@ const struct idle_rule idle_known[] = {
 		   "org.jboss.threads.EnhancedQueueExecutor$*.park",
 		   "io.netty.util.HashedWheelTimer$Worker.waitForNextTick",
 		   "io.netty.util.concurrent.*.takeTask", "org.quartz.*Thread.run",
-		   "com.lmax.disruptor.*.waitFor", "okio.AsyncTimeout*",
+		   "com.lmax.disruptor.*.waitFor", "okio.AsyncTimeout*", "okhttp3.ConnectionPool*",
+		   "org.apache.h*.IdleConnectionEvictor*",
+		   "org.apache.zookeeper.server.*Expirer*.run",
+		   "org.apache.zookeeper.server.SessionTrackerImpl.run",
+		   "org.apache.zookeeper.server.ZooKeeperServerMain.runFromConfig",
 		   "kotlinx.coroutines.scheduling.*.park")),
+	IDLE(PARKED | K(CHILD) | K(PIPE_READ), DIRECT,
+	     NAMES("com.mchange.v2.async.*$PoolThread.run", "java.lang.ProcessHandleImpl$1.run",
+		   "sun.nio.fs.LinuxWatchService$Poller.run")),
 	IDLE(RESTING | K(EVENTS), DIRECT,
 	     NAMES("System.Threading.LowLevelLifoSemaphore.*",
 		   "*PortableThreadPool*GateThreadStart", "*PortableThreadPool*WaitThreadStart",
@@ -85,10 +98,13 @@ const struct idle_rule idle_known[] = {
 	     FILES("*concurrent/futures/*", "*multiprocessing/pool.py", "*billiard/pool.py",
 		   "*multiprocessing/queues.py", "*multiprocessing/resource_tracker.py")),
 	IDLE(RESTING, DIRECT, NAMES("_shutdown", "Timer.run"), FILES("*threading.py")),
+	IDLE(RESTING, DIRECT, NAMES("*serve_forever", "*wait_for_termination"),
+	     FILES("*multiprocessing/managers.py", "*grpc/_server.py")),
 	IDLE(RESTING | K(CHILD), .conditions = IDLE_DIRECT | IDLE_NO_REQUEST,
 	     FILES("*gunicorn/arbiter.py", "*apscheduler/schedulers/*", "*/sched.py",
-		   "*waitress/task.py", "*gevent/threadpool.py", "*/puma/*", "*/sidekiq/*",
-		   "*/unicorn/*", "*/concurrent/executor/*", "*/connection_pool/reaper.rb")),
+		   "*celery/beat.py", "*/fail2ban/server/*", "*waitress/task.py",
+		   "*gevent/threadpool.py", "*/puma/*", "*/sidekiq/*", "*/unicorn/*",
+		   "*/concurrent/executor/*", "*/connection_pool/reaper.rb")),
 	IDLE(READING, .conditions = IDLE_DIRECT | IDLE_NO_REQUEST,
 	     FILES("*/puma/*", "*/unicorn/*")),
 	IDLE(RESTING, DIRECT, NAMES("*create_timeout_thread*"), FILES("*/timeout.rb")),
@@ -99,8 +115,8 @@ const struct idle_rule idle_known[] = {
 		   "java.util.concurrent.*Deque.take*", "java.util.concurrent.*Deque.poll*",
 		   "sun.nio.fs.AbstractWatchService.*", "System.*.BlockingCollection*Take*",
 		   "Thread::*Queue#pop", "Thread::*Queue#shift", "Thread::*Queue#deq",
-		   "std::sync::mpsc::Receiver*recv*", "crossbeam_channel::*recv*",
-		   "g_async_queue_*pop*", "apr_queue_pop")),
+		   "std::sync::mpsc::Receiver*recv*", "std::sync::mpmc::*::recv",
+		   "crossbeam_channel::*recv*", "g_async_queue_*pop*", "apr_queue_pop")),
 	IDLE(PARKED | READING, NO_REQUEST, NAMES("get", "*Queue.get"),
 	     FILES("*queue.py", "*multiprocessing/queues.py")),
 
@@ -108,19 +124,24 @@ const struct idle_rule idle_known[] = {
 	IDLE(RESTING | READING, NO_REQUEST,
 	     NAMES("*[.#]b[lr]pop*", "b[lr]pop*", "*[.#]blmove", "*[.#]bzpopm*", "*[.#]xread*",
 		   "*[Ss]ubscri*", "*PubSub*", "*.lpop_any", "*.getNotifications",
-		   "*wait_for_notify", "*.start_consuming", "*.drain_events",
-		   "*AMQConnection$MainLoop.run", "*KafkaConsumer.poll", "*BinaryLogClient.listen*",
+		   "*wait_for_notify", "Connection.notifies", "com.jcraft.jsch.Session.run",
+		   "*.start_consuming", "*.drain_events", "*AMQConnection$MainLoop.run",
+		   "*KafkaConsumer.poll", "*BinaryLogClient.listen*",
 		   "com.sun.jndi.ldap.Connection.run", "okhttp3.*Reader*.nextFrame",
 		   "okhttp3.*.loopReader", "*ClientConn).readLoop", "*http2Client).reader",
 		   "*persistConn).readLoop", "*DefaultServerMonitor*", "*Bus.wait")),
-	IDLE(READING,
-	     FILES("*sidekiq/fetch.rb", "*/mongo/server/push_monitor*", "*pymongo/monitor.py")),
-	IDLE(READING, NATIVE, MODULES("*/redis-cli", "*/libsystemd*", "*/libdbus-1*", "*/libxcb*")),
+	IDLE(READING, FILES("*sidekiq/fetch.rb", "*/mongo/server/push_monitor*",
+			    "*pymongo/monitor.py", "*paramiko/packet.py")),
+	IDLE(READING, NATIVE,
+	     MODULES("*/redis-cli", "*/ssh", "*/pg_receivewal", "*/mariadb-binlog", "*/libsystemd*",
+		     "*/libdbus-1*", "*/libxcb*")),
 
 	IDLE(K(PIPE_READ), NATIVE, MODULES("*/mariadb", "*/mysql", "*/psql", "*/sqlite3")),
 
 	/* Native servers, by the symbols that a stripped one still exports. */
-	KEEP(RESTING, NAMES("dispatch_command")),
+	IDLE(K(CONDITION) | READING, NATIVE,
+	     NAMES("MYSQL_BIN_LOG::wait_for_update*", "handle_slave_io")),
+	KEEP(RESTING, NAMES("dispatch_command", "CNT_Request")),
 	IDLE(RESTING | READING, NATIVE,
 	     NAMES("bioProcessBackgroundJobs", "background_thread_entry", "ngx_thread_pool_cycle",
 		   "ap_queue_pop_something", "ap_queue_info_wait_for_idler", "ap_mpm_pod*_check",
@@ -132,7 +153,8 @@ const struct idle_rule idle_known[] = {
 	IDLE(RESTING | K(CHILD) | K(PIPE_READ), .conditions = IDLE_NATIVE | IDLE_NO_REQUEST,
 	     MODULES("*/mariadbd", "*/mysqld", "*/memcached", "*/nginx", "*/apache2", "*/httpd",
 		     "*/php-fpm*", "*/uwsgi*", "*/sshd*", "*/cron", "*/crond", "*/atd",
-		     "*/rsyslogd", "*/threadtop*")),
+		     "*/rsyslogd", "*/nscd", "*/monit", "*/libisc-*", "*/slapd", "*/pgbouncer",
+		     "*/varnishd", "*/squid", "*/squid/*", "*/threadtop*")),
 	IDLE(K(SLEEP), NATIVE, NAMES("*WriterMain", "AutoVacLauncherMain", "CheckpointerMain")),
 
 	/* Shells and wrappers, whose work is their child's. */
@@ -141,14 +163,14 @@ const struct idle_rule idle_known[] = {
 		     "*/su", "*/runuser", "*/login", "*/unshare", "*/nsenter", "*/timeout",
 		     "*/time", "*/flock", "*/xargs", "*/make", "*/tini*", "*/dumb-init",
 		     "*/docker-init", "*/sleep", "*/tail", "*/watch", "*/cat", "*/tee", "*/logger",
-		     "*/rotatelogs")),
+		     "*/rotatelogs", "*/man")),
 
 	/* The threads of runtimes themselves, and of native pools. */
 	IDLE(RESTING | K(PIPE_READ), NATIVE,
 	     MODULES("*/libjvm.so", "*/libjli.so", "*/libcoreclr.so", "*/libclrjit.so",
 		     "*/libSystem.Native.so", "*/libruby*", "*/libnode.so*", "*/bin/node",
 		     "*/libuv.so*", "*/libgomp*", "*/libomp*", "*/lib*openblas*", "*/libtbb*",
-		     "*/libjemalloc*")),
+		     "*/libjemalloc*", "*/erts-*/bin/*")),
 	IDLE(RESTING, NATIVE,
 	     NAMES("runtime.stopm", "runtime.sysmon", "runtime.templateThread",
 		   "runtime.stoplockedm", "runtime.notetsleepg", "os/signal.*", "tokio::*::park*",
@@ -157,6 +179,9 @@ const struct idle_rule idle_known[] = {
 		   "timer_helper_thread")),
 	IDLE(RESTING, THREADS("jemalloc_bg_thd", "bio_*", "Signal Dispatcher", "DestroyJavaVM",
 			      ".NET Finalizer", ".NET Tiered*")),
+	/* gRPC's, as the kernel cuts their names. */
+	IDLE(K(FUTEX), THREADS("default-executo", "resolver-execut", "grpc_global_tim",
+			       "event_engine", "timer_manager")),
 
 	IDLE(RESTING, NAMES("?io_uring?")),
 

@@ -18,6 +18,8 @@ enum idle_condition {
 	IDLE_NO_REQUEST = 1 << 1,
 	/* The stack has no managed frame, so the thread is the runtime's own. */
 	IDLE_NATIVE = 1 << 2,
+	/* Inside the frame that fits there is only its own library, and the C library. */
+	IDLE_OWN_CALL = 1 << 3,
 };
 
 /* A rule tests either the thread's name, or one frame, which must fit every list that is given. */

@@ -154,14 +154,14 @@ def tomcat(start, folder, database=None):
     return server
 
 
-def mariadb(start, folder):
+def mariadb(start, folder, *settings):
     """Has a table shop.stock with one row. `client` is the command that talks to it."""
     port = free_port()
     server = listening(start(need("mariadbd"), "--no-defaults", "--user=root", "-h", folder,
                              f"--socket={folder}/socket", "--bind-address=127.0.0.1",
                              f"--port={port}", "--skip-grant-tables", "--skip-name-resolve",
                              "--innodb-log-file-size=8M", "--innodb-lock-wait-timeout=600",
-                             **QUIET), port)
+                             *settings, **QUIET), port)
     server.client = [need("mariadb"), "--no-defaults", "-nNh", "127.0.0.1", "-P", str(port)]
     subprocess.run([*server.client, "-e", "CREATE DATABASE shop; USE shop; CREATE TABLE stock "
                     "(id INT PRIMARY KEY, n INT); INSERT INTO stock VALUES (1, 0)"], check=True)

@@ -5,6 +5,7 @@ import glob
 import http.client
 import json
 import os
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -88,11 +89,33 @@ def favour(tasks):
                 Path(f"/proc/{tid}/autogroup").write_text("-15")
 
 
+def start_listeners(start, folders, terminal, mariadb, postgres, redis):  # noqa: F811
+    """Each reads a connection that it opened, for as long as nothing happens."""
+    start(*redis.client, "BLPOP", "jobs", 0)
+    start(*redis.client, "SUBSCRIBE", "news")
+    start(servers.postgres_tool("pg_receivewal"), *postgres.address, "-s", 0, "-D", folders())
+
+    replica = servers.mariadb(start, folders(), "--server-id=2", "--replicate-do-db=none",
+                              "--slave-skip-errors=all")
+    subprocess.run([*replica.client, "-e", "CHANGE MASTER TO master_host='127.0.0.1', "
+                    f"master_port={mariadb.port}, master_user='root'; START SLAVE"], check=True)
+    wait_for(lambda: b"Binlog Dump" in subprocess.check_output(
+        [*mariadb.client, "-e", "SHOW PROCESSLIST"]), "the replica")
+
+    control, session = folders() / "ssh", folders() / "tmux"
+    start("ssh", "-MNS", control, "host")
+    start(need("tmux"), "-D", "-f", "/dev/null", "-S", session)
+    wait_for(lambda: control.exists() and session.exists(), "their sockets")
+    start("ssh", "-S", control, "host", "sh")
+    terminal("-S", session, "new", "-s", "inner", "sh", program="tmux").wait("inner")
+
+
 @pytest.fixture
 def machine(folders, start, terminal, sshd):  # noqa: F811
     """Every server with a client connected. Gives functions that each make one request."""
     before = threads()
-    mariadb, postgres = servers.mariadb(start, folders()), servers.postgres(start, folders())
+    mariadb = servers.mariadb(start, folders(), "--log-bin")
+    postgres = servers.postgres(start, folders())
     redis = servers.redis(start, folders(), "--appendonly", "yes")
     kestrel = dotnet.launch(start, 8, dotnet.build("Web", framework="Microsoft.AspNetCore.App"))
     web = [
@@ -108,8 +131,7 @@ def machine(folders, start, terminal, sshd):  # noqa: F811
         (announcing(start(servers.hasher())), "/"),
     ]
     servers.php_fpm(start, folders())
-    start(*redis.client, "BLPOP", "jobs", 0)
-    start(*redis.client, "SUBSCRIBE", "news")
+    start_listeners(start, folders, terminal, mariadb, postgres, redis)
     shell = terminal("--norc", program="bash")
     shell.type(f"{need('vim')} -u NONE -i NONE -n\n").wait("^~")
     terminal("--norc", program="bash").type(f"seq 1000000 | {need('less')}\n").wait("^:")
@@ -145,7 +167,8 @@ def test_healthy_servers_idle_and_under_load(start, machine):
         assert not alarms(watch.next())
     looked_at = {row["comm"] for row in watch.last["processes"] if row["activity"]}
     assert looked_at >= {"mariadbd", "postgres", "redis-server", "memcached", "nginx", "apache2",
-                         "java", "gunicorn", "sshd", "dotnet", "node", "hasher", "bash", "vim"}
+                         "java", "gunicorn", "sshd", "dotnet", "node", "hasher", "bash", "vim",
+                         "pg_receivewal", "ssh", "tmux: client"}
 
     # Kestrel's main thread reads its standard input, and seq writes to the pager.
     dump = json.loads(threadtop("dump", "--json", "--all").stdout)

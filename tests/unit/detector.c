@@ -300,6 +300,35 @@ static void only_threads_at_work_are_stuck(UNUSED void **state)
 				     "waits for a connection to 10.0.0.7:25");
 }
 
+static void a_read_is_stuck_only_if_the_application_asked(UNUSED void **state)
+{
+	const char *stripped = "a+0x10@/srv/a;recv";
+
+	for (pid_t tid = 101; tid < 106; tid++)
+		waiter(tid, WAIT_REPLY, 99, "")->stack = unit_stack(
+			FRAME_JAVA, "org.apache.activemq.Transport.run;java.net.Socket.read");
+	for (pid_t tid = 201; tid < 204; tid++)
+		waiter(tid, WAIT_REPLY, 99, stripped);
+	assert_string_equal(look(1), "");
+	assert_int_equal(row(200)->findings.count, 0);
+	waiter(204, WAIT_REPLY, 99, stripped);
+	waiter(106, WAIT_REPLY, 20, "ask@a.c:3;recv");
+	assert_string_equal(look(1), "1 stuck 21s waiting for a reply, in ask:3");
+	assert_int_equal(row(200)->findings.at->tids.count, 4);
+}
+
+static void a_peer_that_was_not_read_is_not_described(UNUSED void **state)
+{
+	struct thread *peer = waiter(200, WAIT_NONE, 99, "");
+
+	peer->stack = NULL;
+	towards(waiter(101, WAIT_REPLY, 20, "ask@a.c:3"), 200);
+	look(1);
+	assert_string_equal(
+		words_of(100, true),
+		"p1 100 waits for a reply (p2 200) in ask (a.c:3), and has for at least 21s.");
+}
+
 static void state_d_is_stuck_after_three_seconds(UNUSED void **state)
 {
 	struct thread *thread = waiter(100, WAIT_FILE, 0, "flush");
@@ -461,6 +490,8 @@ int main(void)
 		TEST(one_waiter_needs_ten_seconds_behind_one_holder),
 		TEST(the_gil_is_summed_over_a_service),
 		TEST(only_threads_at_work_are_stuck),
+		TEST(a_read_is_stuck_only_if_the_application_asked),
+		TEST(a_peer_that_was_not_read_is_not_described),
 		TEST(state_d_is_stuck_after_three_seconds),
 		TEST(a_stall_is_one_handler_and_is_remembered),
 		TEST(a_child_that_a_handler_forked_has_no_loop),

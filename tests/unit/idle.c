@@ -6,6 +6,7 @@
 
 #define SERVLET "jakarta.servlet.http.HttpServlet.service;com.acme.Shop.doGet@Shop.java:21;"
 #define PARK "java.util.concurrent.locks.LockSupport.park;!futex_wait@/lib/libc.so.6"
+#define LOOP "main@/srv/a;g_main_loop_run@/lib/libglib-2.0.so.0;libglib+0x10@/lib/libglib-2.0.so.0;"
 
 static void frames_decide_what_is_idle(UNUSED void **state)
 {
@@ -51,6 +52,10 @@ static void frames_decide_what_is_idle(UNUSED void **state)
 		{ FRAME_NATIVE, WAIT_CHILD, "main@/usr/bin/bash;wait4", ACTIVITY_IDLE, WAIT_CHILD },
 		{ FRAME_NATIVE, WAIT_MUTEX, "worker@/usr/bin/memcached;pthread_mutex_lock",
 		  ACTIVITY_LOCK, WAIT_MUTEX },
+		{ FRAME_NATIVE, WAIT_REPLY, LOOP "poll@/lib/libc.so.6", ACTIVITY_IDLE,
+		  WAIT_EVENTS },
+		{ FRAME_NATIVE, WAIT_REPLY, LOOP "a+0x20@/srv/a;poll@/lib/libc.so.6", ACTIVITY_IO,
+		  WAIT_REPLY },
 	};
 	struct idle_rules *rules = idle_rules_new(NULL);
 

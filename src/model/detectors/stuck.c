@@ -15,6 +15,7 @@
 
 enum {
 	MOST_NAMED = 3,
+	FEWEST_WORKERS = 4,
 };
 
 /* Threads of one process that wait for the same thing at the same line. */
@@ -63,7 +64,6 @@ static bool waits_for_user(const struct process *reader)
 static bool kind_means_work(enum wait_kind kind)
 {
 	return kind == WAIT_CONNECT || kind == WAIT_SEND || kind == WAIT_POOL ||
-	       kind == WAIT_REPLY ||
 	       (wait_activity(kind) == ACTIVITY_LOCK && kind != WAIT_GIL && kind != WAIT_GVL);
 }
 
@@ -83,6 +83,27 @@ static bool is_in_handler(struct look *look, const struct stack *stack)
 	return answer == &yes;
 }
 
+static bool is_one_of_many(const struct wait_node *node)
+{
+	size_t alike = 0;
+
+	vec_each(thread, &node->process->thread_list->threads)
+		if (thread->stack == node->thread->stack && ++alike == FEWEST_WORKERS)
+			return true;
+	return false;
+}
+
+/*
+ * Many libraries keep a thread that reads their connection for as long as it is open, so a read is
+ * work only if the application asked for it. A stripped one is known by its pool of workers.
+ */
+static bool awaits_answer(const struct wait_node *node)
+{
+	const struct stack *stack = node->thread->stack;
+
+	return origin_caller(stack) || (!stack_has_managed(stack) && is_one_of_many(node));
+}
+
 static bool is_at_work(struct look *look, const struct wait_node *node)
 {
 	const struct thread *thread = node->thread;
@@ -95,7 +116,7 @@ static bool is_at_work(struct look *look, const struct wait_node *node)
 		return !waits_for_user(node->other) && !waits_for_user(node->root->process);
 	if (wait->kind == WAIT_FILE && is_stored_file(wait->object))
 		return true;
-	if (kind_means_work(wait->kind))
+	if (kind_means_work(wait->kind) || (wait->kind == WAIT_REPLY && awaits_answer(node)))
 		return true;
 	return is_in_handler(look, thread->stack) && !loops_were_inherited(look, node);
 }
@@ -109,6 +130,18 @@ static bool is_stuck(struct look *look, const struct wait_node *node)
 	    thread->activity == ACTIVITY_STOPPED || look_is_explained(look, node))
 		return false;
 	return thread->state == 'D' || (waited_ns >= STUCK_NS && is_at_work(look, node));
+}
+
+/* A group tells only its longest wait, and those at a lock are for `convoy`. */
+static bool is_stuck_group(struct look *look, const struct process *process,
+			   const struct parked_group *group)
+{
+	if (look_age(look, group->since_ns) < STUCK_NS || group->activity == ACTIVITY_IDLE)
+		return false;
+	if (group->kind == WAIT_REPLY)
+		return origin_caller(group->stack) || is_in_handler(look, group->stack);
+	return kind_means_work(group->kind) && (group->activity != ACTIVITY_LOCK ||
+						!look_has_reported(look, process, FINDING_CONVOY));
 }
 
 static void join_group(struct hash *index, group_vec *groups, uint64_t key, struct group member)
@@ -152,6 +185,7 @@ static void look_behind(const struct look *look, const struct wait_node *waiter,
 		const struct wait_node *node = wait_graph_find(look->graph, thread->tid);
 
 		if (node && thread->activity != ACTIVITY_IDLE &&
+		    thread->activity != ACTIVITY_UNKNOWN &&
 		    ++counts[thread->wait.kind] > facts->behind_count) {
 			facts->behind_count = counts[thread->wait.kind];
 			chosen = node;
@@ -159,7 +193,9 @@ static void look_behind(const struct look *look, const struct wait_node *waiter,
 	}
 	facts->behind_idle =
 		other->activities[ACTIVITY_IDLE] == (int64_t)other->thread_list->threads.count;
-	if (chosen)
+	if (chosen && chosen->thread->activity == ACTIVITY_UNKNOWN)
+		facts->behind_count = 0;
+	else if (chosen)
 		facts->behind = facts_of_thread(look, chosen);
 }
 
@@ -231,12 +267,8 @@ static void examine(struct look *look, const struct process *process, const stru
 			   (struct group){ 1, thread->since_ns, node, NULL });
 		look_blame(&blamed, node);
 	}
-	/* A group tells only its longest wait, and those at a lock are for `convoy`. */
 	vec_each(group, &list->parked)
-		if (look_age(look, group->since_ns) >= STUCK_NS && kind_means_work(group->kind) &&
-		    group->activity != ACTIVITY_IDLE &&
-		    (group->activity != ACTIVITY_LOCK ||
-		     !look_has_reported(look, process, FINDING_CONVOY)))
+		if (is_stuck_group(look, process, group))
 			join_group(&index, &groups, key_of(group->kind, group->stack, ""),
 				   (struct group){ group->count, group->since_ns, NULL, group });
 	if (groups.count)
