@@ -4,8 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "object/layout.h"
+#include "proc/memory.h"
 #include "util/alloc.h"
 #include "util/intern.h"
 #include "util/text.h"
@@ -19,7 +22,7 @@ enum {
 	PCDATA_INLINE_INDEX = 2,
 	FUNCDATA_INLINE_TREE = 3,
 	MOST_TABLE_STEPS = 1 << 20,
-	MOST_TEXT = 1 << 16,
+	MOST_TEXT = 1 << 14,
 	INFO_VERSION = 33, /* in .go.buildinfo, after a header and a length */
 
 	/* Words of runtime.moduledata. */
@@ -54,13 +57,16 @@ struct function {
 };
 
 struct go_table {
-	Elf *elf;
 	struct layout layout;
-	const uint8_t *bytes;
-	uint64_t size, address;
+	uint64_t offset, size, address; /* in the file */
 	uint64_t info_address;
 	struct header header;
 	uint64_t funcdata; /* the address that funcdata count from; 0 if it was not found */
+
+	/* Of the present look-up. */
+	int fd;
+	struct memory *pages; /* by their offset in the file */
+	struct arena names;
 };
 
 const char *go_version_in(const uint8_t info[GO_INFO_BYTES])
@@ -96,19 +102,51 @@ static bool is_header(const struct header *header, uint64_t size)
 	       header->function_count < (size - header->functions) / 8;
 }
 
-static bool find_header(struct go_table *table, const char *name)
+static bool read_page(void *context, uint64_t offset, void *out, size_t size)
+{
+	const struct go_table *table = context;
+	ssize_t got = pread(table->fd, out, size, (off_t)offset);
+
+	if (got > 0)
+		memset((char *)out + got, 0, size - got);
+	return got > 0;
+}
+
+static void begin_lookup(struct go_table *table, int fd)
+{
+	table->fd = fd;
+	memory_forget(table->pages);
+	arena_free(&table->names);
+}
+
+/* What lies beyond the table reads as zeroes. */
+static void fetch(const struct go_table *table, uint64_t offset, void *out, size_t size)
+{
+	if (offset >= table->size || size > table->size - offset ||
+	    !memory_read(table->pages, table->offset + offset, out, size))
+		memset(out, 0, size);
+}
+
+static bool lies_in_file(const GElf_Shdr *section, int fd)
+{
+	struct stat status;
+
+	return section->sh_type != SHT_NOBITS && section->sh_size <= IMAGE_MOST_BYTES &&
+	       !fstat(fd, &status) && section->sh_offset <= (uint64_t)status.st_size &&
+	       section->sh_size <= (uint64_t)status.st_size - section->sh_offset;
+}
+
+static bool find_header(struct go_table *table, Elf *elf, const char *name)
 {
 	GElf_Shdr section;
-	Elf_Data *data = image_data(image_section(table->elf, name, &section));
 
-	if (!data)
+	if (!image_section(elf, name, &section) || !lies_in_file(&section, table->fd))
 		return false;
-	relocate(table->elf, data, section.sh_addr);
-	for (size_t at = 0; at + sizeof(table->header) <= data->d_size; at += 8) {
-		table->bytes = (const uint8_t *)data->d_buf + at;
-		table->size = data->d_size - at;
+	for (size_t at = 0; at + sizeof(table->header) <= section.sh_size; at += 8) {
+		table->offset = section.sh_offset + at;
+		table->size = section.sh_size - at;
 		table->address = section.sh_addr + at;
-		memcpy(&table->header, table->bytes, sizeof(table->header));
+		fetch(table, 0, &table->header, sizeof(table->header));
 		if (is_header(&table->header, table->size))
 			return true;
 	}
@@ -126,15 +164,15 @@ static uint64_t funcdata_in(const struct go_table *table, const uint64_t words[M
 }
 
 /* It has no symbol in a stripped file, but starts with pointers to the table. */
-static bool find_module(struct go_table *table, const char *name)
+static bool find_module(struct go_table *table, Elf *elf, const char *name)
 {
 	GElf_Shdr section;
-	Elf_Data *data = image_data(image_section(table->elf, name, &section));
+	Elf_Data *data = image_data(image_section(elf, name, &section));
 	uint64_t words[MODULE_WORDS];
 
 	if (!data)
 		return false;
-	relocate(table->elf, data, section.sh_addr);
+	relocate(elf, data, section.sh_addr);
 	for (size_t at = 0; at + sizeof(words) <= data->d_size; at += 8) {
 		const char *bytes = (const char *)data->d_buf + at;
 
@@ -150,41 +188,47 @@ static bool find_module(struct go_table *table, const char *name)
 	return false;
 }
 
+static bool locate(struct go_table *table, Elf *elf)
+{
+	GElf_Shdr info;
+
+	/* A C linker merges the table of a position-independent program into the last of these. */
+	if (!image_section(elf, GO_INFO_SECTION, &info) ||
+	    !(find_header(table, elf, ".gopclntab") ||
+	      find_header(table, elf, ".data.rel.ro.gopclntab") ||
+	      find_header(table, elf, ".data.rel.ro")))
+		return false;
+	table->info_address = info.sh_addr;
+	layout_read(elf, &table->layout);
+	/* The header's own address of the code may be left for the loader to fill in. */
+	return find_module(table, elf, ".go.module") || find_module(table, elf, ".noptrdata") ||
+	       table->header.text;
+}
+
 struct go_table *go_table_open(int fd)
 {
 	struct go_table *table = xcalloc(1, sizeof(*table));
-	GElf_Shdr info;
+	Elf *elf = image_open(fd);
 
-	table->elf = image_open(fd);
-	/* A C linker merges the table of a position-independent program into the last of these. */
-	if (!table->elf || !image_section(table->elf, GO_INFO_SECTION, &info) ||
-	    !(find_header(table, ".gopclntab") || find_header(table, ".data.rel.ro.gopclntab") ||
-	      find_header(table, ".data.rel.ro"))) {
-		go_table_close(table);
-		return NULL;
-	}
-	table->info_address = info.sh_addr;
-	if (!find_module(table, ".go.module"))
-		find_module(table, ".noptrdata");
-	layout_read(table->elf, &table->layout);
-	image_detach(table->elf);
-	return table;
+	table->fd = fd;
+	table->pages = memory_open_custom(read_page, table);
+
+	bool found = elf && locate(table, elf);
+
+	elf_end(elf);
+	if (found)
+		return table;
+	go_table_close(table);
+	return NULL;
 }
 
 void go_table_close(struct go_table *table)
 {
-	if (table)
-		elf_end(table->elf);
+	if (!table)
+		return;
+	memory_close(table->pages);
+	arena_free(&table->names);
 	free(table);
-}
-
-/* What lies beyond the table reads as zeroes. */
-static void fetch(const struct go_table *table, uint64_t offset, void *out, size_t size)
-{
-	if (offset < table->size && size <= table->size - offset)
-		memcpy(out, table->bytes + offset, size);
-	else
-		memset(out, 0, size);
 }
 
 static uint32_t u32_at(const struct go_table *table, uint64_t offset)
@@ -195,12 +239,23 @@ static uint32_t u32_at(const struct go_table *table, uint64_t offset)
 	return value;
 }
 
-static const char *text_at(const struct go_table *table, uint64_t offset)
+static void read_text(const struct go_table *table, uint64_t offset, char text[MOST_TEXT])
 {
-	bool ends = offset < table->size &&
-		    memchr(table->bytes + offset, '\0', MIN(table->size - offset, MOST_TEXT));
+	if (offset >= table->size || !memory_string(table->pages, table->offset + offset, text,
+						    MIN(table->size - offset, MOST_TEXT)))
+		text[0] = '\0';
+}
 
-	return ends ? (const char *)table->bytes + offset : "";
+/* Until the next look-up. */
+static const char *text_at(struct go_table *table, uint64_t offset)
+{
+	char text[MOST_TEXT];
+
+	read_text(table, offset, text);
+
+	size_t length = strlen(text);
+
+	return memcpy(arena_alloc(&table->names, length + 1), text, length);
 }
 
 static bool find_function(const struct go_table *table, uint64_t address, struct function *function)
@@ -238,16 +293,19 @@ uint64_t go_table_info_address(const struct go_table *table)
 	return table->info_address;
 }
 
-void go_table_each_function(const struct go_table *table, go_function_fn *visit, void *context)
+void go_table_each_function(struct go_table *table, int fd, go_function_fn *visit, void *context)
 {
 	const struct header *header = &table->header;
+	char text[MOST_TEXT];
 
+	begin_lookup(table, fd);
 	for (uint64_t i = 0, at = header->functions; i < header->function_count; i++, at += 8) {
 		uint64_t record = header->functions + u32_at(table, at + 4);
 		uint32_t name = u32_at(table, record + offsetof(struct record, name));
 
-		visit(context, text_at(table, header->names + name),
-		      header->text + u32_at(table, at), header->text + u32_at(table, at + 8));
+		read_text(table, header->names + name, text);
+		visit(context, text, header->text + u32_at(table, at),
+		      header->text + u32_at(table, at + 8));
 	}
 }
 
@@ -331,11 +389,14 @@ static enum rule_kind kind_of(const struct function *function, const char *name)
 	return function->flags & FLAG_WRITES_SP ? RULE_GO_SWITCH : RULE_PLAIN;
 }
 
-bool go_table_rule(const struct go_table *table, uint64_t address, struct rule *rule)
+bool go_table_rule(struct go_table *table, int fd, uint64_t address, struct rule *rule)
 {
 	struct function function;
 
-	if (!table || !find_function(table, address, &function))
+	if (!table)
+		return false;
+	begin_lookup(table, fd);
+	if (!find_function(table, address, &function))
 		return false;
 
 	const char *name = text_at(table, table->header.names + function.record.name);
@@ -351,8 +412,8 @@ bool go_table_rule(const struct go_table *table, uint64_t address, struct rule *
 	return true;
 }
 
-static struct frame frame_at(const struct go_table *table, const struct function *function,
-			     uint32_t name, uint64_t address)
+static struct frame frame_at(struct go_table *table, const struct function *function, uint32_t name,
+			     uint64_t address)
 {
 	const struct header *header = &table->header;
 	int32_t file = value_at(table, function, function->record.file_table, address);
@@ -368,7 +429,7 @@ static struct frame frame_at(const struct go_table *table, const struct function
 }
 
 /* The inlined call at an address: its name, and an address that stands for where it was made. */
-static bool find_inlined(const struct go_table *table, int fd, const struct function *function,
+static bool find_inlined(const struct go_table *table, const struct function *function,
 			 uint64_t address, uint32_t *name, uint64_t *caller)
 {
 	uint64_t funcdata = function->pcdata + 4 * (uint64_t)function->record.pcdata_count;
@@ -384,15 +445,15 @@ static bool find_inlined(const struct go_table *table, int fd, const struct func
 	size_t size = old ? 20 : 16;
 
 	if (index < 0 || tree == UINT32_MAX ||
-	    layout_fetch(&table->layout, fd, table->funcdata + tree + index * size, call, size) <
-		    size)
+	    layout_fetch(&table->layout, table->fd, table->funcdata + tree + index * size, call,
+			 size) < size)
 		return false;
 	*name = call[old ? 3 : 1];
 	*caller = function->entry + call[old ? 4 : 2];
 	return true;
 }
 
-size_t go_table_frames(const struct go_table *table, int fd, uint64_t address, struct frame *frames,
+size_t go_table_frames(struct go_table *table, int fd, uint64_t address, struct frame *frames,
 		       size_t most)
 {
 	struct function function;
@@ -400,9 +461,12 @@ size_t go_table_frames(const struct go_table *table, int fd, uint64_t address, s
 	uint64_t caller;
 	uint32_t name;
 
-	if (!table || !most || !find_function(table, address, &function))
+	if (!table || !most)
 		return 0;
-	while (count + 1 < most && find_inlined(table, fd, &function, address, &name, &caller)) {
+	begin_lookup(table, fd);
+	if (!find_function(table, address, &function))
+		return 0;
+	while (count + 1 < most && find_inlined(table, &function, address, &name, &caller)) {
 		frames[count++] = frame_at(table, &function, name, address);
 		address = caller;
 	}

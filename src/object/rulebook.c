@@ -147,7 +147,7 @@ struct rule rulebook_find(struct rulebook *book, const struct elf_source *source
 
 	if (trampoline != RULE_NONE)
 		return (struct rule){ .kind = trampoline };
-	if (go_table_rule(book->go, address, &rule) ||
+	if (go_table_rule(book->go, source->fd, address, &rule) ||
 	    rule_from_cfi(&rule, book->eh_frame, address))
 		return rule;
 	rule.kind = match(arch_fallbacks, code);

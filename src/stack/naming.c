@@ -76,7 +76,7 @@ static void name_in_kernel(struct naming_tables *tables, const struct elf_source
 	location_resolve(request->location, &frame, 1);
 }
 
-static bool name_as_go(const struct go_table *go, const struct elf_source *source,
+static bool name_as_go(struct go_table *go, const struct elf_source *source,
 		       const struct name_request *request)
 {
 	struct frame frames[MOST_INLINED];

@@ -74,9 +74,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct rule rule;
 
 	if (table)
-		go_table_each_function(table, visit, NULL);
+		go_table_each_function(table, fd, visit, NULL);
 	for (uint64_t address = 0; table && address < 256; address += 15) {
-		go_table_rule(table, address, &rule);
+		go_table_rule(table, fd, address, &rule);
 		go_table_frames(table, fd, address, frames, ARRAY_SIZE(frames));
 	}
 	go_table_close(table);

@@ -61,7 +61,7 @@ static const char *describe(void *state)
 	return go->version;
 }
 
-/* The table takes megabytes, and only a few addresses are kept of it. */
+/* Only a few addresses are kept of the table. */
 static struct go_program *program_of(struct go *go)
 {
 	int fd = go->searched ? -1 : maps_open(target_pid(go->target), &go->code);
@@ -74,7 +74,7 @@ static struct go_program *program_of(struct go *go)
 	go->searched = true;
 	if (table) {
 		go->program.bias = go->build_info - go_table_info_address(table);
-		go_program_find_functions(&go->program, table);
+		go_program_find_functions(&go->program, table, fd);
 		go_program_discover(&go->program);
 	}
 	go_table_close(table);

@@ -31,9 +31,9 @@ static void note_function(void *context, const char *name, uint64_t start, uint6
 	}
 }
 
-void go_program_find_functions(struct go_program *program, const struct go_table *table)
+void go_program_find_functions(struct go_program *program, struct go_table *table, int fd)
 {
-	go_table_each_function(table, note_function, program);
+	go_table_each_function(table, fd, note_function, program);
 }
 
 typedef bool check_fn(struct go_program *program, uint64_t address, const address_vec *all);

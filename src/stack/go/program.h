@@ -79,7 +79,7 @@ struct go_slice {
 	uint64_t at, count, room;
 };
 
-void go_program_find_functions(struct go_program *program, const struct go_table *table);
+void go_program_find_functions(struct go_program *program, struct go_table *table, int fd);
 /* Looks for what is still missing. A runtime that has not yet started has no goroutines to find. */
 void go_program_discover(struct go_program *program);
 /* "chan receive", interned; NULL where there is no such reason. */
