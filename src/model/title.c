@@ -1,5 +1,6 @@
 #include "model/title.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "util/text.h"
@@ -51,15 +52,38 @@ static bool is_listed(const char *list, const char *word)
 	return false;
 }
 
+static bool looks_like_class(const char *word)
+{
+	static const char letters[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_$.";
+
+	return text_ends_with(word, ".java") ||
+	       (!word[strspn(word, letters)] &&
+		(isupper((unsigned char)*word) || strchr(word, '.')));
+}
+
+/*
+ * The arguments come joined by blanks, and a value may hold some of its own, as in Java's
+ * -XX:OnOutOfMemoryError=kill -9 %p.
+ */
 static const char *main_argument(const struct interpreter *interpreter, char **rest)
 {
+	bool value_may_go_on = false;
+
 	for (const char *word; (word = strtok_r(NULL, " ", rest));) {
 		if (is_listed(interpreter->inline_code, word))
 			return NULL;
-		if (is_listed(interpreter->with_value, word))
+		if (is_listed(interpreter->with_value, word)) {
 			strtok_r(NULL, " ", rest);
-		else if (*word != '-' && *word != '@' && strcmp(word, "exec") != 0)
+			value_may_go_on = false;
+		} else if (is_listed(" -jar -m --module ", word)) {
+			value_may_go_on = false;
+		} else if (*word == '-') {
+			value_may_go_on |= interpreter->classes && strchr(word, '=');
+		} else if (*word != '@' && strcmp(word, "exec") != 0 &&
+			   (!value_may_go_on || looks_like_class(word))) {
 			return word;
+		}
 	}
 	return NULL;
 }

@@ -112,6 +112,9 @@ static void a_service_adds_up_what_is_known_of_its_living(UNUSED void **state)
 static void interpreters_are_named_by_what_they_run(UNUSED void **state)
 {
 	static const char *const cases[][2] = {
+		{ "java -XX:OnOutOfMemoryError=kill -9 %p org.acme.Peer zoo.cfg", "Peer" },
+		{ "java -XX:OnError=sh /bin/stop.sh now -jar my-shop.jar", "my-shop.jar" },
+		{ "java -Dlevel=1 Ledger", "Ledger" },
 		{ "/usr/bin/java -Xmx1g -cp a.jar:b @options org.apache.Bootstrap start",
 		  "Bootstrap" },
 		{ "java --add-opens java.base/java.io=ALL -jar /srv/shop-1.2.jar", "shop-1.2.jar" },
