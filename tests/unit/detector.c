@@ -424,6 +424,22 @@ static void goroutines_queue_and_leak_beside_other_findings(UNUSED void **state)
 	assert_int_equal(findings->at->id, FINDING_LEAK);
 }
 
+static void one_goroutine_that_reads_is_a_listener(UNUSED void **state)
+{
+	row(100);
+	scene.parked = (struct parked_group){
+		.count = 1,
+		.name = "goroutine",
+		.activity = ACTIVITY_IO,
+		.kind = WAIT_REPLY,
+		.since_ns = scene.table.time_ns - 60 * S,
+		.stack = unit_stack(FRAME_NATIVE, "main.follow@m.go:9"),
+	};
+	assert_string_equal(look(1), "");
+	scene.parked.count = 4;
+	assert_true(text_starts_with(look(1), "4 stuck"));
+}
+
 static void with_no_finding_it_says_what_it_could_not_check(UNUSED void **state)
 {
 	locker(100, 1, 0, 0);
@@ -490,6 +506,7 @@ int main(void)
 		TEST(one_waiter_needs_ten_seconds_behind_one_holder),
 		TEST(the_gil_is_summed_over_a_service),
 		TEST(only_threads_at_work_are_stuck),
+		TEST(one_goroutine_that_reads_is_a_listener),
 		TEST(a_read_is_stuck_only_if_the_application_asked),
 		TEST(a_peer_that_was_not_read_is_not_described),
 		TEST(state_d_is_stuck_after_three_seconds),

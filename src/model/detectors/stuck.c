@@ -138,8 +138,10 @@ static bool is_stuck_group(struct look *look, const struct process *process,
 {
 	if (look_age(look, group->since_ns) < STUCK_NS || group->activity == ACTIVITY_IDLE)
 		return false;
+	/* These are so cheap that an application, too, gives each connection a reader. */
 	if (group->kind == WAIT_REPLY)
-		return origin_caller(group->stack) || is_in_handler(look, group->stack);
+		return (group->count >= FEWEST_WORKERS && origin_caller(group->stack)) ||
+		       is_in_handler(look, group->stack);
 	return kind_means_work(group->kind) && (group->activity != ACTIVITY_LOCK ||
 						!look_has_reported(look, process, FINDING_CONVOY));
 }
