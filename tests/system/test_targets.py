@@ -148,11 +148,14 @@ def test_stacks_beyond_the_bound_share_one_site(start):
 
 
 def test_std_thread_shows_the_applications_frame(start):
+    def probed(row):
+        """Threads made before the probes went in have a site too, with no start function."""
+        return [site for site in row["sites"] if site["start_func"] and site["line"]]
+
     child = start(build("spawn/hazards.cc"), "exceptions")
-    row = Watch(start, "-p", child.pid).until(
-        child.pid, lambda row: row["sites"] and row["sites"][0]["line"])
-    assert row["sites"][0]["start_func"] == "spawn_and_throw"
-    assert row["sites"][0]["line"] == line_of("spawn/hazards.cc", "std::thread is made")
+    [site] = probed(Watch(start, "-p", child.pid).until(child.pid, probed))
+    assert site["start_func"] == "spawn_and_throw"
+    assert site["line"] == line_of("spawn/hazards.cc", "std::thread is made")
 
 
 def test_rust_shows_the_applications_frame():
