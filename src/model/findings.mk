@@ -3,6 +3,8 @@ libthreadtop_a_SOURCES += \
 	src/model/cpu_users.h \
 	src/model/detector.c \
 	src/model/detector.h \
+	src/model/detectors/at_work.c \
+	src/model/detectors/at_work.h \
 	src/model/detectors/convoy.c \
 	src/model/detectors/deadlock.c \
 	src/model/detectors/facts.c \

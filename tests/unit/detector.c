@@ -248,6 +248,38 @@ static void a_convoy_blames_no_thread_that_is_only_a_guess(UNUSED void **state)
 	assert_int_equal(row(100)->findings.at->tids.count, 1);
 }
 
+static bool remedy_has(const char *part)
+{
+	struct finding_words words = finding_describe_in_english(row(100)->findings.at);
+	bool has = strstr(words.remedy, part);
+
+	finding_words_free(&words);
+	return has;
+}
+
+static void only_an_idle_holder_is_told_that_it_forgot_its_lock(UNUSED void **state)
+{
+	struct thread *holder = waiter(110, WAIT_EVENTS, 5, "serve");
+
+	for (pid_t tid = 101; tid < 105; tid++)
+		locker(tid, 1, 110, 5);
+	look(1);
+	assert_true(remedy_has("without releasing"));
+
+	/* As flock(1) does, while its command runs. */
+	holder->wait.kind = WAIT_CHILD;
+	assert_string_equal(look(1),
+			    "4 queue for a mutex; its holder waits for a child to end in serve");
+	assert_true(remedy_has("until that child ends"));
+
+	holder->wait.kind = WAIT_REPLY;
+	holder->activity = ACTIVITY_IO;
+	towards(holder, 200);
+	waiter(200, WAIT_EVENTS, 5, "loop");
+	assert_string_equal(look(1), "4 queue for a mutex; p2 200 is idle in loop");
+	assert_true(remedy_has("before that wait"));
+}
+
 static void a_queue_that_is_seldom_long_is_no_convoy(UNUSED void **state)
 {
 	runner(110, "work");
@@ -327,6 +359,25 @@ static void a_peer_that_was_not_read_is_not_described(UNUSED void **state)
 	assert_string_equal(
 		words_of(100, true),
 		"p1 100 waits for a reply (p2 200) in ask (a.c:3), and has for at least 21s.");
+}
+
+static void the_peers_threads_get_a_place_only_if_they_share_it(UNUSED void **state)
+{
+	towards(waiter(101, WAIT_REPLY, 20, "ask@a.c:3"), 200);
+
+	struct thread *first = waiter(200, WAIT_CONDITION, 20, "query@b.c:5");
+	struct thread *second = waiter(201, WAIT_CONDITION, 20, "query@b.c:5");
+
+	look(1);
+	assert_true(text_ends_with(words_of(100, true),
+				   "2 threads waits for a condition in query (b.c:5)."));
+	second->stack = unit_stack(FRAME_NATIVE, "purge@b.c:9");
+	look(1);
+	assert_true(text_ends_with(words_of(100, true), "2 threads waits for a condition."));
+
+	first->activity = second->activity = ACTIVITY_STOPPED;
+	assert_true(text_ends_with(look(1), "in ask:3; p2 200 is stopped"));
+	assert_true(remedy_has("SIGCONT"));
 }
 
 static void state_d_is_stuck_after_three_seconds(UNUSED void **state)
@@ -506,6 +557,8 @@ int main(void)
 		TEST(one_waiter_needs_ten_seconds_behind_one_holder),
 		TEST(the_gil_is_summed_over_a_service),
 		TEST(only_threads_at_work_are_stuck),
+		TEST(the_peers_threads_get_a_place_only_if_they_share_it),
+		TEST(only_an_idle_holder_is_told_that_it_forgot_its_lock),
 		TEST(one_goroutine_that_reads_is_a_listener),
 		TEST(a_read_is_stuck_only_if_the_application_asked),
 		TEST(a_peer_that_was_not_read_is_not_described),

@@ -304,6 +304,16 @@ static void describe_holders(const struct convoy *figures, char **evidence)
 			      "wait in it has a time limit, so it is not a sure deadlock."));
 }
 
+/* The root of the chain holds a lock itself, and is not merely the peer of one that does. */
+static bool root_was_left_holding(const struct convoy *figures)
+{
+	const struct thread_facts *root = &figures->chain[figures->links - 1];
+	const struct thread_facts *before = figures->links > 1 ? root - 1 : &figures->waiter;
+
+	return root->activity == ACTIVITY_IDLE && root->kind != WAIT_SLEEP &&
+	       before->activity == ACTIVITY_LOCK;
+}
+
 static const char *remedy_for(const struct convoy *figures)
 {
 	const struct thread_facts *waiter = &figures->waiter;
@@ -322,7 +332,9 @@ static const char *remedy_for(const struct convoy *figures)
 	if (is_interpreter_lock(waiter->kind))
 		return _("Make that native call release the interpreter's lock, or move it to a "
 			 "process of its own.");
-	if (root && root->activity == ACTIVITY_IDLE)
+	if (root && root->kind == WAIT_CHILD)
+		return _("The lock is held until that child ends: find out what keeps the child.");
+	if (root && root_was_left_holding(figures))
 		return _("The holder has gone back to waiting for work without releasing the lock: "
 			 "release it on every way out, errors included.");
 	if (root && !activity_is_runnable(root->activity))

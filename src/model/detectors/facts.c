@@ -210,7 +210,7 @@ struct phrase phrase_doing(const struct thread_facts *facts, bool brief)
 		return phrase_of("%s", _("is stopped"));
 	if (facts->kind == WAIT_SLEEP)
 		return phrase_of("%s", _("sleeps"));
-	if (facts->activity == ACTIVITY_IDLE && brief)
+	if (facts->activity == ACTIVITY_IDLE && brief && facts->kind != WAIT_CHILD)
 		return phrase_of("%s", _("is idle"));
 	return phrase_of(_("waits for %s"), phrase_awaited(facts, brief).text);
 }

@@ -1,12 +1,9 @@
-/*
- * Threads at work that have stayed in one call. Most long waits are harmless, and no list of idle
- * ones is complete, so this asks for a positive sign that the thread has work in hand.
- */
+/* Threads at work that have stayed in one call. */
 #include "model/detectors/facts.h"
 
 #include <string.h>
 
-#include "model/detectors/loops.h"
+#include "model/detectors/at_work.h"
 #include "model/origin.h"
 #include "util/text.h"
 
@@ -15,7 +12,6 @@
 
 enum {
 	MOST_NAMED = 3,
-	FEWEST_WORKERS = 4,
 };
 
 /* Threads of one process that wait for the same thing at the same line. */
@@ -32,7 +28,7 @@ struct group_facts {
 	 */
 	struct thread_facts behind;
 	uint64_t behind_count;
-	bool behind_idle;
+	bool behind_idle, behind_stopped;
 };
 
 struct stuck_threads {
@@ -43,84 +39,6 @@ struct stuck_threads {
 
 typedef VEC(struct group *) group_vec;
 
-/* A read of a device, or of a file that the kernel makes up, may be a wait for news. */
-static bool is_stored_file(const char *path)
-{
-	return path[0] == '/' && !text_starts_with(path, "/dev/") &&
-	       !text_starts_with(path, "/proc/") && !text_starts_with(path, "/sys/");
-}
-
-/* A pager reads its pipe as fast as its user turns the pages. */
-static bool waits_for_user(const struct process *reader)
-{
-	if (!reader || !reader->thread_list)
-		return true;
-	vec_each(thread, &reader->thread_list->threads)
-		if (thread->wait.kind == WAIT_TERMINAL || thread->activity == ACTIVITY_STOPPED)
-			return true;
-	return false;
-}
-
-static bool kind_means_work(enum wait_kind kind)
-{
-	return kind == WAIT_CONNECT || kind == WAIT_SEND || kind == WAIT_POOL ||
-	       (wait_activity(kind) == ACTIVITY_LOCK && kind != WAIT_GIL && kind != WAIT_GVL);
-}
-
-/* A pool's threads share one stack, so the answer is kept for this look. */
-static bool is_in_handler(struct look *look, const struct stack *stack)
-{
-	static char yes, no;
-	char *answer = hash_get(&look->in_handler, (uintptr_t)stack);
-
-	if (!answer) {
-		answer =
-			idle_is_in_request(look->idle_rules, stack) || loops_find(look, stack).found
-				? &yes
-				: &no;
-		hash_put(&look->in_handler, (uintptr_t)stack, answer);
-	}
-	return answer == &yes;
-}
-
-static bool is_one_of_many(const struct wait_node *node)
-{
-	size_t alike = 0;
-
-	vec_each(thread, &node->process->thread_list->threads)
-		if (thread->stack == node->thread->stack && ++alike == FEWEST_WORKERS)
-			return true;
-	return false;
-}
-
-/*
- * Many libraries keep a thread that reads their connection for as long as it is open, so a read is
- * work only if the application asked for it. A stripped one is known by its pool of workers.
- */
-static bool awaits_answer(const struct wait_node *node)
-{
-	const struct stack *stack = node->thread->stack;
-
-	return origin_caller(stack) || (!stack_has_managed(stack) && is_one_of_many(node));
-}
-
-static bool is_at_work(struct look *look, const struct wait_node *node)
-{
-	const struct thread *thread = node->thread;
-	const struct wait *wait = &thread->wait;
-
-	/* Without a stack, no rule has had the chance to call it idle. */
-	if (!thread->stack || stack_is_pending(thread->stack))
-		return false;
-	if (wait->kind == WAIT_PIPE_WRITE)
-		return !waits_for_user(node->other) && !waits_for_user(node->root->process);
-	if (wait->kind == WAIT_FILE && is_stored_file(wait->object))
-		return true;
-	if (kind_means_work(wait->kind) || (wait->kind == WAIT_REPLY && awaits_answer(node)))
-		return true;
-	return is_in_handler(look, thread->stack) && !loops_were_inherited(look, node);
-}
-
 static bool is_stuck(struct look *look, const struct wait_node *node)
 {
 	const struct thread *thread = node->thread;
@@ -129,21 +47,17 @@ static bool is_stuck(struct look *look, const struct wait_node *node)
 	if (waited_ns < STUCK_IN_D_NS || activity_is_runnable(thread->activity) ||
 	    thread->activity == ACTIVITY_STOPPED || look_is_explained(look, node))
 		return false;
-	return thread->state == 'D' || (waited_ns >= STUCK_NS && is_at_work(look, node));
+	return thread->state == 'D' || (waited_ns >= STUCK_NS && at_work_thread(look, node));
 }
 
 /* A group tells only its longest wait, and those at a lock are for `convoy`. */
 static bool is_stuck_group(struct look *look, const struct process *process,
 			   const struct parked_group *group)
 {
-	if (look_age(look, group->since_ns) < STUCK_NS || group->activity == ACTIVITY_IDLE)
-		return false;
-	/* These are so cheap that an application, too, gives each connection a reader. */
-	if (group->kind == WAIT_REPLY)
-		return (group->count >= FEWEST_WORKERS && origin_caller(group->stack)) ||
-		       is_in_handler(look, group->stack);
-	return kind_means_work(group->kind) && (group->activity != ACTIVITY_LOCK ||
-						!look_has_reported(look, process, FINDING_CONVOY));
+	return look_age(look, group->since_ns) >= STUCK_NS && group->activity != ACTIVITY_IDLE &&
+	       at_work_parked(look, group) &&
+	       (group->activity != ACTIVITY_LOCK ||
+		!look_has_reported(look, process, FINDING_CONVOY));
 }
 
 static void join_group(struct hash *index, group_vec *groups, uint64_t key, struct group member)
@@ -170,35 +84,61 @@ static uint64_t key_of(enum wait_kind kind, const struct stack *stack, const cha
 	return caller ? hash_mix(hash_mix(key, (uintptr_t)caller->name), caller->line) : key;
 }
 
-/* Says what the process at the other end does: the chain's root, or its commonest wait. */
-static void look_behind(const struct look *look, const struct wait_node *waiter,
-			struct group_facts *facts)
+static bool all_are(const struct process *process, enum activity activity)
 {
-	const struct process *other = waiter->other;
-	const struct wait_node *chosen = waiter->next && !waiter->probable ? waiter->root : NULL;
-	uint64_t counts[WAIT_KIND_COUNT] = { 0 };
+	return process->activities[activity] == (int64_t)process->thread_list->threads.count;
+}
 
-	if (!other || !other->thread_list)
-		return;
-	facts->behind_count = chosen != NULL;
-	for (size_t i = 0;
-	     (!waiter->next || waiter->probable) && i < other->thread_list->threads.count; i++) {
-		const struct thread *thread = &other->thread_list->threads.at[i];
+static bool is_known_to_work(const struct thread *thread)
+{
+	return thread->activity != ACTIVITY_IDLE && thread->activity != ACTIVITY_UNKNOWN;
+}
+
+/* Describes the commonest wait of a process's working threads; their place only if they share it.
+ */
+static void find_commonest_wait(const struct look *look, const struct thread_list *list,
+				struct group_facts *facts)
+{
+	uint64_t counts[WAIT_KIND_COUNT] = { 0 };
+	const struct wait_node *chosen = NULL;
+
+	vec_each(thread, &list->threads) {
 		const struct wait_node *node = wait_graph_find(look->graph, thread->tid);
 
-		if (node && thread->activity != ACTIVITY_IDLE &&
-		    thread->activity != ACTIVITY_UNKNOWN &&
+		if (node && is_known_to_work(thread) &&
 		    ++counts[thread->wait.kind] > facts->behind_count) {
 			facts->behind_count = counts[thread->wait.kind];
 			chosen = node;
 		}
 	}
-	facts->behind_idle =
-		other->activities[ACTIVITY_IDLE] == (int64_t)other->thread_list->threads.count;
-	if (chosen && chosen->thread->activity == ACTIVITY_UNKNOWN)
-		facts->behind_count = 0;
-	else if (chosen)
-		facts->behind = facts_of_thread(look, chosen);
+	if (!chosen)
+		return;
+	facts->behind = facts_of_thread(look, chosen);
+	vec_each(thread, &list->threads)
+		if (facts->behind.caller && is_known_to_work(thread) &&
+		    thread->wait.kind == chosen->thread->wait.kind &&
+		    key_of(WAIT_NONE, thread->stack, "") !=
+			    key_of(WAIT_NONE, chosen->thread->stack, ""))
+			facts->behind.caller = NULL;
+}
+
+/* Says what the process at the other end does: the chain's root, or its commonest wait. */
+static void look_behind(const struct look *look, const struct wait_node *waiter,
+			struct group_facts *facts)
+{
+	const struct process *other = waiter->other;
+
+	if (!other || !other->thread_list)
+		return;
+	facts->behind_idle = all_are(other, ACTIVITY_IDLE);
+	facts->behind_stopped =
+		other->activities[ACTIVITY_STOPPED] && all_are(other, ACTIVITY_STOPPED);
+	if (!waiter->next || waiter->probable) {
+		find_commonest_wait(look, other->thread_list, facts);
+	} else if (waiter->root->thread->activity != ACTIVITY_UNKNOWN) {
+		facts->behind_count = 1;
+		facts->behind = facts_of_thread(look, waiter->root);
+	}
 }
 
 static int gravest_first(const void *left, const void *right)
@@ -251,7 +191,7 @@ static void examine(struct look *look, const struct process *process, const stru
 	struct finding blamed = { 0 };
 	struct hash index = { 0 };
 	group_vec groups = { 0 };
-	bool busy = process->activities[ACTIVITY_IDLE] != (int64_t)list->threads.count;
+	bool busy = !all_are(process, ACTIVITY_IDLE);
 
 	for (size_t i = 0; busy && i < list->threads.count; i++) {
 		const struct thread *thread = &list->threads.at[i];
@@ -338,6 +278,9 @@ static void describe_line(const struct stuck_threads *figures, struct finding_wo
 		line = phrase_of(P_("%s; %s waits for %s", "%s; %s wait for %s", second->count),
 				 line.text, COUNT(second->count),
 				 phrase_awaited(&second->oldest, true).text);
+	else if (first->behind_stopped)
+		line = phrase_of(_("%s; %s is stopped"), line.text,
+				 phrase_process(&first->oldest.other).text);
 	else if (first->oldest.other.pid && first->oldest.kind == WAIT_REPLY &&
 		 first->oldest.peer[0])
 		line = phrase_of(_("%s; the peer is %s"), line.text,
@@ -372,6 +315,9 @@ static void describe_group(const struct group_facts *group, bool with_peer, char
 	if (group->behind_idle)
 		finding_say(evidence, _("Every thread of %s is idle."),
 			    phrase_process(&oldest->other).text);
+	else if (group->behind_stopped)
+		finding_say(evidence, _("Every thread of %s is stopped."),
+			    phrase_process(&oldest->other).text);
 	else if (group->behind_count > 1)
 		finding_say(evidence, _("In %s, each of %s threads %s%s."),
 			    phrase_process(&behind->process).text, COUNT(group->behind_count),
@@ -398,7 +344,11 @@ static void describe_stuck(const void *data, struct finding_words *words)
 	}
 	if (rest)
 		finding_say(&words->evidence, _("Stuck elsewhere: %s."), COUNT(rest));
-	finding_say(&words->remedy, "%s", facts_remedy_for_wait(&figures->named[0].oldest));
+	finding_say(&words->remedy, "%s",
+		    figures->named[0].behind_stopped
+			    ? _("Let the peer go on: send it SIGCONT, detach its debugger, or thaw "
+				"its container.")
+			    : facts_remedy_for_wait(&figures->named[0].oldest));
 }
 
 const struct detector stuck_detector = { { FINDING_STUCK, FINDING_FROM_WAITS, describe_stuck },
