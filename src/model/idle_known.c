@@ -27,6 +27,7 @@
 #define THREADS(...) .threads = PATTERNS(__VA_ARGS__)
 #define DIRECT .conditions = IDLE_DIRECT
 #define NO_REQUEST .conditions = IDLE_NO_REQUEST
+#define DIRECT_NO_REQUEST .conditions = (IDLE_DIRECT | IDLE_NO_REQUEST)
 #define NATIVE .conditions = IDLE_NATIVE
 #define OWN_CALL .conditions = IDLE_OWN_CALL
 
@@ -100,13 +101,12 @@ const struct idle_rule idle_known[] = {
 	IDLE(RESTING, DIRECT, NAMES("_shutdown", "Timer.run"), FILES("*threading.py")),
 	IDLE(RESTING, DIRECT, NAMES("*serve_forever", "*wait_for_termination"),
 	     FILES("*multiprocessing/managers.py", "*grpc/_server.py")),
-	IDLE(RESTING | K(CHILD), .conditions = IDLE_DIRECT | IDLE_NO_REQUEST,
+	IDLE(RESTING | K(CHILD), DIRECT_NO_REQUEST,
 	     FILES("*gunicorn/arbiter.py", "*apscheduler/schedulers/*", "*/sched.py",
 		   "*celery/beat.py", "*/fail2ban/server/*", "*waitress/task.py",
 		   "*gevent/threadpool.py", "*/puma/*", "*/sidekiq/*", "*/unicorn/*",
 		   "*/concurrent/executor/*", "*/connection_pool/reaper.rb")),
-	IDLE(READING, .conditions = IDLE_DIRECT | IDLE_NO_REQUEST,
-	     FILES("*/puma/*", "*/unicorn/*")),
+	IDLE(READING, DIRECT_NO_REQUEST, FILES("*/puma/*", "*/unicorn/*")),
 	IDLE(RESTING, DIRECT, NAMES("*create_timeout_thread*"), FILES("*/timeout.rb")),
 
 	/* Whoever takes from a queue, outside a request, is a worker too. */
@@ -120,16 +120,19 @@ const struct idle_rule idle_known[] = {
 	IDLE(PARKED | READING, NO_REQUEST, NAMES("get", "*Queue.get"),
 	     FILES("*queue.py", "*multiprocessing/queues.py")),
 
-	/* Clients that wait for their server to hand them work, for as long as that takes. */
-	IDLE(RESTING | READING, NO_REQUEST,
+	/* Clients that wait for their server to hand them work. Many then call the application. */
+	IDLE(RESTING | READING, DIRECT_NO_REQUEST,
 	     NAMES("*[.#]b[lr]pop*", "b[lr]pop*", "*[.#]blmove", "*[.#]bzpopm*", "*[.#]xread*",
-		   "*[Ss]ubscri*", "*PubSub*", "*.lpop_any", "*.getNotifications",
-		   "*wait_for_notify", "Connection.notifies", "com.jcraft.jsch.Session.run",
-		   "*.start_consuming", "*.drain_events", "*AMQConnection$MainLoop.run",
-		   "*KafkaConsumer.poll", "*BinaryLogClient.listen*",
+		   "redis.clients.*PubSub*", "RedisClient::PubSub#*", "*redis*.(\\*PubSub).*",
+		   "*.lpop_any", "*.getNotifications", "*wait_for_notify", "Connection.notifies",
+		   "com.jcraft.jsch.Session.run", "*.start_consuming", "*.drain_events",
+		   "*AMQConnection$MainLoop.run", "*KafkaConsumer.poll", "*BinaryLogClient.listen*",
 		   "com.sun.jndi.ldap.Connection.run", "okhttp3.*Reader*.nextFrame",
 		   "okhttp3.*.loopReader", "*ClientConn).readLoop", "*http2Client).reader",
 		   "*persistConn).readLoop", "*DefaultServerMonitor*", "*Bus.wait")),
+	IDLE(RESTING | READING, DIRECT_NO_REQUEST,
+	     NAMES("*listen", "*get_message", "*subscription"),
+	     FILES("*redis/client.py", "*redis/subscribe.rb")),
 	IDLE(READING, FILES("*sidekiq/fetch.rb", "*/mongo/server/push_monitor*",
 			    "*pymongo/monitor.py", "*paramiko/packet.py")),
 	IDLE(READING, NATIVE,

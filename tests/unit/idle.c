@@ -6,6 +6,7 @@
 
 #define SERVLET "jakarta.servlet.http.HttpServlet.service;com.acme.Shop.doGet@Shop.java:21;"
 #define PARK "java.util.concurrent.locks.LockSupport.park;!futex_wait@/lib/libc.so.6"
+#define SUBSCRIBED "run@/srv/a.rb:3;subscription@/x/gems/lib/redis/subscribe.rb:52;"
 #define LOOP "main@/srv/a;g_main_loop_run@/lib/libglib-2.0.so.0;libglib+0x10@/lib/libglib-2.0.so.0;"
 
 static void frames_decide_what_is_idle(UNUSED void **state)
@@ -47,6 +48,12 @@ static void frames_decide_what_is_idle(UNUSED void **state)
 		{ FRAME_PYTHON, WAIT_REPLY,
 		  "main@a.py:1;Redis.get@/x/site-packages/redis/core.py:9", ACTIVITY_IO,
 		  WAIT_REPLY },
+		{ FRAME_RUBY, WAIT_REPLY, SUBSCRIBED "IO#wait_readable", ACTIVITY_IDLE,
+		  WAIT_REPLY },
+		{ FRAME_RUBY, WAIT_REPLY, SUBSCRIBED "store@/srv/a.rb:8;IO#wait_readable",
+		  ACTIVITY_IO, WAIT_REPLY },
+		{ FRAME_JAVA, WAIT_REPLY, "com.acme.Subscriptions.renew;java.net.Socket.read",
+		  ACTIVITY_IO, WAIT_REPLY },
 		{ FRAME_NATIVE, WAIT_EVENTS, "ExecUpdate;ProcSleep;WaitEventSetWait", ACTIVITY_LOCK,
 		  WAIT_LOCK },
 		{ FRAME_NATIVE, WAIT_CHILD, "main@/usr/bin/bash;wait4", ACTIVITY_IDLE, WAIT_CHILD },
