@@ -29,6 +29,7 @@
 #define NO_REQUEST .conditions = IDLE_NO_REQUEST
 #define DIRECT_NO_REQUEST .conditions = (IDLE_DIRECT | IDLE_NO_REQUEST)
 #define NATIVE .conditions = IDLE_NATIVE
+#define DIRECT_NATIVE .conditions = (IDLE_DIRECT | IDLE_NATIVE)
 #define OWN_CALL .conditions = IDLE_OWN_CALL
 
 /* Python and Ruby rules go by file and the end of the name: older versions keep no class name. */
@@ -135,7 +136,7 @@ const struct idle_rule idle_known[] = {
 	     FILES("*redis/client.py", "*redis/subscribe.rb")),
 	IDLE(READING, FILES("*sidekiq/fetch.rb", "*/mongo/server/push_monitor*",
 			    "*pymongo/monitor.py", "*paramiko/packet.py")),
-	IDLE(READING, NATIVE,
+	IDLE(READING, DIRECT_NATIVE,
 	     MODULES("*/redis-cli", "*/ssh", "*/pg_receivewal", "*/mariadb-binlog", "*/libsystemd*",
 		     "*/libdbus-1*", "*/libxcb*")),
 
@@ -172,9 +173,10 @@ const struct idle_rule idle_known[] = {
 	IDLE(RESTING | K(PIPE_READ), NATIVE,
 	     MODULES("*/libjvm.so", "*/libjli.so", "*/libcoreclr.so", "*/libclrjit.so",
 		     "*/libSystem.Native.so", "*/libruby*", "*/libnode.so*", "*/bin/node",
-		     "*/libuv.so*", "*/libgomp*", "*/libomp*", "*/lib*openblas*", "*/libtbb*",
-		     "*/libjemalloc*", "*/erts-*/bin/*")),
-	IDLE(RESTING, NATIVE,
+		     "*/lib*openblas*", "*/libjemalloc*", "*/erts-*/bin/*")),
+	IDLE(RESTING | K(PIPE_READ), DIRECT_NATIVE,
+	     MODULES("*/libuv.so*", "*/libgomp*", "*/libomp*", "*/libtbb*")),
+	IDLE(RESTING, DIRECT_NATIVE,
 	     NAMES("runtime.stopm", "runtime.sysmon", "runtime.templateThread",
 		   "runtime.stoplockedm", "runtime.notetsleepg", "os/signal.*", "tokio::*::park*",
 		   "rayon_core::sleep::*", "tokio::runtime::blocking::pool::Inner::run",
