@@ -168,6 +168,22 @@ def mariadb(start, folder, *settings):
     return server
 
 
+def mariadb_with_log(start, folder, *settings):
+    """Can replicate, which takes the system tables as well."""
+    subprocess.run([need("mariadb-install-db"), "--no-defaults", "--user=root", "--skip-test-db",
+                    f"--datadir={folder}", "--innodb-log-file-size=8M"], check=True, **QUIET)
+    return mariadb(start, folder, "--log-bin", *settings)
+
+
+def mariadb_replica(start, folder, primary):
+    """Follows the primary's log, and applies none of it."""
+    replica = mariadb_with_log(start, folder, "--server-id=2", "--replicate-do-db=none")
+    subprocess.run([*replica.client, "-e", "CHANGE MASTER TO master_host='127.0.0.1', "
+                    f"master_port={primary.port}, master_user='root'; START SLAVE"], check=True)
+    wait_for(lambda: b"Binlog Dump" in subprocess.check_output(
+        [*primary.client, "-e", "SHOW PROCESSLIST"]), "the replica")
+
+
 def postgres_tool(name):
     return max(POSTGRES.glob(f"*/bin/{name}"), default=None) or harness.missing("postgresql")
 

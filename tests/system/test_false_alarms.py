@@ -5,7 +5,6 @@ import glob
 import http.client
 import json
 import os
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -94,13 +93,7 @@ def start_listeners(start, folders, terminal, mariadb, postgres, redis):  # noqa
     start(*redis.client, "BLPOP", "jobs", 0)
     start(*redis.client, "SUBSCRIBE", "news")
     start(servers.postgres_tool("pg_receivewal"), *postgres.address, "-s", 0, "-D", folders())
-
-    replica = servers.mariadb(start, folders(), "--server-id=2", "--replicate-do-db=none",
-                              "--slave-skip-errors=all")
-    subprocess.run([*replica.client, "-e", "CHANGE MASTER TO master_host='127.0.0.1', "
-                    f"master_port={mariadb.port}, master_user='root'; START SLAVE"], check=True)
-    wait_for(lambda: b"Binlog Dump" in subprocess.check_output(
-        [*mariadb.client, "-e", "SHOW PROCESSLIST"]), "the replica")
+    servers.mariadb_replica(start, folders(), mariadb)
 
     control, session = folders() / "ssh", folders() / "tmux"
     start("ssh", "-MNS", control, "host")
@@ -114,7 +107,7 @@ def start_listeners(start, folders, terminal, mariadb, postgres, redis):  # noqa
 def machine(folders, start, terminal, sshd):  # noqa: F811
     """Every server with a client connected. Gives functions that each make one request."""
     before = threads()
-    mariadb = servers.mariadb(start, folders(), "--log-bin")
+    mariadb = servers.mariadb_with_log(start, folders())
     postgres = servers.postgres(start, folders())
     redis = servers.redis(start, folders(), "--appendonly", "yes")
     kestrel = dotnet.launch(start, 8, dotnet.build("Web", framework="Microsoft.AspNetCore.App"))
