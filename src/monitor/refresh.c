@@ -24,6 +24,7 @@ enum stage {
 struct refresh {
 	struct refresh_steps steps;
 	int listing_error;
+	uint64_t begun; /* how many have been */
 	int trims_left;
 
 	enum stage stage;
@@ -52,8 +53,11 @@ static void mark_jobs(struct refresh *refresh)
 {
 	const struct parts *parts = refresh->steps.parts;
 
-	refresh->reads_mark =
-		creations_are_pending(refresh->steps.creations) ? jobs_mark(parts->reads) : 0;
+	/* The first frame shows no counts, and the stacks that it would await are mostly our own.
+	 */
+	bool awaits_stacks = refresh->begun > 1 && creations_are_pending(refresh->steps.creations);
+
+	refresh->reads_mark = awaits_stacks ? jobs_mark(parts->reads) : 0;
 	refresh->lookups_mark = jobs_mark(parts->lookups);
 }
 
@@ -77,6 +81,7 @@ void refresh_begin(struct refresh *refresh, enum refresh_kind kind, uint64_t kep
 	steps->drain(steps->context);
 	details_update(steps->details);
 
+	refresh->begun++;
 	refresh->stage = STAGE_STACKS;
 	refresh->kind = kind;
 	refresh->kept = kept;
