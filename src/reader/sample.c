@@ -202,6 +202,9 @@ static void read_stack(struct pass *pass, struct part *part, struct known_thread
 		if (taken != SAMPLER_TAKEN)
 			break;
 		outcome = target_walk(target, &raw, &result);
+		/* If it has ended since the copy, what was named may be its successor's code. */
+		if (result.freeable && raw.kind == RAW_RUNNING && !is_alive(pass, thread))
+			outcome = WALK_TORN;
 	}
 	if (outcome == WALK_TORN) {
 		if (!is_alive(pass, thread))

@@ -55,6 +55,7 @@ struct walk_result {
 	size_t depth;
 	const char *wait; /* the system call, "GIL" or "GVL"; or NULL */
 	const char *note; /* for the Threads tab, translated: "holds the GIL"; or NULL */
+	bool freeable;	  /* a frame's code can be freed, and its address given to other code */
 };
 
 enum walk_outcome target_walk(struct target *target, const struct raw_sample *sample,

@@ -273,7 +273,7 @@ static enum step follow(struct walk *walk)
 	walk->interrupted = true;
 	walk->serial++;
 	walk->frames.count = walk->window_size = 0;
-	walk->doubtful = walk->read_live = false;
+	walk->doubtful = walk->read_live = walk->freeable = false;
 	walk->wait = walk->note = walk->why_cut = NULL;
 
 	for (size_t i = 0; step == STEP_DONE; i++) {
@@ -323,7 +323,7 @@ static void mark_kernel_worker(struct walk *walk)
 	static const struct frame mark = { .name = "[io_uring]", .kind = FRAME_MARK };
 
 	walk->frames.count = walk->pc = walk->sp = 0;
-	walk->cut = false;
+	walk->cut = walk->freeable = false;
 	walk->wait = walk->note = NULL;
 	walk_push(walk, location_of(0, &mark, 1));
 }
@@ -440,6 +440,7 @@ enum walk_outcome target_walk(struct target *target, const struct raw_sample *sa
 	result->depth = at - walker->result.at;
 	result->wait = walk->wait;
 	result->note = walk->note;
+	result->freeable = walk->freeable;
 	if (!result->wait && !sample->runnable && !walk_is_kernel_worker(&sample->registers))
 		result->wait = wait_call_name(sample->registers.syscall);
 	return walk->cut ? WALK_CUT : WALK_WHOLE;

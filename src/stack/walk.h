@@ -29,6 +29,7 @@ struct walk {
 	const char *why_cut;	       /* for --verbose, in English; a module may set it */
 	bool cut;		       /* the base was not reached; [cut] is added afterwards */
 	const char *wait, *note;       /* for walk_result; a module may set them */
+	bool freeable;		       /* the same */
 
 	/* Differs for each pass over a stack, so a module can tell when its own notes are stale. */
 	uint64_t serial;

@@ -146,6 +146,7 @@ enum step clr_step(struct clr_stepper *stepper, struct walk *walk)
 
 	switch (place_find(&stepper->places, walk->pc, walk->interrupted, &place)) {
 	case PLACE_FOUND:
+		walk->freeable |= !place.lasting;
 		if (has_called_native(walk))
 			push_import(&stepper->places, walk, &place);
 		push(&stepper->funclet, walk, &place);
