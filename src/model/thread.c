@@ -18,12 +18,11 @@ static bool is_same_name(const void *item, const void *wanted)
 
 static const char *keep_name(struct thread_list *list, const char *name)
 {
-	size_t length = strlen(name);
-	uint64_t key = hash_bytes(name, length);
+	uint64_t key = hash_bytes(name, strlen(name));
 	char *kept = hash_find(&list->names, key, is_same_name, name);
 
 	if (!kept) {
-		kept = memcpy(arena_alloc(&list->storage, length + 1), name, length + 1);
+		kept = arena_strdup(&list->storage, name);
 		hash_add(&list->names, key, kept);
 	}
 	return kept;

@@ -53,8 +53,7 @@ static void mark_jobs(struct refresh *refresh)
 {
 	const struct parts *parts = refresh->steps.parts;
 
-	/* The first frame shows no counts, and the stacks that it would await are mostly our own.
-	 */
+	/* The first frame shows no counts, and would await mostly our own threads' stacks. */
 	bool awaits_stacks = refresh->begun > 1 && creations_are_pending(refresh->steps.creations);
 
 	refresh->reads_mark = awaits_stacks ? jobs_mark(parts->reads) : 0;

@@ -252,10 +252,7 @@ static const char *text_at(struct go_table *table, uint64_t offset)
 	char text[MOST_TEXT];
 
 	read_text(table, offset, text);
-
-	size_t length = strlen(text);
-
-	return memcpy(arena_alloc(&table->names, length + 1), text, length);
+	return arena_strdup(&table->names, text);
 }
 
 static bool find_function(const struct go_table *table, uint64_t address, struct function *function)

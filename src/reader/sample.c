@@ -216,12 +216,11 @@ static void read_stack(struct pass *pass, struct part *part, struct known_thread
 
 	struct thread_reading *reading = new_reading(pass, thread, THREAD_NEW);
 	const char *name = name_of(target, thread);
-	size_t length = strlen(name);
 
 	reading->stack = stack_pool_add(&pass->tick->stacks, result.at, result.depth);
 	reading->note = result.note;
-	reading->name = memcpy(arena_alloc(&pass->tick->storage, length + 1), name, length);
-	thread->name_hash = hash_bytes(name, length);
+	reading->name = arena_strdup(&pass->tick->storage, name);
+	thread->name_hash = hash_bytes(name, strlen(name));
 	if (!thread->runnable &&
 	    (!pass->tick->every_thread || thread->wait_ns + WAIT_KEPT_NS < pass->tick->time_ns))
 		read_holder(pass, part, thread);

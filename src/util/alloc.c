@@ -85,6 +85,13 @@ void *arena_alloc(struct arena *arena, size_t size)
 	return (char *)arena->newest->data + arena->used - size;
 }
 
+char *arena_strdup(struct arena *arena, const char *text)
+{
+	size_t size = strlen(text) + 1;
+
+	return memcpy(arena_alloc(arena, size), text, size);
+}
+
 void arena_free(struct arena *arena)
 {
 	while (arena->newest) {

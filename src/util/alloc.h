@@ -26,4 +26,5 @@ struct arena {
 
 /* Zeroed, and aligned to 8 bytes. */
 void *arena_alloc(struct arena *arena, size_t size) NEVER_NULL;
+char *arena_strdup(struct arena *arena, const char *text) NEVER_NULL;
 void arena_free(struct arena *arena);

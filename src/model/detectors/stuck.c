@@ -94,8 +94,7 @@ static bool is_known_to_work(const struct thread *thread)
 	return thread->activity != ACTIVITY_IDLE && thread->activity != ACTIVITY_UNKNOWN;
 }
 
-/* Describes the commonest wait of a process's working threads; their place only if they share it.
- */
+/* Describes the commonest wait of the working threads; their place only if they share it. */
 static void find_commonest_wait(const struct look *look, const struct thread_list *list,
 				struct group_facts *facts)
 {
@@ -114,11 +113,13 @@ static void find_commonest_wait(const struct look *look, const struct thread_lis
 	if (!chosen)
 		return;
 	facts->behind = facts_of_thread(look, chosen);
+
+	enum wait_kind kind = chosen->thread->wait.kind;
+	uint64_t place = key_of(kind, chosen->thread->stack, "");
+
 	vec_each(thread, &list->threads)
-		if (facts->behind.caller && is_known_to_work(thread) &&
-		    thread->wait.kind == chosen->thread->wait.kind &&
-		    key_of(WAIT_NONE, thread->stack, "") !=
-			    key_of(WAIT_NONE, chosen->thread->stack, ""))
+		if (facts->behind.caller && is_known_to_work(thread) && thread->wait.kind == kind &&
+		    key_of(kind, thread->stack, "") != place)
 			facts->behind.caller = NULL;
 }
 
